@@ -1,0 +1,86 @@
+"""Safe output: a file appears under its name only when it is complete, and never replaces an input."""
+
+import csv
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from avsal.errors import AvsalError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Path:
+    """Refuse an output path that is one of the `inputs` or cannot be written."""
+    path = Path(path)
+    try:
+        if any(other and path.exists() and Path(other).exists() and path.samefile(other) for other in inputs):
+            raise AvsalError(f"{path}: the output would replace an input; choose another output name")
+        if path.exists() and path.is_dir() != folder:
+            found = "folder" if path.is_dir() else "file"
+            raise AvsalError(f"{path}: a {found} already has this name; choose another output name")
+        if not path.absolute().parent.is_dir():
+            raise AvsalError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
+        trial = _temporary_name(path)
+        trial.touch()
+        trial.unlink()
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    return path
+
+
+@contextmanager
+def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Iterator[Path]:
+    """Yield a temporary path that takes the name `path` if the block succeeds, and is removed if not.
+
+    The temporary name ends in `.partial`, so writers must not infer a format from it.
+    With `folder`, an existing folder is replaced whole: the caller checks that it may be.
+    """
+    path = check_output(path, inputs, folder=folder).resolve()
+    temporary, earlier = _temporary_name(path), _temporary_name(path)
+    try:
+        if folder:
+            temporary.mkdir()
+        yield temporary
+        if folder and path.exists():
+            path.rename(earlier)
+        temporary.replace(path)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    finally:
+        if earlier.exists() and not path.exists():
+            earlier.rename(path)
+        for leftover in (temporary, earlier):
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            leftover.unlink(missing_ok=True)
+
+
+def write_csv(
+    path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]], inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """Stream a table. Pass numbers as numbers: text that a spreadsheet would run as a formula is quoted."""
+    with atomic_output(path, inputs) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, header))
+        for row in rows:
+            writer.writerow(_cell(value, time=name == "time") for name, value in zip(header, row, strict=True))
+
+
+def _cell(value: object, *, time: bool = False) -> object:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return f"{value:.6f}" if time else value
+
+
+def _temporary_name(path: Path) -> Path:
+    path = path.absolute()
+    return path.parent / f".{path.name[:40]}.{secrets.token_hex(4)}.partial"
+
+
+def _cannot_write(path: Path, error: OSError) -> AvsalError:
+    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the write failed"
+    return AvsalError(f"{path}: cannot be written ({cause}); free some space or choose another output")
