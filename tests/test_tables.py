@@ -1,0 +1,104 @@
+import gzip
+
+import numpy as np
+import openpyxl
+import pytest
+
+from avsal import tables
+from avsal.errors import AvsalError
+from avsal.tables import read_numbers
+
+CLEAN = "time,face,left\n0.04,Ann,1226.5\n0.08,NA,-3\n"
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'time,face,left\n"0,04",Ann,"1226,5"\n"0,08",NA,-3\n',
+    "letter case and spaces": CLEAN.replace("time,face,left", "Time ,FACE,Left").replace(",", ", "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "title": "Faces, take 2\ntime: today\n\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "old line ends": CLEAN.replace("\n", "\r"),
+    "other columns": "note,left,face,time\nhm,1226.5,Ann ,4e-2\n,-3,NA,0.08",
+}
+
+
+def read(path):
+    return read_numbers(path, ["time", "face", "left"], optional=["speaking"], text=["face"])
+
+
+def assert_clean(found):
+    assert {name: list(cells) for name, cells in found.items()} == {
+        "time": [0.04, 0.08],
+        "face": ["Ann", "NA"],
+        "left": [1226.5, -3],
+    }
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_gives_the_same_values(tmp_path, name):
+    (tmp_path / "t.csv").write_bytes(SAVED[name].encode())
+    assert_clean(read(tmp_path / "t.csv"))
+
+
+def test_gzip_and_workbooks(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert_clean(read(tmp_path / "t.csv.gz"))
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (["Title"], [], ["Time", "Face", "Left"], [0.04, "Ann", 1226.5], [], [0.08, "NA", "-3"]):
+        sheet.append(row)
+    book.save(tmp_path / "t.XLSX")
+    assert_clean(read(tmp_path / "t.XLSX"))
+
+
+def test_optional_columns_may_have_gaps(tmp_path):
+    (tmp_path / "t.csv").write_text("time,face,left,speaking\n0,a,1,1\n1,a,2,\n")
+    np.testing.assert_array_equal(read(tmp_path / "t.csv")["speaking"], [1, np.nan])
+
+
+def test_a_header_alone_gives_empty_columns(tmp_path):
+    (tmp_path / "t.csv").write_text("time,face,left")
+    assert [len(cells) for cells in read(tmp_path / "t.csv").values()] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header row that names time, face, left"),
+        ("Title\ntime,face\n1,a\n", "line 2 has no column left"),
+        ("Title\ntime,face,left\n1,a,2\n\n2,a,12 px\n", "line 5 has '12 px' for 'left'"),
+        ("time,face,left\n1,a,inf\n", "line 2 has 'inf'"),
+        ("time,face,left\n1,a,1\x002\n", "line 2 has .* not a plain number"),
+        ("time,face,left\n1,a,2\n,a,2\n", "line 3 has no value for 'time'"),
+        ("time,face,left\n0,04,a,2\n", "line 2 has more than the 3 cells"),
+        ("time;face;left\n0,5;a;2,5\n1,5;a;1.226,5\n", "line 3 has '1.226,5'"),
+        ("time\tface\tleft\n1\ta\t1,226\n", "line 2 has '1,226', whose comma may mark"),
+        ("time,face,left,Left\n1,a,2,3\n", "both 'left' and 'Left'"),
+        ('time,face,left\n1,"a,2\n', "quotation mark"),
+    ],
+)
+def test_bad_tables_name_the_line(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(AvsalError, match=rf"t\.csv: .*{message}"):
+        read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(("name", "message"), [("t.xlsx", "not a readable xlsx"), ("t.csv.gz", "damaged gzip")])
+def test_damaged_containers(tmp_path, name, message):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(AvsalError, match=message):
+        read(tmp_path / name)
+
+
+def test_limits(tmp_path, monkeypatch):
+    (tmp_path / "long.csv").write_bytes(b"x" * tables.MAX_LINE_BYTES)
+    with pytest.raises(AvsalError, match="longer than 1 MB"):
+        read(tmp_path / "long.csv")
+    monkeypatch.setattr(tables, "MAX_ROWS", 1000)
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 400))
+    with pytest.raises(AvsalError, match="limit of 1,000 rows"):
+        read(tmp_path / "t.csv.gz")
