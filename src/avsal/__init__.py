@@ -1,0 +1,62 @@
+"""Predict where people look in a video with sound."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from avsal.errors import AvsalError
+from avsal.version import __version__
+
+if TYPE_CHECKING:
+    from avsal.batches import batch
+    from avsal.gaze import Gaze, read_gaze
+    from avsal.late_fusion import fuse
+    from avsal.models.center import Center
+    from avsal.models.conversation import Conversation
+    from avsal.models.deep import Deep
+    from avsal.models.full import Full
+    from avsal.models.mms import MMS
+    from avsal.prediction import predict
+    from avsal.render.overlay import overlay
+    from avsal.render.reframe import reframe
+    from avsal.render.report import report
+    from avsal.saliency import Saliency
+    from avsal.scoring import evaluate, metrics
+    from avsal.speaker_tables import speakers
+    from avsal.store import load
+
+# Each name is imported on first use, so that `avsal --help` waits for no numerical library.
+_HOMES = {
+    "Center": "models.center",
+    "Conversation": "models.conversation",
+    "Deep": "models.deep",
+    "Full": "models.full",
+    "Gaze": "gaze",
+    "MMS": "models.mms",
+    "Saliency": "saliency",
+    "batch": "batches",
+    "evaluate": "scoring",
+    "fuse": "late_fusion",
+    "load": "store",
+    "overlay": "render.overlay",
+    "predict": "prediction",
+    "read_gaze": "gaze",
+    "reframe": "render.reframe",
+    "report": "render.report",
+    "speakers": "speaker_tables",
+}
+__all__ = [
+    "MMS", "AvsalError", "Center", "Conversation", "Deep", "Full", "Gaze", "Saliency", "__version__", "batch",
+    "evaluate", "fuse", "load", "metrics", "overlay", "predict", "read_gaze", "reframe", "report", "speakers",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("avsal.scoring.metrics")
+    if name in _HOMES:
+        return getattr(import_module(f"avsal.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'avsal' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

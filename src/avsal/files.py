@@ -1,7 +1,8 @@
-"""Safe output: a file appears under its name only when it is complete, and never replaces an input."""
+"""Local files: inputs are checked; an output takes its name only when complete, and never replaces an input."""
 
 import csv
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,26 @@ from pathlib import Path
 from avsal.errors import AvsalError
 
 PathLike = str | os.PathLike[str]
+IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def check_input(path: Path) -> None:
+    """Refuse anything but a readable local file with something in it."""
+    try:
+        if not path.is_file():
+            found = "is not an ordinary file" if path.exists() else "no such file"
+            raise AvsalError(f"{path}: {found}; give the path of a local file")
+        with path.open("rb") as file:
+            if not file.read(1):
+                raise AvsalError(f"{path}: the file is empty; copy or download it again")
+    except OSError as error:
+        raise AvsalError(f"{path}: cannot be read ({error.strerror}); check its name and permissions") from error
+
+
+def numbered_images(folder: Path) -> list[Path]:
+    """A folder's images, with 2 before 10."""
+    images = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_ENDINGS and path.name[0] != ".")
+    return sorted(images, key=lambda path: [part.rjust(20, "0") for part in re.split(r"(\d+)", path.stem)])
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Path:

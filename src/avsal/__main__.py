@@ -1,0 +1,3 @@
+from avsal.cli import main
+
+raise SystemExit(main())

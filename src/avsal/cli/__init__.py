@@ -1,0 +1,43 @@
+"""The `avsal` command. Commands parse, call and print."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from avsal.cli import commands
+from avsal.errors import AvsalError
+from avsal.version import __version__
+
+app = App(
+    name="avsal",
+    help="Predict where people look in a video with sound.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for position, command in enumerate((commands.predict, commands.models)):
+    app.command(command, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    # As an exception, a polite kill unwinds the stack, which removes partial files.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        return _fail(f"{error} See --help.", 2)
+    except AvsalError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _fail(message: str, status: int) -> int:
+    print("avsal:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""What in the picture keeps time with the sound."""

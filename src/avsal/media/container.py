@@ -1,0 +1,121 @@
+"""Opening a local media file, choosing its streams and reading what it says of itself."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from avsal.errors import AvsalError
+from avsal.files import check_input
+from avsal.media.geometry import Orientation
+
+MAX_PIXELS = 8192 * 8192
+MAX_FRAME_RATE = 2000
+_PIXEL_LIMIT = {"max_pixels": str(MAX_PIXELS)}
+_PLAYLISTS = {"hls", "dash", "concat", "imf", "sdp"}
+_TEXT_ART = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would draw a text file as a video
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """A picture stream as it is displayed. Rate and duration are the header's claims, good for progress only."""
+
+    width: int
+    height: int
+    orientation: Orientation
+    frame_rate: float
+    duration: float | None
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    """Open `path` as one local file, whatever its name or its content points to."""
+    check_input(path)
+    options = {"protocol_whitelist": "file", "pattern_type": "none", **_PIXEL_LIMIT}
+    try:
+        container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise AvsalError(
+            f"{path}: is not a media file, or is damaged ({error.strerror}); check that it plays, or copy it again"
+        ) from error
+    with container:
+        if container.format.name in _PLAYLISTS | _TEXT_ART:
+            raise AvsalError(f"{path}: is a playlist or text, not a video; give the video file itself")
+        yield container
+
+
+def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
+    """The default picture stream, or the first; never cover art."""
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    streams = [stream for stream in container.streams.video if not stream.disposition & stills]
+    if not streams:
+        found = "only cover art" if container.streams.video else "no picture"
+        raise AvsalError(f"{path}: has no video stream ({found}); give a video, and a separate sound with --audio")
+    stream = max(streams, key=lambda stream: (stream.frames != 1, bool(stream.disposition & Disposition.default)))
+    if stream.codec_context is None:
+        raise AvsalError(f"{path}: its video codec is not supported; convert it to H.264")
+    if stream.width * stream.height > MAX_PIXELS:
+        raise AvsalError(f"{path}: the picture is over the limit of 8192 x 8192 pixels; scale it down")
+    stream.codec_context.options = dict(_PIXEL_LIMIT)
+    return stream
+
+
+def sound_stream(container: InputContainer, path: Path, track: int | None = None) -> av.AudioStream | None:
+    """Sound track number `track`, counted from 1, or the default one."""
+    streams = container.streams.audio
+    if track is not None and not 1 <= track <= len(streams):
+        raise AvsalError(f"{path}: has {len(streams)} sound track(s) and no track {track}; choose another")
+    if not streams:
+        return None
+    stream = streams[track - 1] if track else max(streams, key=lambda s: bool(s.disposition & Disposition.default))
+    if stream.codec_context is None:
+        raise AvsalError(f"{path}: its sound codec is not supported; use --audio-track, --audio or --mute")
+    return stream
+
+
+def probe(path: Path) -> VideoInfo:
+    """Read the displayed geometry, which only a decoded frame knows for certain."""
+    with open_container(path) as container:
+        stream = picture_stream(container, path)
+        frame = _first_frame(container, stream)
+        if frame is None:
+            raise AvsalError(
+                f"{path}: no frame can be decoded: it is damaged, or over the limit of 8192 x 8192 pixels; "
+                "check that it plays, or scale it down"
+            )
+        rate = float(stream.average_rate or stream.guessed_rate or 25)
+        if rate > MAX_FRAME_RATE and stream.frames > 1:
+            raise too_fast(path)
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        orientation = Orientation.from_matrix(np.frombuffer(bytes(matrix), np.int32)) if matrix else Orientation()
+        width, height = max(1, round(frame.width * (stream.sample_aspect_ratio or Fraction(1)))), frame.height
+        if orientation.transpose:
+            width, height = height, width
+        if stream.duration and stream.time_base:
+            duration = float(stream.duration * stream.time_base)
+        else:
+            duration = (container.duration or 0) / av.time_base
+        return VideoInfo(width, height, orientation, rate if rate <= MAX_FRAME_RATE else 25.0, duration or None)
+
+
+def too_fast(path: Path | str) -> AvsalError:
+    return AvsalError(f"{path}: the frame rate is over the limit of {MAX_FRAME_RATE} a second; lower it")
+
+
+def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame | None:
+    try:
+        for packet in container.demux(stream):
+            try:
+                for frame in packet.decode():
+                    return frame
+            except av.InvalidDataError:
+                continue  # a broadcast recording starts wherever it was switched on
+    except av.FFmpegError:
+        pass
+    return None

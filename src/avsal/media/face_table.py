@@ -1,0 +1,41 @@
+"""Faces that the user supplies with a video, in place of the detected ones."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from avsal.errors import AvsalError
+from avsal.tables import read_numbers
+
+COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
+
+
+@dataclass(frozen=True)
+class FaceTable:
+    """Rows in order of time."""
+
+    path: Path
+    times: np.ndarray
+    faces: np.ndarray  # one number for each name in the file
+    boxes: np.ndarray  # left, top, right, bottom in displayed pixels
+    speaking: np.ndarray | None  # None where the file leaves that to us
+
+
+def read_face_table(path: Path, width: int, height: int) -> FaceTable:
+    table = read_numbers(path, COLUMNS[:-1], optional=["speaking"], text=["face"])
+    order = np.argsort(table["time"], kind="stable")
+    times, boxes = table["time"][order], np.column_stack([table[name] for name in COLUMNS[2:6]])[order]
+    faces = np.unique(table["face"], return_inverse=True)[1][order]
+    speaking = table["speaking"][order] if "speaking" in table else None
+    faults = {
+        "has no area; give left < right and top < bottom": ~(boxes[:, 2:] > boxes[:, :2]).all(1),
+        "has a `speaking` that is not 0 or 1; correct it": ~np.isin(0 if speaking is None else speaking, (0, 1)),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise AvsalError(f"{path}: the face at {times[rows.argmax()]:.3f} s {fault}")
+    outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
+    if len(boxes) and (outside.mean() > 0.1 or boxes.max() <= 2):
+        raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
+    return FaceTable(path, times, faces, boxes, speaking)

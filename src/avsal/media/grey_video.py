@@ -1,0 +1,31 @@
+"""Videos of grey maps."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from avsal.media.encode import VideoWriter
+from avsal.media.source import Source
+
+
+def write_grey(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
+    with VideoWriter(path, quality=4) as writer:
+        for time, grey in frames:
+            even = cv2.resize(grey, (grey.shape[1] + grey.shape[1] % 2, grey.shape[0] + grey.shape[0] % 2))
+            frame = av.VideoFrame.from_ndarray(np.vstack([even, np.full_like(even[::2], 128)]), "yuv420p")
+            frame.color_range = ColorRange.JPEG
+            writer.write(time, frame)
+
+
+def read_grey(source: Source) -> Iterator[tuple[float, np.ndarray]]:
+    """Upright frames with black at 0, as uint16 so that 10-bit maps keep their depth."""
+    reformatter = VideoReformatter()
+    for time, frame in source.frames(0):
+        grey = reformatter.reformat(
+            frame, format="gray16le", src_color_range=frame.color_range, dst_color_range=ColorRange.JPEG
+        )
+        yield time, source.info.orientation.apply(grey.to_ndarray())

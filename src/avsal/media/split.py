@@ -1,0 +1,72 @@
+"""Splitting a film into bounded clips that never cross a cut, and stitching their maps together again."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+
+import numpy as np
+
+from avsal.media.clip import Clip, Span
+from avsal.media.picture import Shrinker
+from avsal.media.shots import Sample, mark_cuts, thin
+from avsal.media.sound import SoundReader
+from avsal.media.source import Source
+
+LONGEST_CLIP = 10.5  # seconds; a longer shot is split
+PIECE = 7.3  # seconds; what is left for the last piece is then at least 4
+OVERLAP = 0.8  # seconds that neighbouring pieces share and cross-fade over
+SOUND_MARGIN = 2.5  # seconds of sound on each side of a clip; sound runs across cuts
+
+
+def split(source: Source, decoder_threads: int = 0) -> Iterator[Clip]:
+    shrink = Shrinker(source.map_shape, source.info.orientation)
+    with ExitStack() as stack:
+        chunks = source.sound_chunks and stack.enter_context(closing(source.sound_chunks()))
+        reader = SoundReader(chunks, source.sound_shift) if chunks else None
+        for span, samples in pieces(mark_cuts(thin(source.frames(decoder_threads), shrink))):
+            start, end = span.times[0], span.times[-1] + 0.04
+            sound = reader.window(start - SOUND_MARGIN, end + SOUND_MARGIN) if reader else None
+            if sound and sound.is_silent(start, end):
+                sound = None
+            yield Clip(span, [sample.picture for sample in samples], sound, (source.width, source.height), source.faces)
+
+
+def pieces(samples: Iterable[Sample]) -> Iterator[tuple[Span, list[Sample]]]:
+    held: list[Sample] = []
+    shot_start, shared = 0.0, 0
+    for sample in samples:
+        if sample.starts_shot:
+            if held:
+                yield _span(held, shot_start, shared, 0), held
+            held, shot_start, shared = [], sample.shown[0], 0
+        held.append(sample)
+        if sample.time - held[0].time > LONGEST_CLIP:
+            piece = [other for other in held if other.time - held[0].time <= PIECE]
+            overlap = sum(piece[-1].time - other.time < OVERLAP for other in piece)
+            yield _span(piece, shot_start, shared, overlap), piece
+            held, shared = held[len(piece) - overlap :], overlap
+    if held:
+        yield _span(held, shot_start, shared, 0), held
+
+
+def _span(samples: list[Sample], shot_start: float, shared_before: int, shared_after: int) -> Span:
+    shown = np.concatenate([sample.shown for sample in samples])
+    index = np.repeat(np.arange(len(samples)), [len(sample.shown) for sample in samples])
+    return Span(np.array([sample.time for sample in samples]), shown, index, shot_start, shared_before, shared_after)
+
+
+def stitch(
+    results: Iterable[tuple[Span, Mapping[str, np.ndarray]]],
+) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+    """Yield times and named maps, one map for each decoded frame. The arrays given are written to."""
+    tails: dict[str, np.ndarray] = {}
+    for span, named in results:
+        done = len(span.times) - span.shared_after
+        index = span.shown_index[span.shown_index < done]
+        fade = ((np.arange(span.shared_before, dtype=np.float32) + 0.5) / max(span.shared_before, 1))[:, None, None]
+        block = {}
+        for name, maps in named.items():
+            if span.shared_before:
+                maps[: span.shared_before] = fade * maps[: span.shared_before] + (1 - fade) * tails[name]
+            tails[name] = maps[done:].copy()
+            block[name] = maps[:done] if len(index) == done else maps[index]
+        yield span.shown_times[: len(index)], block

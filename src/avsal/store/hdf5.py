@@ -1,0 +1,84 @@
+"""Our own format: plain HDF5 with the standard shuffle and deflate filters. docs/formats.md describes it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from avsal.errors import AvsalError
+from avsal.saliency import Block, Saliency, array_blocks
+from avsal.store.npy import as_densities
+
+FORMAT_VERSION = 1
+_JSON_ATTRIBUTES = ("parameters", "input")
+
+
+def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:
+    import h5py
+
+    times = []
+    # Through a Python file, a full disk is an ordinary OSError.
+    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
+        dataset = None
+        for block in blocks:
+            shape = block.maps.shape[1:]
+            if dataset is None:
+                dataset = file.create_dataset(
+                    "maps", (0, *shape), "<f4", maxshape=(None, *shape), chunks=(1, *shape), shuffle=True, compression=1
+                )
+            done = len(dataset)
+            dataset.resize(done + len(block.maps), axis=0)
+            for index, chunk in enumerate(_compressed(block.maps), done):
+                dataset.id.write_direct_chunk((index, 0, 0), chunk)
+            if block.times is not None:
+                times.append(block.times)
+        if times:
+            file["times"] = np.concatenate(times)
+        for name, value in provenance.items():
+            file.attrs[name] = json.dumps(value, default=str) if name in _JSON_ATTRIBUTES else value
+        file.attrs["format_version"] = FORMAT_VERSION
+
+
+def _compressed(maps: np.ndarray) -> Iterator[bytes]:
+    """Round to 8 significant bits, then do HDF5's two filters with a deflate several times as fast as its own."""
+    from isal import isal_zlib
+
+    rounded = (np.ascontiguousarray(maps, "<f4").view("<u4").reshape(len(maps), -1) + 0x8000).view(np.uint8)
+    planes = np.zeros((len(maps), 4, rounded.shape[1] // 4), np.uint8)
+    planes[:, 2], planes[:, 3] = rounded[:, 2::4], rounded[:, 3::4]
+    return (isal_zlib.compress(frame, 1) for frame in planes)
+
+
+def read(path: Path) -> Saliency:
+    def blocks() -> Iterator[Block]:
+        with _opened(path) as file:
+            yield from array_blocks(file["maps"], times, partial(as_densities, name=str(path)))
+
+    with _opened(path) as file:
+        provenance = {
+            name: json.loads(value) if name in _JSON_ATTRIBUTES else value for name, value in file.attrs.items()
+        }
+        if provenance.pop("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise AvsalError(f"{path}: was written by a newer avsal; upgrade to read it")
+        count, _, _ = file["maps"].shape
+        times = file["times"][:] if "times" in file else None
+        if count == 0 or (times is not None and len(times) != count):
+            raise ValueError("maps and times do not pair up")
+    return Saliency(blocks, str(path), provenance=provenance, inputs=[path], count=count, times=lambda: times)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise AvsalError(
+            f"{path}: is damaged, or has no `maps` of (frames, height, width); write it again with `avsal predict`"
+        ) from error
