@@ -68,7 +68,7 @@ def test_a_header_alone_gives_empty_columns(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no header row that names time, face, left"),
+        ("Notes\n", "no header row that names time, face, left"),
         ("Title\ntime,face\n1,a\n", "line 2 has no column left"),
         ("Title\ntime,face,left\n1,a,2\n\n2,a,12 px\n", "line 5 has '12 px' for 'left'"),
         ("time,face,left\n1,a,inf\n", "line 2 has 'inf'"),

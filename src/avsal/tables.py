@@ -21,7 +21,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from avsal.errors import AvsalError
-from avsal.files import PathLike
+from avsal.files import PathLike, check_input
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -260,8 +260,7 @@ def _labels(cells: pd.Series) -> pd.Series:
 
 @contextmanager
 def _open_bytes(path: Path) -> Iterator[Any]:
-    if not path.is_file():
-        raise AvsalError(f"{path}: {'not a file' if path.exists() else 'no such file'}; check the path")
+    check_input(path)
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             yield file

@@ -1,0 +1,34 @@
+"""The gaze options that evaluate, weights, overlay and report share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from avsal.gaze import Reading
+
+if TYPE_CHECKING:
+    from avsal.gaze import Gaze
+    from avsal.media.source import Source, Video
+
+
+@Parameter(name="*", group="Gaze", negative=(), show_default=False)
+@dataclass(frozen=True, kw_only=True)
+class GazeOptions:
+    """A command takes these as one parameter: `gaze: GazeOptions | None = None`.
+
+    Parameters
+    ----------
+    files
+        Gaze tables or tracker exports.
+    """
+
+    files: Annotated[tuple[Path, ...], Parameter(name="--gaze", consume_multiple=True)] = ()
+    reading: Annotated[Reading, Parameter(name="*")] = field(default_factory=Reading)
+
+    def read(self, video: "Video | Source") -> "Gaze | None":
+        """The gaze on a video (a path or an open source), or None if no file was named."""
+        from avsal.gaze import read_gaze
+
+        return read_gaze(self.files, video, self.reading) if self.files else None

@@ -1,0 +1,134 @@
+"""Gaze that data sets store frame by frame: DIEM, Coutrot's databases, and folders of fixation maps."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from avsal.errors import AvsalError
+from avsal.gaze.reading import Reading, Rect
+from avsal.gaze.recording import Recording, Showing, choose_eye
+from avsal.tables import Table, check_size
+
+DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
+_DIEM_SCREEN = (1280, 960)
+_DIEM_COLUMNS = ("frame", *(f"{eye} {part}" for eye in ("left", "right") for part in ("x", "y", "pupil", "event")))
+
+
+def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
+    check_size(path)
+    table, columns = Table(path, _DIEM_COLUMNS), {name: index for index, name in enumerate(_DIEM_COLUMNS)}
+    rows = table.read(columns)
+    table.require(rows, {"frame": 0})
+    eyes = {}
+    for eye in ("left", "right"):
+        xy = rows[[f"{eye} x", f"{eye} y"]].to_numpy()
+        tracked = rows[f"{eye} event"].isin([1, 2]).to_numpy() & xy.any(axis=1)  # a fixation or a saccade
+        eyes[eye] = np.where(tracked[:, None], xy, np.nan)
+    rect: Rect | None = None
+    if size := re.search(r"_([1-9]\d+)x([1-9]\d+)$", path.stem):
+        width, height = int(size[1]), int(size[2])
+        rect = (_DIEM_SCREEN[0] - width) / 2, (_DIEM_SCREEN[1] - height) / 2, width, height
+    viewer = re.match(r".*?\.asc_\d+", observer)
+    return [
+        Recording(
+            observer=viewer[0] if viewer else observer,
+            time=rows["frame"].to_numpy(),
+            xy=choose_eye(path, eyes, reading.eye),
+            unit="frame",
+            frame_rate=30,
+            onset=1,
+            units="pixels",
+            screen=_DIEM_SCREEN,
+            placement=rect or "center",
+        )
+    ]
+
+
+def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
+    """Every clip of one sound condition."""
+    databases = [value for name, value in _load_mat(path).items() if name.lower().startswith("coutrot_database")]
+    try:
+        conditions = {name: clips for name, clips in databases[0].items() if name != "Header"}
+        if reading.condition not in conditions and (reading.condition or len(conditions) != 1):
+            raise AvsalError(f"{path}: holds the conditions {', '.join(conditions)}; choose one with --condition")
+        return [
+            Recording(
+                observer=str(index + 1),
+                time=np.arange(track.shape[1], dtype=float),
+                xy=track.T,
+                unit="frame",
+                frame_rate=float(clip["info"]["fps"]),
+                onset=0,
+                showings=(Showing((name, name.replace("_", ""))),),
+                plain=True,
+                screen=(float(clip["info"]["vidwidth"]), float(clip["info"]["vidheight"])),
+                placement=None if reading.screen else "stretch",
+            )
+            for name, clip in conditions[reading.condition or next(iter(conditions))].items()
+            for index, track in enumerate(np.moveaxis(np.atleast_3d(clip["data"]).astype(float)[[0, 1]], 2, 0))
+        ]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise AvsalError(
+            f"{path}: is not laid out as Coutrot's databases are; export other MATLAB data as a table"
+        ) from error
+
+
+def numbered_files(folder: Path, *patterns: str) -> dict[int, Path]:
+    """The files that match the first pattern to match any, by the last number in their names."""
+    for pattern in patterns:
+        numbered = ((re.search(r"\d+$", file.stem), file) for file in folder.glob(pattern))
+        if files := {int(number[0]): file for number, file in numbered if number}:
+            return dict(sorted(files.items()))
+    return {}
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """A ground-truth map, from a grey picture or a MATLAB file."""
+    import cv2
+
+    if path.suffix == ".mat":
+        picture = next((value for name, value in _load_mat(path).items() if name in ("eyeMap", "I")), None)
+    else:
+        data = np.fromfile(path, np.uint8)
+        picture = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if data.size else None
+    if not isinstance(picture, np.ndarray) or picture.ndim != 2:
+        raise AvsalError(f"{path}: holds no map that can be read; unpack the data set again")
+    return picture
+
+
+def read_fixation_maps(folder: Path) -> list[Recording]:
+    """STAViS's and DHF1K's binary maps, which do not say who looked."""
+    files = numbered_files(folder, "fixMap_*.mat", "*.png", "*.mat")
+    if not files:
+        raise AvsalError(f"{folder}: holds no numbered fixation maps; give the gaze files themselves")
+    frames, points = [], []
+    for number, file in files.items():
+        picture = read_picture(file)
+        rows, columns = np.divmod(np.flatnonzero(picture), picture.shape[1])
+        if len(np.unique(picture[rows, columns])) > 16:
+            raise AvsalError(f"{file}: is a blurred map; give the folder of binary fixation maps")
+        points.append(np.column_stack([columns, rows]) + 0.5)
+        frames.append(np.full(len(rows), float(number)))
+    return [
+        Recording(
+            observer="all",
+            time=np.concatenate(frames),
+            xy=np.concatenate(points),
+            unit="frame",
+            onset=1,
+            units="pixels",
+            screen=(picture.shape[1], picture.shape[0]),
+            placement="stretch",
+        )
+    ]
+
+
+def _load_mat(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    try:
+        return loadmat(path, simplify_cells=True)
+    except Exception as error:  # SciPy has no one error for a damaged file
+        raise AvsalError(f"{path}: not a readable MATLAB file; save it again with -v7") from error
