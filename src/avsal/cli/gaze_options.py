@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Gaze", negative=(), show_default=False)
 @dataclass(frozen=True, kw_only=True)
 class GazeOptions:
-    """A command takes these as one parameter: `gaze: GazeOptions | None = None`.
+    """A command takes these as one parameter: `gaze: GazeOptions = NO_GAZE`.
 
     Parameters
     ----------
@@ -32,3 +32,9 @@ class GazeOptions:
         from avsal.gaze import read_gaze
 
         return read_gaze(self.files, video, self.reading) if self.files else None
+
+
+NO_GAZE = GazeOptions()
+Subset = Annotated[
+    str | None, Parameter(help="Which of a folder's videos: a pattern of names, or a split such as AVAD/test_1.")
+]

@@ -1,5 +1,6 @@
 """Folders as data sets: videos beside their gaze, the STAViS bundle, DHF1K and DIEM."""
 
+import glob
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,12 +27,7 @@ class Item:
 
 
 def find_items(path: Path, gaze: Sequence[Path] = (), subset: str | None = None) -> list[Item]:
-    """The videos under `path`, or the one that it is. `gaze` files, if given, serve every video."""
-    if not path.is_dir():
-        item = Item(path.stem, path, tuple(gaze) or _gaze_beside(path, sorted(path.parent.glob("*"))))
-        if not item.gaze:
-            raise AvsalError(f"{path}: there is no {path.stem}.gaze.csv beside it; name the gaze with --gaze")
-        return [item]
+    """The videos in a folder. `gaze` files, if given, serve every video."""
     if (path / "video_frames").is_dir():
         items = _stavis(path, subset)
     elif (path / "annotation").is_dir():
@@ -40,7 +36,9 @@ def find_items(path: Path, gaze: Sequence[Path] = (), subset: str | None = None)
         items = [item for item in _diem(path) or _plain(path) if fnmatchcase(item.name, subset or "*")]
     if not items:
         found = f"no video in the subset {quoted(subset)}" if subset else "no videos"
-        raise AvsalError(f"{path}: holds {found}; give a folder of videos, or the top folder of a data set")
+        raise AvsalError(
+            f"{path}: holds {found}; give a folder of videos, a data set's top folder, or --fps for frames"
+        )
     if gaze:
         return [replace(item, gaze=tuple(gaze)) for item in items]
     if not (watched := [item for item in items if item.gaze]):
@@ -55,19 +53,16 @@ def _videos(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower()[1:] in VIDEO_ENDINGS]
 
 
-def _gaze_beside(video: Path, files: Sequence[Path]) -> tuple[Path, ...]:
+def gaze_beside(video: Path) -> tuple[Path, ...]:
     """NAME.gaze.csv, or any other ending; NAME.gaze.ANN.csv and so on for a file to each observer."""
-    start = f"{video.stem}.gaze.".casefold()
-    return tuple(file for file in files if file.name.casefold().startswith(start) and file.is_file())
+    video = video if video.name else video.absolute()
+    return tuple(sorted(video.parent.glob(f"{glob.escape(video.stem)}.[gG][aA][zZ][eE].*")))
 
 
 def _plain(folder: Path) -> list[Item]:
-    videos, files = _videos(folder), sorted(file for file in folder.glob("*") if ".gaze." in file.name.casefold())
+    videos = _videos(folder)
     stems = Counter(video.stem for video in videos)
-    return [
-        Item(video.stem if stems[video.stem] == 1 else video.name, video, _gaze_beside(video, files))
-        for video in videos
-    ]
+    return [Item(video.stem if stems[video.stem] == 1 else video.name, video, gaze_beside(video)) for video in videos]
 
 
 def _existing(*paths: Path) -> Path | None:

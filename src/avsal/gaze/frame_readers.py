@@ -75,11 +75,16 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
         ) from error
 
 
+def number_in(file: Path) -> int | None:
+    """The number that a file's stem ends in."""
+    digits = re.search(r"\d+$", file.stem)
+    return int(digits[0]) if digits else None
+
+
 def numbered_files(folder: Path, *patterns: str) -> dict[int, Path]:
-    """The files that match the first pattern to match any, by the last number in their names."""
+    """The files that match the first pattern to match any, by their numbers."""
     for pattern in patterns:
-        numbered = ((re.search(r"\d+$", file.stem), file) for file in folder.glob(pattern))
-        if files := {int(number[0]): file for number, file in numbered if number}:
+        if files := {number: file for file in folder.glob(pattern) if (number := number_in(file)) is not None}:
             return dict(sorted(files.items()))
     return {}
 

@@ -29,8 +29,7 @@ class Reading:
     time_unit
         The unit of times and durations.
     columns
-        Name a plain table's columns, as in --columns.x POR_X: observer, trial, stimulus, time, duration, end, x, y,
-        or left_x, left_y, right_x, right_y.
+        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, time, duration, end, x, y, left_x...
     screen
         Width and height of the screen, in pixels, that positions refer to.
     placement

@@ -1,0 +1,91 @@
+"""The command that scores maps against gaze."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
+from avsal.cli.options import (
+    DEFAULT_INPUT,
+    InputOptions,
+    ModelNames,
+    Output,
+    Scheduler,
+    Settings,
+    Threads,
+    choose_models,
+)
+from avsal.cli.progress import progress_bar
+from avsal.errors import AvsalError
+from avsal.files import check_output
+
+
+def evaluate(
+    video: Path,
+    /,
+    *,
+    models: ModelNames = (),
+    maps: tuple[Path, ...] = (),
+    settings: Settings = (),
+    protocol: str = "avsal",
+    metric: tuple[str, ...] = (),
+    baselines: bool = False,
+    sound_check: bool = False,
+    reference: str | None = None,
+    every: int = 1,
+    seed: int = 0,
+    subset: Subset = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    output: Annotated[Path | None, Output] = None,
+    frames: Path | None = None,
+    scheduler: Scheduler = None,
+    threads: Threads = None,
+    gaze: GazeOptions = NO_GAZE,
+    inputs: InputOptions = DEFAULT_INPUT,
+) -> int:
+    """Score models, or anyone's maps, against gaze.
+
+    Args:
+        video: A video, a folder of videos beside their NAME.gaze.csv, or a data set's top folder.
+        maps: Maps to score; for a folder, a folder of NAME.h5, NAME.npy and so on. Repeat it for several.
+        protocol: avsal, mit, tuebingen, stavis, mms or coutrot.
+        metric: nss, cc, sim, kl, auc, auc_judd, auc_borji, sauc, ig, emd or all; otherwise the protocol's own.
+        baselines: Also score the centre Gaussian, and half of the observers as a prediction of the other half.
+        sound_check: Also score each model muted, and with its sound 2 s late.
+        reference: The prediction that the others are compared with, and that ig is measured from.
+        every: Score one frame in this many.
+        seed: The seed of all that is drawn at random.
+        as_json: Print JSON in place of tables.
+        output: A .csv file for each video's scores, or a .json file for all but the frames.
+        frames: A .csv file for each frame's scores.
+    """
+    from avsal import scoring
+    from avsal.models import DEFAULT_MODEL
+
+    check_outputs([(output, ".csv .json"), (frames, ".csv")], [video, *gaze.files, *maps, inputs.audio, inputs.faces])
+    chosen = choose_models(models or (() if maps else (DEFAULT_MODEL,)), settings)
+    with progress_bar(video.name, 1) as progress:
+        result = scoring.evaluate(
+            video, gaze.files, chosen, maps=maps, protocol=protocol, metrics=metric, baselines=baselines,
+            sound_check=sound_check, reference=reference, every=every, seed=seed, subset=subset, reading=gaze.reading,
+            scheduler=scheduler, threads=threads, progress=progress, **vars(inputs),
+        )  # fmt: skip
+    print(result.to_json() if as_json else result)
+    if output:
+        result.save(output)
+    if frames:
+        result.save(frames, frames=True)
+    return int(bool(result.failed))
+
+
+def check_outputs(outputs: list[tuple[Path | None, str]], inputs: list[Path | None]) -> None:
+    """Before the work starts, check each output that was asked for, with the endings that it may have."""
+    taken = set()
+    for path, endings in outputs:
+        if path:
+            if check_output(path, inputs).suffix.lower() not in endings.split():
+                raise AvsalError(f"{path}: unknown format; end the name in {' or '.join(endings.split())}")
+            if path.resolve() in taken:
+                raise AvsalError(f"{path}: is named for two outputs; give each its own name")
+            taken.add(path.resolve())

@@ -1,0 +1,219 @@
+"""`evaluate`: score any number of predictions on the same frames."""
+
+import math
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from avsal.errors import AvsalError, notices
+from avsal.gaze import Gaze, Reading
+from avsal.gaze.align import Stimulus
+from avsal.gaze.frame_readers import numbered_files
+from avsal.media.clip import Clip
+from avsal.media.source import Source, Video
+from avsal.models import DEFAULT_MODEL, Model
+from avsal.models.center import Center
+from avsal.pipeline import Analysis
+from avsal.scoring.protocols import Protocol, get_protocol
+from avsal.scoring.results import Evaluation
+from avsal.scoring.scorer import Scorer
+from avsal.scoring.streams import Maps, MapsLike, ModelsLike, frames_in_step, locate_maps, name_maps, name_models
+from avsal.scoring.study import Case, GazeLike, Progress, each_notice_once, find_cases, run_cases
+
+SOUND_SHIFT = 2.0  # seconds: far past any tolerance of lip synchrony, and short of most clips' length
+SHUFFLED_POINTS = 4000
+OBSERVERS = "observers"
+
+
+def evaluate(
+    video: Video | Source,
+    gaze: GazeLike = None,
+    model: ModelsLike = (),
+    *,
+    maps: MapsLike = (),
+    protocol: str | Protocol = "avsal",
+    metrics: str | tuple[str, ...] = (),
+    baselines: bool = False,
+    sound_check: bool = False,
+    reference: str | None = None,
+    every: int = 1,
+    seed: int | None = None,
+    subset: str | None = None,
+    reading: Reading | None = None,
+    scheduler: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **inputs: Any,
+) -> Evaluation:
+    """Score models, or anyone's maps, against gaze.
+
+    Args:
+        video: whatever `predict` takes, or a folder: videos beside their gaze, or a data set.
+        gaze: a `Gaze`, or files for `read_gaze`. By default NAME.gaze.csv beside the video.
+        model: a model or its name, several, or a dict that names them. The default model if there are no `maps`.
+        maps: whatever `load` takes, several, or a dict that names them. For a folder, a folder of each video's maps.
+        protocol: avsal, mit, tuebingen, stavis, mms, coutrot, or a `Protocol`.
+        metrics: in place of the protocol's own; "all" gives the ten.
+        baselines: also score the centre Gaussian, and half of the observers as a prediction of the other half.
+        sound_check: also score each model muted, and with its sound 2 s late.
+        reference: the prediction that the others are compared with, and that information gain is measured from.
+            By default they are compared with the first, and information gain is measured from the centre Gaussian.
+        every: score one frame in this many.
+        seed: of all that is drawn at random.
+        subset: which of a folder's videos: a pattern of names, or a data set's split.
+        reading: how to read the gaze files.
+        scheduler: the address of a Dask scheduler, on which to run one job for each video.
+        threads: how many cores to use; all by default.
+        progress: is told the share of the work done.
+        inputs: `predict`'s options for the video and its sound, such as `fps` and `mute`.
+    """
+    models = name_models(model)
+    stored = name_maps(maps, [*models, Center.name, OBSERVERS] if baselines else models)
+    models = models if models or stored else name_models(DEFAULT_MODEL)
+    if every < 1:
+        raise AvsalError(f"--every cannot be {every}; give 1 or more")
+    if sound_check and (not models or inputs.get("mute")):
+        raise AvsalError("--sound-check reruns a model with and without its sound; give -m, and leave out --mute")
+    plan = _Plan(get_protocol(protocol, metrics, seed), models, stored, baselines, sound_check, reference, every)
+    if reference not in (None, *plan.mapped):
+        raise AvsalError(f"--reference {reference} is not among the predictions; choose from {', '.join(plan.mapped)}")
+    cases = find_cases(video, gaze, reading, subset, inputs)
+    with each_notice_once():
+        if "sauc" in plan.protocol.metrics and plan.protocol.negatives == "other videos":
+            plan = _with_shuffled_points(plan, cases, scheduler, threads)
+        results, failed = run_cases(partial(_score_video, plan), cases, scheduler, threads, progress)
+    about = {name: {"model": each.name, "parameters": asdict(each)} for name, each in models.items()}
+    base = reference or plan.names[0]
+    variants = {f"{name} {change}": name for name in models for change in plan.sound_changes}
+    return Evaluation(
+        frames=pd.concat([frames for frames, _ in results.values()], ignore_index=True),
+        protocol=plan.protocol,
+        settings={"every": every, "ig_baseline": reference or Center.name, "models": about, "inputs": inputs},
+        counts={name: counts for name, (_, counts) in results.items()},
+        pairs=[(name, variants.get(name, base)) for name in plan.names if name != base],
+        failed=failed,
+        main=plan.names[0] if len(models) + len(stored) == 1 else None,
+        inputs=[file for case in cases for file in case.files],
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """All that a video's job needs. It may be sent to another machine."""
+
+    protocol: Protocol
+    models: dict[str, Model]
+    maps: dict[str, Maps]
+    baselines: bool
+    sound_check: bool
+    reference: str | None
+    every: int
+    shuffled: Mapping[str, np.ndarray] = field(default_factory=dict)  # a sample of each video's gaze
+
+    @property
+    def sound_changes(self) -> tuple[str, ...]:
+        return ("muted", "shifted") if self.sound_check else ()
+
+    @property
+    def mapped(self) -> list[str]:
+        """The predictions that are one map for a frame."""
+        variants = [f"{name} {change}" for name in self.models for change in self.sound_changes]
+        return list(dict.fromkeys([*self.models, *self.maps, *variants, *[Center.name] * self.baselines]))
+
+    @property
+    def names(self) -> list[str]:
+        return self.mapped + [OBSERVERS] * self.baselines
+
+    def runs(self, source: Source) -> list[tuple[Source, Analysis]]:
+        """Without sound there is nothing to change, and one run serves the sound check too."""
+        changed = [source.without_sound(), replace(source, sound_shift=source.sound_shift + SOUND_SHIFT)]
+        endings = ["", *(f" {change}" for change in self.sound_changes)]
+        if source.sound_chunks:
+            groups = [(each, [ending]) for each, ending in zip([source, *changed], endings, strict=False)]
+        else:
+            groups = [(source, endings)]
+            if self.sound_check:
+                notices.warning("%s: has no sound, so the sound check can show no change on it", source.name)
+        return [(each, partial(self._analyse, endings)) for each, endings in groups if self.models]
+
+    def _analyse(self, endings: list[str], clip: Clip) -> dict[str, np.ndarray]:
+        made = {name: model.maps(clip) for name, model in self.models.items()}
+        return {name + ending: maps for name, maps in made.items() for ending in endings}
+
+
+def _with_shuffled_points(plan: _Plan, cases: list[Case], scheduler: str | None, threads: int | None) -> _Plan:
+    """Sample every video's gaze for the others to use. A lone video has only its own, and the record says so."""
+    if len(cases) > 1:
+        job = partial(_sample_case, 2 * SHUFFLED_POINTS // len(cases) + 1, plan.protocol.seed)
+        samples, _ = run_cases(job, cases, scheduler, threads)
+        if len(samples) > 1:
+            return replace(plan, shuffled=samples)
+    return replace(plan, protocol=replace(plan.protocol, negatives="same video"))
+
+
+def _sample_case(count: int, seed: int, case: Case, threads: int, progress: Progress) -> np.ndarray:
+    return _sample_gaze(*case.open(), count, seed)
+
+
+def _sample_gaze(source: Source, gaze: Gaze, count: int, seed: int) -> np.ndarray:
+    """Points as fractions of the picture, drawn evenly over the time that was spent looking."""
+    video = Stimulus(source)
+    spent = np.maximum(np.minimum(gaze.time + gaze.duration, video.stated_end) - np.maximum(gaze.time, video.start), 0)
+    if not spent.any():
+        return np.empty((0, 2))
+    # Rows are put in an order of their own, so that the sample does not depend on how a file was sorted.
+    order = np.lexsort((gaze.y, gaze.x))
+    ends = np.cumsum(spent[order])
+    rows = order[ends.searchsorted((np.arange(count) + np.random.default_rng(seed).random()) / count * ends[-1])]
+    return np.column_stack([gaze.x[rows], gaze.y[rows]]) / video.size
+
+
+def _score_video(plan: _Plan, case: Case, threads: int, progress: Progress) -> tuple[pd.DataFrame, dict[str, Any]]:
+    protocol, (source, gaze) = plan.protocol, case.open()
+    others = [points for name, points in plan.shuffled.items() if name != case.name]
+    if not others:
+        others = [_sample_gaze(source, gaze, SHUFFLED_POINTS, protocol.seed)]
+    scorer = Scorer(protocol, (source.width, source.height), np.concatenate(others))
+    densities = {}
+    if protocol.supplied_density and case.densities:
+        densities = numbered_files(case.densities, "*.jpg", "*.png")
+    in_first_half = _split_observers(gaze, protocol.seed)
+    if plan.baselines and len(gaze.observers) < 2:
+        notices.warning("%s: the gaze names no two observers, so they cannot predict each other", source.name)
+    stored = {name: locate_maps(maps, case) for name, maps in plan.maps.items()}
+    skipped, rows, scores = {"not_sampled": 0, "no_gaze": 0, "no_map": 0}, [], []
+    with closing(frames_in_step(source, plan.runs(source), stored, threads, progress)) as frames:
+        for index, time, maps in frames:
+            points, observers = gaze.at(time)
+            causes = {"not_sampled": index % plan.every, "no_gaze": not len(points), "no_map": stored.keys() - maps}
+            if cause := next((cause for cause, applies in causes.items() if applies), None):
+                skipped[cause] += 1
+                continue
+            truth = scorer.truth(points, index, densities.get(index + 1))
+            ready = {Center.name: scorer.centre} | {name: scorer.prepare(one) for name, one in maps.items()}
+            baseline = ready[plan.reference] if plan.reference else scorer.centre
+            values = [scorer.score(ready[name], truth, baseline) for name in plan.mapped]
+            if plan.baselines:
+                values.append(scorer.score_observers(points, in_first_half[observers], index, baseline))
+            rows.append((index, time, len(points)))
+            scores.append(np.array(values))
+    if not rows:
+        raise AvsalError(f"{source.name}: no frame has both gaze and a map; check --onset and --time-unit")
+    table = pd.DataFrame(rows, columns=["frame", "time", "points"]).merge(
+        pd.Series(plan.names, name="prediction"), "cross"
+    )
+    table[list(protocol.metrics)] = np.concatenate(scores)
+    table.insert(0, "video", case.name)
+    counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
+    return table, counts
+
+
+def _split_observers(gaze: Gaze, seed: int) -> np.ndarray:
+    """Whether each observer is in the first half: at random, but by name, so that the order of rows has no say."""
+    rank = np.argsort(np.argsort(gaze.observers))
+    return np.random.default_rng(seed).permutation(len(rank))[rank] < math.ceil(len(rank) / 2)

@@ -1,0 +1,139 @@
+"""Scores for each frame, and what follows from them: means for each video, intervals and paired tests."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from avsal.files import PathLike, atomic_output
+from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
+from avsal.scoring.protocols import Protocol
+from avsal.scoring.statistics import bootstrap_interval, paired_p_value
+from avsal.scoring.tabulate import save_table, show_table
+from avsal.version import __version__
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """What `evaluate` returns. Print it, or use its pandas tables. Means are taken within a video, then over videos.
+
+    Attributes:
+        frames: a row for each scored frame and prediction. A score is NaN where its metric is undefined.
+        counts: for each video, the frames scored and skipped, and the gaze rows dropped.
+        failed: the error of each video that was left out.
+    """
+
+    frames: pd.DataFrame
+    protocol: Protocol
+    settings: dict[str, Any]
+    counts: dict[str, dict[str, Any]]
+    pairs: Sequence[tuple[str, str]]  # a prediction, and what it is compared with
+    failed: dict[str, str]
+    main: str | None  # the prediction that was asked for, if there was just one
+    inputs: Sequence[Path]
+
+    @cached_property
+    def videos(self) -> pd.DataFrame:
+        """A row for each video and prediction."""
+        table = self.frames.groupby(["video", "prediction"], sort=False)[self._metrics].mean().reset_index()
+        table.insert(2, "frames", [self.counts[name]["scored"] for name in table["video"]])
+        table.insert(3, "skipped", [sum(self.counts[name]["skipped"].values()) for name in table["video"]])
+        return table
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """A row for each prediction."""
+        return self.videos.groupby("prediction", sort=False)[self._metrics].mean()
+
+    @property
+    def mean(self) -> dict[str, float]:
+        """The first prediction's mean on each metric."""
+        return self.means.iloc[0].to_dict()
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        """The 95% bootstrap interval of each mean, over videos."""
+        rows = [
+            (name, metric, self.means.loc[name, metric], *bootstrap_interval(values.to_numpy(), self.protocol.seed))
+            for name in self.means.index
+            for metric, values in self._by_video(name).items()
+        ]
+        return pd.DataFrame(rows, columns=["prediction", "metric", "mean", "low", "high"])
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Differences paired by video, each with its interval and p-value; and the relative gain of MMS Eq. 37."""
+        rows = []
+        for name, reference in self.pairs:
+            old = self._by_video(reference)
+            for metric, change in (self._by_video(name) - old).items():
+                base, values = old[metric][change.notna()].mean(), change.to_numpy()
+                gain = relative_gain(base + change.mean(), base, lower_is_better=metric in LOWER_IS_BETTER)
+                doubt = *bootstrap_interval(values, self.protocol.seed), paired_p_value(values, self.protocol.seed)
+                rows.append((name, reference, metric, change.mean(), *doubt, math.nan if metric == "ig" else gain))
+        columns = ["prediction", "reference", "metric", "difference", "low", "high", "p", "relative_gain"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def to_json(self) -> str:
+        """Everything but the frames. Undefined values are null."""
+        undefined = self.frames[self._metrics].isna().groupby(self.frames["prediction"]).sum()
+        predictions = {
+            name: {
+                "mean": self.means.loc[name].to_dict(),
+                "interval": {row.metric: [row.low, row.high] for row in intervals.itertuples()},
+                "undefined_frames": undefined.loc[name].to_dict(),
+                "videos": self._by_video(name).to_dict("index"),
+            }
+            for name, intervals in self.intervals.groupby("prediction", sort=False)
+        }
+        record = {
+            **({"mean": self.mean} if self.main else {}),
+            "predictions": predictions,
+            "comparisons": self.comparisons.to_dict("records"),
+            "videos": self.counts,
+            "failed": self.failed,
+            "protocol": asdict(self.protocol),
+            "settings": self.settings,
+            "avsal_version": __version__,
+        }
+        with_nulls = json.loads(json.dumps(record, default=str), parse_constant=lambda _: None)
+        return json.dumps(with_nulls, indent=2)
+
+    def save(self, path: PathLike, *, frames: bool = False) -> None:
+        """Write JSON if the name ends in .json. Otherwise write a CSV row for each video, or for each frame."""
+        if Path(path).suffix.lower() == ".json" and not frames:
+            with atomic_output(path, self.inputs) as temporary:
+                temporary.write_text(self.to_json() + "\n", "utf-8")
+        else:
+            save_table(path, (self.frames if frames else self.videos).assign(protocol=self.protocol.name), self.inputs)
+
+    def __repr__(self) -> str:
+        several, scored = len(self.counts) > 1, sum(counts["scored"] for counts in self.counts.values())
+        lines = [f"Protocol {self.protocol.name}: {scored} frames of {len(self.counts)} video{'s' * several}"]
+        lines += [f"sAUC negatives: {self.protocol.negatives}"] if "sauc" in self._metrics else []
+        for title, kind in (("Frames skipped", "skipped"), ("Gaze rows dropped", "dropped")):
+            totals = pd.DataFrame([counts[kind] for counts in self.counts.values()]).sum()
+            causes = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in totals.items() if count)
+            lines += [f"{title}: {causes}"] if causes else []
+        parts = [*([show_table(self.videos)] if several else []), "\n".join(lines)]
+        rows = []
+        for name, group in self.intervals.groupby("prediction", sort=False):
+            rows.append([name, *group["mean"]])
+            rows += [[f"  95% {side}", *group[side]] for side in ("low", "high") if several]
+        for (name, reference), group in self.comparisons.groupby(["prediction", "reference"], sort=False):
+            rows.append([f"{name} - {reference}", *group["difference"]])
+            rows += [["  p", *group["p"]]] * several
+        parts.append(show_table(pd.DataFrame(rows, columns=["mean", *self._metrics])))
+        return "\n\n".join(parts)
+
+    @property
+    def _metrics(self) -> list[str]:
+        return list(self.protocol.metrics)
+
+    def _by_video(self, prediction: str) -> pd.DataFrame:
+        return self.videos[self.videos["prediction"] == prediction].set_index("video")[self._metrics]

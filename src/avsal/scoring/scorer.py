@@ -1,0 +1,113 @@
+"""Applying a protocol to one video's frames."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from avsal.gaze.frame_readers import read_picture
+from avsal.media.geometry import Shape, resize
+from avsal.models.center import Center
+from avsal.scoring import metrics
+from avsal.scoring.metrics import Map
+from avsal.scoring.protocols import Protocol
+from avsal.vision.maps import centre_gaussian
+
+_OBSERVER_FLOOR = 0.01  # share of uniform mass in the observers' map, without which one stray look costs 40 bits
+
+
+def to_cells(points: np.ndarray, size: tuple[float, float], shape: tuple[int, ...]) -> np.ndarray:
+    """From positions on a picture of `size` (width, height) to whole x and y on a map of `shape`."""
+    cells = np.array(shape[::-1])
+    return np.minimum((points * cells / size).astype(int), cells - 1)
+
+
+@dataclass(eq=False)
+class Truth:
+    """One frame's gaze on the grid. What several predictions need of it is worked out once."""
+
+    scorer: "Scorer"
+    points: np.ndarray
+    seed: int
+    density_file: Path | None = None
+
+    @cached_property
+    def density(self) -> Map:
+        protocol, shape = self.scorer.protocol, self.scorer.shape
+        if self.density_file:
+            return Map(resize(read_picture(self.density_file).astype(np.float32), shape))
+        return Map(metrics.gaze_density(self.points, shape, protocol.blur * max(shape), reflect=protocol.reflect))
+
+    @cached_property
+    def others(self) -> np.ndarray:
+        others = self.scorer.others
+        if not self.scorer.protocol.mit_forms:
+            return others
+        as_index = (1, self.scorer.shape[1])
+        return others[~np.isin(others @ as_index, self.points @ as_index)]
+
+
+class Scorer:
+    """`others` are the negatives of shuffled AUC, as fractions of the picture."""
+
+    def __init__(self, protocol: Protocol, size: tuple[int, int], others: np.ndarray) -> None:
+        self.protocol, self.size = protocol, size
+        scale = protocol.long_side / max(size) if protocol.long_side else 1
+        self.shape: Shape = max(1, round(size[1] * scale)), max(1, round(size[0] * scale))
+        self.others = self._on_grid(others, (1, 1))
+        self.centre = Map(centre_gaussian(self.shape, Center().deviation))
+
+    def truth(self, points: np.ndarray, frame: int, density_file: Path | None = None) -> Truth:
+        seed = (self.protocol.seed * 1_000_003 + frame) % 2**32
+        return Truth(self, self._on_grid(points, self.size), seed, density_file)
+
+    def prepare(self, saliency: np.ndarray) -> Map:
+        """Bring a map of any size to the grid."""
+        if saliency.min() == saliency.max():  # resizing would give it a texture of rounding errors
+            return Map(np.ones(self.shape, np.float32))
+        if self.protocol.smoothing:
+            saliency = cv2.GaussianBlur(saliency, (0, 0), self.protocol.smoothing, borderType=cv2.BORDER_REPLICATE)
+            saliency = saliency - saliency.min()
+        if self.protocol.cubic and saliency.shape[1] < self.shape[1]:
+            return Map(np.maximum(cv2.resize(saliency, self.shape[::-1], interpolation=cv2.INTER_CUBIC), 0))
+        return Map(saliency if saliency.shape == self.shape else resize(saliency, self.shape))
+
+    def score(self, saliency: Map, truth: Truth, baseline: Map) -> list[float]:
+        """A value for each of the protocol's metrics."""
+        protocol, points, seed, mit = self.protocol, truth.points, truth.seed, self.protocol.mit_forms
+        if mit and not saliency.deviation:
+            return [math.nan] * len(protocol.metrics)
+        jitter = protocol.jitter * (saliency.high - saliency.low if mit else 1)
+        recipes = {
+            "nss": lambda: metrics.nss(saliency, points, ddof=int(mit), patch=protocol.patch),
+            "cc": lambda: metrics.cc(saliency, truth.density),
+            "sim": lambda: metrics.sim(saliency, truth.density, rescale=mit),
+            "kl": lambda: metrics.kl(saliency, truth.density),
+            "auc": lambda: metrics.auc(saliency, points),
+            "auc_judd": lambda: metrics.auc_judd(saliency, points, jitter=jitter, seed=seed),
+            "auc_borji": lambda: metrics.auc_borji(saliency, points, seed=seed),
+            "sauc": lambda: metrics.shuffled_auc(
+                saliency, points, truth.others, rounds=100 if mit else None, seed=seed
+            ),
+            "ig": lambda: metrics.information_gain(saliency, points, baseline, rescale=mit),
+            "emd": lambda: metrics.emd(saliency, truth.density, cell=protocol.emd_cell),
+        }
+        return [recipes[name]() for name in protocol.metrics]
+
+    def score_observers(self, points: np.ndarray, in_first_half: np.ndarray, frame: int, baseline: Map) -> list[float]:
+        """How well each half of the observers predicts the other."""
+        if in_first_half.all() or not in_first_half.any():
+            return [math.nan] * len(self.protocol.metrics)
+        halves = [self.truth(points[half], frame) for half in (in_first_half, ~in_first_half)]
+        scores = [
+            self.score(Map(guess.density.values + _OBSERVER_FLOOR * guess.density.mean), truth, baseline)
+            for guess, truth in (halves, halves[::-1])
+        ]
+        return np.mean(scores, axis=0).tolist()
+
+    def _on_grid(self, points: np.ndarray, size: tuple[float, float]) -> np.ndarray:
+        cells = to_cells(points, size, self.shape)
+        return np.unique(cells, axis=0) if self.protocol.mit_forms else cells

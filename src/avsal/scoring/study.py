@@ -1,0 +1,150 @@
+"""The videos and gaze that `evaluate` and `cue_weights` work through, one job for each video."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from avsal.errors import AvsalError, notices
+from avsal.executor import run_jobs
+from avsal.files import PathLike
+from avsal.gaze import Gaze, Reading, read_gaze
+from avsal.gaze.datasets import Item, find_items, gaze_beside
+from avsal.media.source import Source, Video, open_source
+from avsal.threads import thread_budget
+
+Result = TypeVar("Result")
+GazeLike = Gaze | PathLike | Iterable[PathLike] | None
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One video and its gaze, not yet opened."""
+
+    name: str
+    video: Video | Source
+    gaze: Gaze | tuple[Path, ...]
+    reading: Reading
+    options: Mapping[str, Any] = field(default_factory=dict)  # of `open_source`
+    densities: Path | None = None
+    in_folder: bool = False
+
+    def __str__(self) -> str:
+        return self.name
+
+    def open(self) -> tuple[Source, Gaze]:
+        source = open_source(self.video, **self.options)
+        gaze = self.gaze if isinstance(self.gaze, Gaze) else read_gaze(self.gaze, source, self.reading)
+        size = source.width, source.height
+        inside = (gaze.x >= 0) & (gaze.x < size[0]) & (gaze.y >= 0) & (gaze.y < size[1])
+        if gaze.size not in (None, size) or not inside.all():
+            raise AvsalError(f"{source.name}: the gaze is not in its pixels; give the video to read_gaze too")
+        return source, gaze
+
+    def anywhere(self) -> "Case":
+        """With absolute paths, for a worker that runs in another folder."""
+        return replace(
+            self,
+            video=absolute(self.video),
+            gaze=self.gaze if isinstance(self.gaze, Gaze) else tuple(map(absolute, self.gaze)),
+            options={name: absolute(value) for name, value in self.options.items()},
+            densities=absolute(self.densities),
+        )
+
+    @property
+    def files(self) -> list[Path]:
+        """What an output must not replace."""
+        video = self.video.inputs if isinstance(self.video, Source) else [self.video]
+        named = [*video, *(() if isinstance(self.gaze, Gaze) else self.gaze), *self.options.values()]
+        return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
+
+
+def absolute(value: Any) -> Any:
+    """A path made absolute, and anything else as it is."""
+    return Path(value).absolute() if isinstance(value, str | os.PathLike) else value
+
+
+def find_cases(
+    video: Video | Source, gaze: GazeLike, reading: Reading | None, subset: str | None, options: Mapping[str, Any]
+) -> list[Case]:
+    reading, options = reading or Reading(), {name: value for name, value in options.items() if value is not None}
+    if isinstance(gaze, str | os.PathLike):
+        gaze = [gaze]
+    given = gaze if isinstance(gaze, Gaze) else tuple(map(Path, gaze or ()))
+    if not isinstance(video, str | os.PathLike):
+        path, name = (video.path, video.name) if isinstance(video, Source) else (None, "frames")
+    elif Path(video).is_dir() and "fps" not in options:
+        if isinstance(given, Gaze) or reading.stimulus or {"audio", "faces"} & options.keys():
+            raise AvsalError(f"{video}: --stimulus, --audio, --faces and a Gaze each fit one video; give that video")
+        return [_in_folder(item, reading, options, bool(given)) for item in find_items(Path(video), given, subset)]
+    else:
+        path, name = Path(video), os.fspath(video)
+    if subset:
+        raise AvsalError(f"{name}: --subset picks videos from a folder; give the folder, or leave it out")
+    if given == () and path:
+        open_source(video, **options)  # a wrong path is told as that, not as missing gaze
+        given = gaze_beside(path)
+    if given == ():
+        raise AvsalError(f"{name}: there is no {Path(name).stem}.gaze.csv beside it; name the gaze with --gaze")
+    return [Case(Path(name).stem, video, given, reading, options)]
+
+
+def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared_gaze: bool) -> Case:
+    if shared_gaze:  # a file that names no stimulus must not serve every video
+        reading = replace(reading, stimulus=item.video.name)
+    options = {**options, "fps": item.fps, "audio": None if options.get("mute") else item.audio}
+    return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True)
+
+
+def run_cases(
+    job: Callable[[Case, int, Progress], Result],
+    cases: list[Case],
+    scheduler: str | None,
+    threads: int | None,
+    progress: Progress | None = None,
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """Results, and the errors of the videos that failed, by name. Raises if there is no result at all."""
+    progress = progress or _ignore
+    if not (cases[0].in_folder or scheduler):
+        return {cases[0].name: job(cases[0], thread_budget(threads), progress)}, {}
+    outcomes, cases = {}, [case.anywhere() for case in cases] if scheduler else cases
+    for outcome in run_jobs(partial(_quietly, job), cases, scheduler=scheduler, threads=threads):
+        outcomes[outcome.index] = outcome
+        progress(len(outcomes) / len(cases))
+    in_order = [(case.name, outcomes[index]) for index, case in enumerate(cases)]
+    failed = {name: outcome.error for name, outcome in in_order if outcome.error}
+    if len(failed) == len(cases):
+        raise AvsalError(failed[cases[0].name])
+    for error in failed.values():
+        notices.warning("left out %s", error)
+    return {name: outcome.result for name, outcome in in_order if outcome.result is not None}, failed
+
+
+def _quietly(job: Callable[[Case, int, Progress], Result], case: Case, threads: int) -> Result:
+    return job(case, threads, _ignore)
+
+
+def _ignore(_: float) -> None:
+    pass
+
+
+@contextmanager
+def each_notice_once() -> Iterator[None]:
+    """Gaze may be read twice and a video run three times, but one telling is enough."""
+    told: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in told
+        told.add(record.getMessage())
+        return new
+
+    notices.addFilter(is_new)
+    try:
+        yield
+    finally:
+        notices.removeFilter(is_new)

@@ -1,0 +1,33 @@
+"""Result tables as CSV files and as text."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from avsal.files import PathLike, write_csv
+
+
+def save_table(path: PathLike, table: pd.DataFrame, inputs: Sequence[Path]) -> None:
+    """An undefined value is an empty cell."""
+    rows = ([None if value != value else value for value in row] for row in table.itertuples(index=False, name=None))
+    write_csv(path, list(table.columns), rows, inputs)
+
+
+def show_table(table: pd.DataFrame) -> str:
+    """Text to the left and numbers to the right."""
+    columns = []
+    for name, values in table.items():
+        if pd.api.types.is_float_dtype(values):
+            cells = ["-" if value != value else f"{value:z.3f}" for value in values]
+        else:
+            cells = [printable(str(value)) for value in values]
+        cells.insert(0, printable(str(name)))
+        pad, width = str.rjust if pd.api.types.is_numeric_dtype(values) else str.ljust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "\n".join("  ".join(row) for row in zip(*columns, strict=True))
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -1,0 +1,156 @@
+"""The weight of each cue in where people look, by expectation-maximisation (Coutrot and Guyader 2014, 2.1)."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from avsal.errors import AvsalError
+from avsal.files import PathLike
+from avsal.gaze import Reading
+from avsal.media.clip import Clip
+from avsal.media.source import Source, Video
+from avsal.models import Model, get_model
+from avsal.scoring import kernels
+from avsal.scoring.scorer import to_cells
+from avsal.scoring.statistics import bootstrap_interval
+from avsal.scoring.streams import Maps, MapsLike, frames_in_step, locate_maps, name_maps
+from avsal.scoring.study import Case, GazeLike, Progress, find_cases, run_cases
+from avsal.scoring.tabulate import save_table, show_table
+
+CUE_MODEL = "conversation"
+UNIFORM = "uniform"
+_POOLED_POINTS = 100_000  # drawn from a video with more
+
+
+def mixture_weights(likelihoods: ArrayLike, *, tolerance: float = 1e-7, rounds: int = 5000) -> np.ndarray:
+    """The weights, summing to 1, under which the points are most likely.
+
+    `likelihoods` is (points, cues): each cue's density at each point. A point that no cue explains is ignored, and
+    if that leaves none the weights are NaN.
+    """
+    table = np.asarray(likelihoods, float)
+    if table.ndim != 2 or not table.shape[1] or not (np.isfinite(table) & (table >= 0)).all():
+        raise AvsalError("likelihoods: cannot be used; give finite values from 0 up, as (points, cues)")
+    peaks = table.max(axis=1)
+    if not peaks.any():
+        return np.full(table.shape[1], np.nan)
+    return kernels.maximise_likelihood(table[peaks > 0] / peaks[peaks > 0, None], tolerance, rounds)
+
+
+@dataclass(frozen=True, eq=False)
+class CueWeights:
+    """What `cue_weights` returns.
+
+    Attributes:
+        frames: video, frame, time, points, cue and weight: a row for each cue of each frame with gaze.
+        videos: for each video and cue, `weight`, the mean over frames, and `pooled`, one fit to all frames' points.
+        failed: the error of each video that was left out.
+    """
+
+    frames: pd.DataFrame
+    videos: pd.DataFrame
+    failed: dict[str, str]
+    inputs: Sequence[Path]
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """A row for each cue: the means over videos, and the 95% bootstrap interval of `weight`."""
+        rows = [
+            (cue, group["weight"].mean(), *bootstrap_interval(group["weight"].to_numpy()), group["pooled"].mean())
+            for cue, group in self.videos.groupby("cue", sort=False)
+        ]
+        return pd.DataFrame(rows, columns=["cue", "weight", "low", "high", "pooled"]).set_index("cue")
+
+    @property
+    def mean(self) -> dict[str, float]:
+        return self.means["weight"].to_dict()
+
+    def save(self, path: PathLike, *, frames: bool = True) -> None:
+        """Write a CSV row for each frame and cue, or for each video and cue."""
+        save_table(path, self.frames if frames else self.videos, self.inputs)
+
+    def plot(self, path: PathLike) -> None:
+        """Draw the weights over time, and their means, as PNG, SVG or PDF."""
+        from avsal.scoring.weight_plot import save_plot
+
+        save_plot(Path(path), self.frames, self.videos, self.inputs)
+
+    def __repr__(self) -> str:
+        return show_table(self.means.dropna(axis="columns", how="all").reset_index())
+
+
+def cue_weights(
+    video: Video | Source,
+    gaze: GazeLike = None,
+    model: str | Model | None = None,
+    *,
+    maps: MapsLike = (),
+    uniform: bool = False,
+    subset: str | None = None,
+    reading: Reading | None = None,
+    scheduler: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **inputs: Any,
+) -> CueWeights:
+    """Fit each frame's gaze as a mixture of cue maps.
+
+    The cues are those of `model`, each of `maps`, and with `uniform` a flat map. With neither a model nor maps they
+    are those of `conversation`. The other arguments are as in `evaluate`.
+    """
+    stored = name_maps(maps, [UNIFORM] * uniform)
+    chosen = get_model(model or CUE_MODEL) if model or not stored else None
+    cases = find_cases(video, gaze, reading, subset, inputs)
+    results, failed = run_cases(partial(_fit_video, chosen, stored, uniform), cases, scheduler, threads, progress)
+    frames, videos = (pd.concat(tables, ignore_index=True) for tables in zip(*results.values(), strict=True))
+    return CueWeights(frames, videos, failed, [file for case in cases for file in case.files])
+
+
+def _fit_video(
+    model: Model | None, maps: dict[str, Maps], uniform: bool, case: Case, threads: int, progress: Progress
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    source, gaze = case.open()
+    size, stored = (source.width, source.height), {name: locate_maps(each, case) for name, each in maps.items()}
+    runs = [(source, partial(_present_cues, model, list(stored)))] if model else []
+    rows, weights, likelihoods = [], [], []
+    with closing(frames_in_step(source, runs, stored, threads, progress)) as frames:
+        for index, time, named in frames:
+            points, _ = gaze.at(time)
+            if not len(points) or stored.keys() - named:
+                continue
+            cues = {name: _density_at(one, points, size) for name, one in named.items()}
+            cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
+            table = np.nan_to_num(np.column_stack(list(cues.values())))
+            if table.any():
+                rows.append((case.name, index, time, len(points)))
+                weights.append(mixture_weights(table))
+                likelihoods.append(table.astype(np.float32))
+    if not rows:
+        raise AvsalError(f"{source.name}: no frame has gaze that a cue explains; check --onset, or add --uniform")
+    names = pd.Series(list(cues), name="cue")
+    by_frame = pd.DataFrame(rows, columns=["video", "frame", "time", "points"]).merge(names, "cross")
+    everything = np.concatenate(likelihoods)
+    pooled = mixture_weights(np.random.default_rng(0).permutation(everything)[:_POOLED_POINTS], tolerance=1e-6)
+    by_video = {"video": case.name, "frames": len(rows), "cue": names, "weight": np.mean(weights, 0), "pooled": pooled}
+    return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
+
+
+def _present_cues(model: Model, taken: list[str], clip: Clip) -> dict[str, np.ndarray]:
+    """An empty cue is marked NaN. The pipeline would make it uniform, and it would then collect the stray looks."""
+    return {
+        f"{model.name} {name}" if name in taken else name: np.where(maps.any((1, 2), keepdims=True), maps, np.nan)
+        for name, maps in model.cues(clip).items()
+    }
+
+
+def _density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """In units of a uniform map, so that cues of different sizes compare."""
+    x, y = to_cells(points, size, cue.shape).T
+    return cue[y, x] * cue.size
