@@ -55,6 +55,12 @@ def test_gzip_and_workbooks(tmp_path):
     assert_clean(read(tmp_path / "t.XLSX"))
 
 
+def test_three_decimals_are_not_taken_for_thousands(tmp_path):
+    (tmp_path / "t.csv").write_text("time\tface\tleft\n1.080\t1.0\t400\n1.120\t1\t410\n")
+    found = read(tmp_path / "t.csv")
+    assert (found["time"].tolist(), found["face"].tolist()) == ([1.08, 1.12], ["1", "1"])
+
+
 def test_optional_columns_may_have_gaps(tmp_path):
     (tmp_path / "t.csv").write_text("time,face,left,speaking\n0,a,1,1\n1,a,2,\n")
     np.testing.assert_array_equal(read(tmp_path / "t.csv")["speaking"], [1, np.nan])
@@ -76,7 +82,8 @@ def test_a_header_alone_gives_empty_columns(tmp_path):
         ("time,face,left\n1,a,2\n,a,2\n", "line 3 has no value for 'time'"),
         ("time,face,left\n0,04,a,2\n", "line 2 has more than the 3 cells"),
         ("time;face;left\n0,5;a;2,5\n1,5;a;1.226,5\n", "line 3 has '1.226,5'"),
-        ("time\tface\tleft\n1\ta\t1,226\n", "line 2 has '1,226', whose comma may mark"),
+        ("time\tface\tleft\n1\ta\t1,226\n", "line 2 has '1,226', whose ',' may mark"),
+        ("time;face;left\n1;a;400\n2;a;1.226\n", "line 3 has '1.226', whose '.' may mark"),
         ("time,face,left,Left\n1,a,2,3\n", "both 'left' and 'Left'"),
         ('time,face,left\n1,"a,2\n', "quotation mark"),
     ],

@@ -10,8 +10,8 @@ import unicodedata
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -130,8 +130,8 @@ class Table:
                 break
         else:
             raise self._bad_number(numeric, comment)
-        if decimal == "," and self.separator != ";":
-            self._refuse_thousands(numeric, comment)
+        if (self.separator, decimal) not in ((",", "."), (";", ",")):
+            self._refuse_thousands(numeric, decimal, comment)
         rows = pd.DataFrame({name: _labels(cells[i]) if name in text else cells[i] for name, i in columns.items()})
         return rows.dropna(how="all")
 
@@ -144,7 +144,9 @@ class Table:
                     "fill it in or remove the row"
                 )
 
-    def _parse(self, kinds: Mapping[int, str], decimal: str, comment: str | None) -> Iterator[pd.DataFrame]:
+    def _parse(
+        self, kinds: Mapping[int, str], decimal: str, comment: str | None, chunk: int = 0
+    ) -> Generator[pd.DataFrame]:
         import pandas as pd
 
         # One column more than the header's shows rows that have slipped, as unquoted decimal commas make them.
@@ -167,7 +169,7 @@ class Table:
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
-                    chunksize=max(1, 2_000_000 // (spare + 1)),
+                    chunksize=chunk or max(1, 2_000_000 // (spare + 1)),
                 ):
                     cells.columns, cells.index = cells.columns.astype(int), cells.index + self.header_line + 1
                     if (line := cells.pop(spare).first_valid_index()) is not None:
@@ -197,19 +199,19 @@ class Table:
                 )
         return AvsalError(f"{self.path}: some numbers cannot be read; export the table again as CSV")
 
-    def _refuse_thousands(self, numeric: Sequence[int], comment: str | None) -> None:
-        """1,234 is read as a decimal only beside numbers that can be nothing else."""
-        example = None
-        for cells in self._parse(dict.fromkeys(numeric, "str"), ".", comment):
-            for index in numeric:
-                for line, cell in cells[index].dropna().items():
-                    if "," in cell and not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}\s*", cell):
-                        return
-                    example = example or ("," in cell and f"line {line} has {quoted(cell)}")
-        raise AvsalError(
-            f"{self.path}: {example}, whose comma may mark decimals or thousands; "
-            "save the table with decimal points and no thousands separators"
-        )
+    def _refuse_thousands(self, numeric: Sequence[int], mark: str, comment: str | None) -> None:
+        """Refuse 1,234 unless other numbers show the comma to be decimal; and 1.234 in a column of whole hundreds."""
+        with closing(self._parse(dict.fromkeys(numeric, "str"), ".", comment, chunk=5000)) as chunks:
+            early = next(chunks)
+        for cells in [early.stack()] if mark == "," else [early[[index]].stack() for index in numeric]:
+            cells = cells.dropna().astype(str).str.strip()
+            marked = cells[cells.str.contains(mark, regex=False)]
+            grouped = len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all()
+            if grouped and (mark == "," or cells.str.fullmatch(r"\d{3}").any()):
+                raise AvsalError(
+                    f"{self.path}: line {marked.index[0][0]} has {quoted(marked.iloc[0])}, whose {mark!r} may mark "
+                    "decimals or thousands; save it as comma-separated CSV, with no thousands separators"
+                )
 
 
 def open_table(path: PathLike, known: str) -> Table:
@@ -254,8 +256,12 @@ class _Headed(io.TextIOBase):
 
 
 def _labels(cells: pd.Series) -> pd.Series:
+    """One spelling for each label: no outer spaces, composed accents, and 12 for a spreadsheet's 12.0."""
     labels = cells.astype("category")
-    return labels.map({label: str(label).strip() or None for label in labels.cat.categories}).astype("category")
+    spelt = {label: unicodedata.normalize("NFC", str(label).strip()) for label in labels.cat.categories}
+    return labels.map({old: re.sub(r"^(\d+)[.,]0$", r"\1", new) or None for old, new in spelt.items()}).astype(
+        "category"
+    )
 
 
 @contextmanager
