@@ -8,7 +8,9 @@ Defaults are pysaliency's; options give the MIT benchmark's older forms.
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+import warnings
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -168,7 +170,6 @@ def information_gain(saliency: MapLike, points: ArrayLike, baseline: MapLike, *,
 def emd(saliency: MapLike, density: MapLike, *, cell: float = 32) -> float:
     """Earth mover's distance, measured in the cells of a grid whose cells are `cell` pixels wide. Lower is better."""
     import cv2
-    from ot import emd2
 
     p, q = _pair(saliency, density)
     rows, columns = (math.ceil(side / max(cell, 1)) for side in p.values.shape)
@@ -186,12 +187,22 @@ def emd(saliency: MapLike, density: MapLike, *, cell: float = 32) -> float:
     if moved < 1e-12 or not takers.any():
         return 0.0
     distances = np.hypot(*(give[:, None] - take for give, take in zip(givers.nonzero(), takers.nonzero(), strict=True)))
-    return float(moved * emd2(surplus[givers] / moved, surplus[takers] / surplus[takers].sum(), distances, 10**8))
+    return float(
+        moved * _transport_solver()(surplus[givers] / moved, surplus[takers] / surplus[takers].sum(), distances, 10**8)
+    )
 
 
 def relative_gain(new: float, old: float, *, lower_is_better: bool = False) -> float:
     """MMS Eq. 37: the change as a share of `old`'s size, positive for an improvement."""
     return (old - new if lower_is_better else new - old) / abs(old) if old else math.nan
+
+
+@cache
+def _transport_solver() -> Callable[..., float]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*invalid escape sequence")  # in POT's docstrings, when first compiled
+        from ot import emd2
+    return emd2
 
 
 def _map(values: MapLike) -> Map:
