@@ -28,6 +28,16 @@ class Span:
     shared_before: int = 0  # analysed frames that the clip before holds too
     shared_after: int = 0
 
+    @property
+    def finished_index(self) -> np.ndarray:
+        """The start of `shown_index`: the frames that need not wait for the next clip."""
+        return self.shown_index[self.shown_index < len(self.times) - self.shared_after]
+
+    @property
+    def fade_in(self) -> np.ndarray:
+        """This clip's share of each frame that the clip before holds too."""
+        return (np.arange(self.shared_before, dtype=np.float32) + 0.5) / max(self.shared_before, 1)
+
 
 @dataclass(eq=False)
 class Clip:

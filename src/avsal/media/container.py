@@ -31,6 +31,7 @@ class VideoInfo:
     orientation: Orientation
     frame_rate: float
     duration: float | None
+    start: float = 0.0  # of the earliest stream
 
 
 @contextmanager
@@ -101,7 +102,8 @@ def probe(path: Path) -> VideoInfo:
             duration = float(stream.duration * stream.time_base)
         else:
             duration = (container.duration or 0) / av.time_base
-        return VideoInfo(width, height, orientation, rate if rate <= MAX_FRAME_RATE else 25.0, duration or None)
+        start = (container.start_time or 0) / av.time_base
+        return VideoInfo(width, height, orientation, rate if rate <= MAX_FRAME_RATE else 25.0, duration or None, start)
 
 
 def too_fast(path: Path | str) -> AvsalError:

@@ -20,6 +20,7 @@ class FaceTable:
     faces: np.ndarray  # one number for each name in the file
     boxes: np.ndarray  # left, top, right, bottom in displayed pixels
     speaking: np.ndarray | None  # None where the file leaves that to us
+    step: float  # the usual time between rows
 
 
 def read_face_table(path: Path, width: int, height: int) -> FaceTable:
@@ -38,4 +39,5 @@ def read_face_table(path: Path, width: int, height: int) -> FaceTable:
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
     if len(boxes) and (outside.mean() > 0.1 or boxes.max() <= 2):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
-    return FaceTable(path, times, faces, boxes, speaking)
+    steps = np.diff(np.unique(times))
+    return FaceTable(path, times, faces, boxes, speaking, float(np.median(steps)) if len(steps) else 0.0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import av
 import cv2
@@ -23,9 +24,22 @@ class Colours:
     full_range: bool = False
     transfer: int = 0
 
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Colours":
+        """By its tags; with none, as players guess."""
+        shares = _LUMA_SHARES.get(frame.colorspace, _BT709 if max(frame.width, frame.height) > 1024 else _BT601)
+        return cls(
+            shares, frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"), frame.color_trc
+        )
+
     @property
     def black(self) -> int:
         return 0 if self.full_range else 16
+
+    def from_rgb(self, rgb: np.ndarray) -> np.ndarray:
+        """YUV values, as floats, of (..., 3) colours."""
+        matrix = _yuv_to_rgb(self.luma_shares, self.full_range)
+        return (rgb - matrix[:, 3]) @ np.linalg.inv(matrix[:, :3]).T
 
     def to_rgb(self, yuv: np.ndarray) -> np.ndarray:
         rgb = cv2.transform(yuv, _yuv_to_rgb(self.luma_shares, self.full_range))
@@ -52,16 +66,9 @@ class Shrinker:
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         height, width = self._stored
-        tagged, interlaced = frame, frame.interlaced_frame
-        full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
-        shares = _LUMA_SHARES.get(frame.colorspace, _BT709 if max(frame.width, frame.height) > 1024 else _BT601)
+        colours, interlaced = Colours.of(frame), frame.interlaced_frame
         if frame.format.name not in _PLANAR_8_BIT:
-            frame = self._reformatter.reformat(
-                frame, width * CELL, height * CELL, "yuv420p", interpolation="AREA", threads=1,
-                src_color_range=ColorRange.JPEG if full_range else ColorRange.MPEG, dst_color_range=ColorRange.MPEG,
-                **({"dst_colorspace": "ITU601"} if tagged.format.is_rgb else {}),  # type: ignore[arg-type]
-            )  # fmt: skip
-            full_range, shares = False, _BT601 if tagged.format.is_rgb else shares
+            frame, colours = convert(self._reformatter, frame, "yuv420p", (height * CELL, width * CELL))
         y, u, v = (plane_array(frame, index) for index in range(3))
         if interlaced and len(y) > 1:
             y = cv2.resize(y, (y.shape[1], len(y) // 2))  # blend the fields
@@ -69,13 +76,31 @@ class Shrinker:
         u, v = (self._orientation.apply(resize(plane, (height * CELL // 2, width * CELL // 2))) for plane in (u, v))
         small, tiny = resize(y, self._shape), (self._shape[0] // 4, self._shape[1] // 4)
         thumbnail = np.concatenate([resize(small, tiny), cv2.resize(u, tiny[::-1]), cv2.resize(v, tiny[::-1])])
-        return Picture(y, (u, v), small, thumbnail, Colours(shares, full_range, tagged.color_trc))
+        return Picture(y, (u, v), small, thumbnail, colours)
+
+
+def convert(
+    reformatter: VideoReformatter, frame: av.VideoFrame, format: str, shape: Shape
+) -> tuple[av.VideoFrame, Colours]:
+    """To a YUV format and a size. YUV keeps its range and matrix; RGB and grey become limited-range BT.601."""
+    colours = Colours.of(frame)
+    if frame.format.is_rgb or frame.format.has_palette or len(frame.format.components) < 3:
+        rgb = frame.reformat(format="rgb24", threads=1)
+        frame, colours = rgb, Colours(transfer=colours.transfer)
+        tags: dict[str, Any] = {"dst_colorspace": "ITU601", "src_color_range": ColorRange.JPEG}
+    else:
+        tags = {"src_color_range": ColorRange.JPEG if colours.full_range else ColorRange.MPEG}
+    wanted = ColorRange.JPEG if colours.full_range else ColorRange.MPEG
+    method = "AREA" if shape[1] < frame.width else "BICUBIC"
+    return reformatter.reformat(
+        frame, *shape[::-1], format, interpolation=method, dst_color_range=wanted, threads=1, **tags
+    ), colours
 
 
 def plane_array(frame: av.VideoFrame, index: int) -> np.ndarray:
-    """A view, not a copy, of one plane of an 8-bit planar frame."""
-    plane = frame.planes[index]
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+    """A view, not a copy, of one plane of a planar frame."""
+    plane, kind = frame.planes[index], np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
+    return np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
 
 
 @cache

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import av
 import cv2
-import numpy as np
 
 from avsal.media.decode import TimedFrame
 from avsal.media.picture import Picture

@@ -126,7 +126,7 @@ def place_sound(
 
     for (_, time), members in groupby(frames, run_of):
         resampler = av.AudioResampler(format, layout, rate, frame_size=frame_size)
-        for frame in chain(members, [None]):  # noqa: B031 (each group is read once)
+        for frame in chain(members, [None]):
             for resampled in resampler.resample(frame):
                 yield time, resampled
                 time += resampled.samples / rate
@@ -140,4 +140,8 @@ def _chunks(frames: Iterator[av.AudioFrame]) -> Iterator[Chunk]:
         for index, name in enumerate(names):
             side = 2 if len(names) == 1 or name == "FC" else {"L": 0, "R": 1}.get(name[-1:], index % 2)
             mix[side, index] = not name.startswith("LFE")
-        yield time, mix @ np.nan_to_num(frame.to_ndarray(), posinf=0, neginf=0).reshape(-1, len(names)).T
+        yield (
+            time,
+            mix
+            @ np.nan_to_num(np.asarray(frame.to_ndarray(), np.float32), posinf=0, neginf=0).reshape(-1, len(names)).T,
+        )

@@ -61,8 +61,7 @@ def stitch(
     tails: dict[str, np.ndarray] = {}
     for span, named in results:
         done = len(span.times) - span.shared_after
-        index = span.shown_index[span.shown_index < done]
-        fade = ((np.arange(span.shared_before, dtype=np.float32) + 0.5) / max(span.shared_before, 1))[:, None, None]
+        index, fade = span.finished_index, span.fade_in[:, None, None]
         block = {}
         for name, maps in named.items():
             if span.shared_before:

@@ -44,14 +44,16 @@ def fitted(name: str) -> dict[str, Any]:
 
 def check_parameters(model: Model) -> None:
     for declared in fields(model):
-        value, choices = getattr(model, declared.name), declared.metadata["choices"]
-        low, high = declared.metadata["range"]
-        if declared.type in (int, float):
+        value, choices = getattr(model, declared.name), declared.metadata.get("choices")
+        if not isinstance(declared.default, int | float | str):
+            valid, wanted = isinstance(value, type(declared.default)), f"a {type(declared.default).__name__}"
+        elif declared.type in (int, float):
+            low, high = declared.metadata["range"]
             kinds = (int, np.integer) if declared.type is int else (int, float, np.number)
             valid = isinstance(value, kinds) and low <= value <= high and math.isfinite(value)  # type: ignore[attr-defined]
             wanted = f"a {'whole ' * (declared.type is int)}number from {low:g} to {high:g}"
         else:
-            valid, wanted = not choices or value in choices, f"one of {', '.join(choices)}"
+            valid, wanted = not choices or value in choices, f"one of {', '.join(choices or ())}"
         if not valid:
             raise AvsalError(f"{model.name}: {declared.name} cannot be {value!r}; give {wanted}")
 

@@ -36,15 +36,14 @@ def resample(maps: np.ndarray, shape: Shape, blur: float = 0.0) -> np.ndarray:
 
 @lru_cache(maxsize=64)
 def _axis_weights(old: int, new: int, deviation: float) -> np.ndarray:
-    """(new, old) weights: a tent as wide as the coarser grid's cell, then the blur with mirrored edges."""
+    """(new, old) weights: a tent as wide as the coarser grid's cell, then the blur, with zero beyond the edges."""
     distance = (np.arange(new)[:, None] + 0.5) / new - (np.arange(old) + 0.5) / old
     weights = np.maximum(1 - np.abs(distance) * min(old, new), 0)
     weights /= weights.sum(1, keepdims=True)
     if deviation:
         cells = np.arange(new)
-        images = np.stack([cells, -1 - cells, 2 * new - 1 - cells])[:, None]
-        kernel = _bell((cells[:, None] - images) / deviation).sum(0)
-        weights = kernel / kernel.sum(1, keepdims=True) @ weights
+        kernel = _bell((cells[:, None] - cells) / deviation)
+        weights = kernel / kernel.sum(1).max() @ weights
     return weights.astype(np.float32)
 
 
@@ -55,13 +54,13 @@ def _bell(deviations: np.ndarray) -> np.ndarray:
 
 def mix_frames(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Weighted sums along the first axis, by (new frames, old frames) weights."""
-    mixed = weights.astype(np.float32) @ values.reshape(len(values), -1).astype(np.float32, copy=False)
+    mixed = weights.astype(np.float32) @ values.reshape(len(values), values[0].size).astype(np.float32, copy=False)
     return mixed.reshape(len(weights), *values.shape[1:])
 
 
-def smooth_in_time(values: np.ndarray, times: np.ndarray, seconds: float, delay: float = 0.0) -> np.ndarray:
-    """A Gaussian mean along the first axis, with deviation `seconds`, centred `delay` seconds in the past."""
-    centres = np.clip(times - delay, times[0], times[-1])
+def smooth_in_time(values: np.ndarray, times: np.ndarray, seconds: float, at: np.ndarray | None = None) -> np.ndarray:
+    """A Gaussian mean along the first axis, with deviation `seconds`, centred on each of `at` or of `times`."""
+    centres = times if at is None else np.clip(at, times[0], times[-1])
     distances = ((centres[:, None] - times) / max(seconds, 1e-3)) ** 2
     weights = _bell(np.sqrt(distances - distances.min(1, keepdims=True)))
     return mix_frames(weights / weights.sum(1, keepdims=True), values)
@@ -87,3 +86,11 @@ def centre_gaussian(shape: Shape, deviation: float) -> np.ndarray:
 def to_bytes(maps: np.ndarray) -> np.ndarray:
     """Each map as uint8, with its peak at 255."""
     return (maps * (255 / np.maximum(maps.max((-2, -1), keepdims=True), 1e-30)) + 0.5).astype(np.uint8)
+
+
+def nearest_keys(key_times: np.ndarray, times: np.ndarray) -> np.ndarray:
+    return np.searchsorted((key_times[:-1] + key_times[1:]) / 2, times)
+
+
+def logistic(values: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(values / 2)

@@ -1,0 +1,40 @@
+"""The ways in which Min et al. join maps (Eq. 29-36). Inputs are stacks of one shape, each map from 0 to 1."""
+
+import numpy as np
+
+from avsal.vision.maps import logistic, rescale
+
+PLAIN_FUSIONS = {"product": np.multiply, "max": np.maximum, "sum": np.add}  # Eq. 29, 30, 31
+
+
+def compactness_weight(maps: np.ndarray, tau: float) -> np.ndarray:
+    """Eq. 33: a map weighs more the less of the picture it covers."""
+    return logistic(tau - maps.mean((1, 2), keepdims=True))
+
+
+def fuse_visual(spatial: np.ndarray, temporal: np.ndarray, spatial_tau: float, temporal_tau: float) -> np.ndarray:
+    """Eq. 32, which reaches 3."""
+    lead = compactness_weight(spatial, spatial_tau) - compactness_weight(temporal, temporal_tau)
+    return (1 + lead + temporal) * spatial + (1 - lead) * temporal
+
+
+def audio_weight(temporal: np.ndarray, audio: np.ndarray, tau: float) -> np.ndarray:
+    """Eq. 35: the audio map weighs more where its peak is moving, and nothing if it has no peak."""
+    peak = audio > 0.5
+    cells = np.count_nonzero(peak, axis=(1, 2), keepdims=True).astype(np.float32)
+    return (cells > 0) * logistic((temporal * peak).sum((1, 2), keepdims=True) / np.maximum(cells, 1) - tau)
+
+
+def fuse_audio(visual: np.ndarray, audio: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Eq. 34."""
+    return (1 - weight + audio / 2) * visual + weight * audio
+
+
+def fuse_late(deep: np.ndarray, mms: np.ndarray, rho: float, floor: float) -> np.ndarray:
+    """Eq. 36, on maps of any scale. Where the product is flat, the deep map stands.
+
+    MMS is first lifted by `floor` times its peak, so that it cannot erase a face that keeps still. The paper has 0.
+    """
+    fused = rescale(deep * (mms + floor * mms.max((1, 2), keepdims=True)), noise=1e-15)
+    flat = fused.max((1, 2), keepdims=True) < 0.5
+    return np.where(flat, deep, fused**rho)

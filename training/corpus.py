@@ -1,0 +1,154 @@
+"""The fitting data as clips in memory, its folds, and quick scores for choosing parameters.
+
+Reported accuracy does not come from here: the scripts write held-out parameters, which
+benchmarks/accuracy.py scores with the fixed yardstick.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from avsal.crossmodal.lips import LipReader
+from avsal.media.clip import Clip
+from avsal.media.source import open_source
+from avsal.media.split import split
+from avsal.models import Model, get_model
+from avsal.pipeline import to_densities
+from avsal.scoring import metrics
+
+FITTED = Path(__file__).parents[1] / "src/avsal/models/fitted"
+HELD_OUT = Path(__file__).parent / "held_out"
+GAZE, DUETS = ("conversation", "general"), ("talker-duets", "source-duets")
+NEAR_COPIES = {"BasketballDrillText": "BasketballDrill", "RaceHorsesD": "RaceHorsesC", "BlowingBubbles": "PartyScene"}
+NEAR_COPIES |= dict.fromkeys(("Johnny", "Vidyo1", "Vidyo4"), "FourPeople")
+
+
+@dataclass
+class Film:
+    folder: str
+    name: str
+    path: Path
+    clips: list[Clip]
+
+    @property
+    def key(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+
+def videos(data: Path, folder: str) -> list[Path]:
+    return sorted(path for path in (data / folder).iterdir() if path.suffix in (".mp4", ".avi"))
+
+
+def films(data: Path, *folders: str, **options: object) -> Iterator[Film]:
+    for folder in folders:
+        for path in videos(data, folder):
+            yield Film(folder, path.stem, path, list(split(open_source(path, **options), 1)))
+
+
+def gaze_folds(data: Path, count: int) -> list[set[str]]:
+    """The gaze videos dealt into folds in order of name, with near-copies together."""
+    folds: list[set[str]] = [set() for _ in range(count)]
+    for folder in GAZE:
+        groups = {path.stem: NEAR_COPIES.get(path.stem, path.stem) for path in videos(data, folder)}
+        for name, group in groups.items():
+            folds[sorted(set(groups.values())).index(group) % count].add(f"{folder}/{name}")
+    return folds
+
+
+def gaze_points(film: Film, clip: Clip, index: int) -> np.ndarray:
+    """The gaze live at one frame, as x and y in the clip's map cells."""
+    if not hasattr(film, "table"):
+        film.table = np.loadtxt(film.path.with_suffix(".gaze.csv"), delimiter=",", skiprows=1)
+    _, start, duration = film.table[:, :3].T
+    time = clip.times[index] + 1e-3
+    points = clip.from_display(film.table[(start <= time) & (time < start + duration), 3:])
+    return points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
+
+
+def labelled_faces(film: Film, time: float) -> np.ndarray:
+    """The data set's rows of face, left, top, right, bottom, speaking at one frame."""
+    if not hasattr(film, "faces"):
+        film.faces = np.loadtxt(film.path.with_suffix(".faces.csv"), delimiter=",", skiprows=1)
+    return film.faces[np.abs(film.faces[:, 0] - time) < 0.005, 1:]
+
+
+def nss(film: Film, maps_of: Callable[[Clip], np.ndarray]) -> float:
+    return nss_and_cc(film, maps_of, with_cc=False)[0]
+
+
+def nss_and_cc(film: Film, maps_of: Callable[[Clip], np.ndarray], *, with_cc: bool = True) -> np.ndarray:
+    scores = []
+    for clip in film.clips:
+        picks = np.arange(clip.span.shared_before, len(clip.times), 8)
+        for index, one in zip(picks, to_densities(clip, maps_of(clip)[picks]), strict=True):
+            points = gaze_points(film, clip, index).astype(int) + (clip.area[1].start, clip.area[0].start)
+            if len(points) >= 2:
+                cc = metrics.cc(one, metrics.gaze_density(points, one.shape, one.shape[1] / 40)) if with_cc else 0
+                scores.append((metrics.nss(one, points), cc))
+    return np.mean(scores, axis=0)
+
+
+def left_share(clips: list[Clip], maps_of: Callable[[Clip], np.ndarray]) -> float:
+    columns = np.concatenate([to_densities(clip, maps_of(clip)[::3]).sum(1) for clip in clips])
+    return float(columns[:, : columns.shape[1] // 2].sum(1).mean())
+
+
+def write_fit(name: str, shipped: dict, held_out: dict[str, dict]) -> None:
+    """`held_out` gives, for each video, the values fitted without it."""
+    (FITTED / f"{name}.json").write_text(json.dumps(shipped, indent=2) + "\n")
+    folds: dict[str, list[str]] = {}
+    for video, values in sorted(held_out.items()):
+        folds.setdefault(json.dumps(values), []).append(video)
+    lines = [f'{{"videos": {json.dumps(names)}, "values": {values}}}' for values, names in folds.items()]
+    HELD_OUT.mkdir(exist_ok=True)
+    (HELD_OUT / f"{name}.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+
+
+def duet_folds(data: Path) -> list[tuple[set[str], set[str]]]:
+    """For each pair of each duet folder: its two videos, and every video that shares a clip with it."""
+    folds = []
+    for folder in DUETS:
+        names = [path.stem for path in videos(data, folder)]
+        for pair in sorted({name[:2] for name in names}):
+            sharing = {f"{folder}/{name}" for name in names if set(name[:2]) & set(pair)}
+            folds.append(({f"{folder}/{pair}.left", f"{folder}/{pair}.right"}, sharing))
+    return folds
+
+
+def duet_shifts(duets: list[Film], maps_of: Callable[[Clip], np.ndarray]) -> dict[str, float]:
+    """How much mass each pair moves towards its sound, under the key of its left video."""
+    shares = {film.key: left_share(film.clips, maps_of) for film in duets}
+    return {key: share - shares[key.replace(".left", ".right")] for key, share in shares.items() if ".left" in key}
+
+
+def data_folder(description: str) -> Path:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="holds conversation/, general/, talker-duets/ and source-duets/")
+    return parser.parse_args().data
+
+
+def held_out_values(name: str, key: str) -> dict:
+    """What was fitted without the video FOLDER/STEM. Empty if it had no part in the fit."""
+    path = HELD_OUT / f"{name}.json"
+    folds = json.loads(path.read_text()) if path.exists() else []
+    return next((fold["values"] for fold in folds if key in fold["videos"]), {})
+
+
+def held_out_model(name: str, key: str) -> Model:
+    values = held_out_values(name, key)
+    if name == "full" and (lips := held_out_values("lips", key)):
+        values["lips"] = LipReader(**{field: tuple(weights) for field, weights in lips.items()})
+    return get_model(name, **values)
+
+
+def write_best(name: str, trials: list[tuple[dict, dict[str, float]]], folds: list[set[str]]) -> None:
+    """Choose, from candidates with a score for each video, the one with the best mean."""
+
+    def best(hidden: set[str]) -> dict:
+        return max(trials, key=lambda trial: np.mean([s for key, s in trial[1].items() if key not in hidden]))[0]
+
+    write_fit(name, best(set()), {video: best(fold) for fold in folds for video in fold})
