@@ -1,15 +1,19 @@
 """Writing and reading maps. The ending picks the format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from avsal.errors import AvsalError
 from avsal.files import PathLike, atomic_output, check_input
+from avsal.media.source import Source
 from avsal.saliency import Block, Saliency
 from avsal.store import hdf5, npy, pictures
 
+Frame = TypeVar("Frame")
 _WRITERS = {".h5": hdf5.write, ".npy": npy.write, ".mp4": pictures.write_video, "": pictures.write_folder}
 
 
@@ -47,3 +51,15 @@ def load(maps: PathLike | np.ndarray | Saliency) -> Saliency:
         return pictures.read_folder(path)
     check_input(path)
     return {".h5": hdf5.read, ".npy": npy.read}.get(path.suffix.lower(), pictures.read_video)(path)
+
+
+def wrong_count(name: str, maps: int, frames: int, video: str) -> AvsalError:
+    return AvsalError(f"{name}: has {maps} maps for the {frames} frames of {video}; give one for each frame")
+
+
+def paired(frames: Iterable[Frame], saliency: Saliency, source: Source) -> Iterator[tuple[Frame, np.ndarray]]:
+    """Each of something for every frame of `source`, with that frame's map. Raises if the counts differ."""
+    for frame, one in zip_longest(frames, saliency):
+        if frame is None or one is None:
+            raise wrong_count(saliency.name, len(saliency), len(source.times), source.name)
+        yield frame, one

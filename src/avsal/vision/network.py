@@ -1,0 +1,81 @@
+"""Running our network, or a user's, in ONNX Runtime. docs/model-card.md describes ours."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from avsal.errors import AvsalError
+from avsal.files import check_input
+from avsal.media.geometry import Shape
+
+SHIPPED = Path(__file__).with_name("network.onnx")
+STRIDE = 8  # input pixels for each output cell
+INPUT_PIXELS = 416 * 224
+SCALINGS = {  # what to subtract from each channel's bytes, and to divide by
+    "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
+    "unit": ((0, 0, 0), (255, 255, 255)),
+    "bytes": ((0, 0, 0), (1, 1, 1)),
+}
+_loading = threading.Lock()
+
+
+def input_shape(shape: Shape) -> Shape:
+    """A constant area in about the picture's aspect, in the multiples of 32 that the network needs."""
+    scale = (INPUT_PIXELS / (shape[0] * shape[1])) ** 0.5 / 32
+    return 32 * max(2, round(shape[0] * scale)), 32 * max(2, round(shape[1] * scale))
+
+
+def look(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log saliency (rows, columns) and the face head (9, rows, columns) of one uint8 image of `input_shape`."""
+    image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+    log_saliency, faces = _session(SHIPPED).run(None, {"image": image})
+    return log_saliency[0, 0], faces[0]
+
+
+def foreign_input_shape(path: Path, shape: Shape) -> Shape:
+    """The size that a user's network fixes, or ours where it leaves that open."""
+    inputs = _session(path).get_inputs()
+    if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].shape[1] != 3:
+        raise AvsalError(f"{path}: does not take one input of (1, 3, height, width); export it that way")
+    height, width = (
+        given if isinstance(given, int) else ours
+        for given, ours in zip(inputs[0].shape[2:], input_shape(shape), strict=True)
+    )
+    return height, width
+
+
+def foreign_look(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
+    """The first output of a user's network, as one map."""
+    offset, scale = np.array(SCALINGS[scaling], np.float32)
+    image = ((rgb.astype(np.float32) - offset) / scale).transpose(2, 0, 1)[None]
+    session = _session(path)
+    try:
+        output = np.squeeze(session.run(None, {session.get_inputs()[0].name: image})[0]).astype(np.float32)
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise AvsalError(f"{path}: does not run on a float32 image of {image.shape}; export it for one") from error
+    if output.ndim != 2 or not np.isfinite(output).all():
+        raise AvsalError(f"{path}: its first output is not one finite map, but {output.shape}; export it as one")
+    return output
+
+
+def _session(path: Path) -> Any:
+    check_input(path)
+    with _loading:
+        return _load(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=3)
+def _load(path: Path, _changed: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise AvsalError(f"{path}: is not a network that ONNX Runtime can load; export it again") from error
