@@ -1,0 +1,30 @@
+"""Fit how `deep` adapts the network's map to video, by NSS. The network itself sees no video."""
+
+import itertools
+
+import corpus
+
+from avsal.models.deep import Deep
+from avsal.threads import single_threaded_libraries
+
+GRID = {
+    "sharpness": [0.9, 1.1, 1.3],
+    "blur": [0.004, 0.012],
+    "centre_deviation": [0.18, 0.21, 0.25],
+    "smoothing": [0.08, 0.2],
+}
+
+
+def main() -> None:
+    data = corpus.data_folder(__doc__)
+    candidates = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
+    trials = [(values, {}) for values in candidates]
+    for film in corpus.films(data, *corpus.GAZE):
+        for values, scores in trials:
+            scores[film.key] = corpus.nss(film, Deep(**values).maps)
+    corpus.write_best("deep", trials, corpus.gaze_folds(data, 6))
+
+
+if __name__ == "__main__":
+    with single_threaded_libraries():
+        main()
