@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from avsal.render.reframe import reframe
     from avsal.render.report import report
     from avsal.saliency import Saliency
-    from avsal.scoring import evaluate, metrics
+    from avsal.scoring import cue_weights, evaluate, metrics
     from avsal.speaker_tables import speakers
     from avsal.store import load
 
@@ -34,6 +34,7 @@ _HOMES = {
     "MMS": "models.mms",
     "Saliency": "saliency",
     "batch": "batches",
+    "cue_weights": "scoring",
     "evaluate": "scoring",
     "fuse": "late_fusion",
     "load": "store",
@@ -45,9 +46,28 @@ _HOMES = {
     "speakers": "speaker_tables",
 }
 __all__ = [
-    "MMS", "AvsalError", "Center", "Conversation", "Deep", "Full", "Gaze", "Saliency", "__version__", "batch",
-    "evaluate", "fuse", "load", "metrics", "overlay", "predict", "read_gaze", "reframe", "report", "speakers",
-]  # fmt: skip
+    "MMS",
+    "AvsalError",
+    "Center",
+    "Conversation",
+    "Deep",
+    "Full",
+    "Gaze",
+    "Saliency",
+    "__version__",
+    "batch",
+    "cue_weights",
+    "evaluate",
+    "fuse",
+    "load",
+    "metrics",
+    "overlay",
+    "predict",
+    "read_gaze",
+    "reframe",
+    "report",
+    "speakers",
+]
 
 
 def __getattr__(name: str) -> Any:

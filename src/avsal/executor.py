@@ -23,7 +23,11 @@ class Outcome(Generic[Result]):
 
 
 def run_jobs(
-    job: Callable[[Item, int], Result], items: Sequence[Item], *, scheduler: str | None = None, threads: int | None = None
+    job: Callable[[Item, int], Result],
+    items: Sequence[Item],
+    *,
+    scheduler: str | None = None,
+    threads: int | None = None,
 ) -> Iterator[Outcome[Result]]:
     """Call `job(item, threads)` for each item, and yield the outcomes as they come.
 

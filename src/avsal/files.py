@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,10 @@ from pathlib import Path
 from avsal.errors import AvsalError
 
 PathLike = str | os.PathLike[str]
+VIDEO_ENDINGS = (
+    ".3gp", ".asf", ".avi", ".dv", ".flv", ".m2ts", ".m2v", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
+    ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+)  # fmt: skip
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
@@ -53,6 +58,18 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, fold
     return path
 
 
+def check_outputs(outputs: Iterable[tuple[PathLike | None, str]], inputs: Sequence[PathLike | None]) -> None:
+    """Before the work starts, check each output that was asked for, with the endings that it may have."""
+    taken = set()
+    for path, endings in outputs:
+        if path:
+            if check_output(path, inputs).suffix.lower() not in endings.split():
+                raise AvsalError(f"{path}: unknown format; end the name in {' or '.join(endings.split())}")
+            if Path(path).resolve() in taken:
+                raise AvsalError(f"{path}: is named for two outputs; give each its own name")
+            taken.add(Path(path).resolve())
+
+
 @contextmanager
 def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Iterator[Path]:
     """Yield a temporary path that takes the name `path` if the block succeeds, and is removed if not.
@@ -80,6 +97,12 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, fol
             leftover.unlink(missing_ok=True)
 
 
+def remove_partials(path: Path) -> None:
+    """Clear what a killed process left of an attempt at this file."""
+    for leftover in path.parent.glob(f"{_partial_prefix(path)}.*.partial"):
+        leftover.unlink(missing_ok=True)
+
+
 def write_csv(
     path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]], inputs: Iterable[PathLike | None] = ()
 ) -> None:
@@ -99,7 +122,11 @@ def _cell(value: object, *, time: bool = False) -> object:
 
 def _temporary_name(path: Path) -> Path:
     path = path.absolute()
-    return path.parent / f".{path.name[:40]}.{secrets.token_hex(4)}.partial"
+    return path.parent / f"{_partial_prefix(path)}.{secrets.token_hex(4)}.partial"
+
+
+def _partial_prefix(path: Path) -> str:
+    return f".avsal-{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def _cannot_write(path: Path, error: OSError) -> AvsalError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,8 @@ def predict(
 def provenance(source: Source, model: Model) -> dict[str, Any]:
     """All that the maps depend on. Files are known by name, size and time of change."""
     files = {"video": source.path, "sound": source.sound_path, "faces": source.faces and source.faces.path}
+    if (network := Path(getattr(model, "network", ""))).is_file():
+        files["network"] = network
     stamps = {role: [path.name, path.stat().st_size, path.stat().st_mtime_ns] for role, path in files.items() if path}
     options = {name: getattr(source, name) for name in ("muted", "audio_track", "sound_shift", "keep_partial")}
     return {

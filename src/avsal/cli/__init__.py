@@ -1,13 +1,17 @@
 """The `avsal` command. Commands parse, call and print."""
 
+import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from avsal.cli import commands
-from avsal.errors import AvsalError
+from avsal.cli import commands, rendering
+from avsal.cli.evaluate import evaluate
+from avsal.cli.progress import NoticeHandler
+from avsal.cli.weights import weights
+from avsal.errors import AvsalError, notices
 from avsal.version import __version__
 
 app = App(
@@ -18,7 +22,11 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for position, command in enumerate((commands.predict, commands.models)):
+_COMMANDS: tuple[Callable[..., int | None], ...] = (
+    rendering.demo, commands.predict, commands.fuse, commands.speakers, evaluate, weights,
+    rendering.overlay, rendering.report, rendering.reframe, commands.batch, commands.models,
+)  # fmt: skip
+for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 
 
@@ -26,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     # As an exception, a polite kill unwinds the stack, which removes partial files.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handler, level = NoticeHandler(), notices.level
+    notices.addHandler(handler)
+    notices.setLevel(logging.INFO)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
@@ -35,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     finally:
+        notices.removeHandler(handler)
+        notices.setLevel(level)
         signal.signal(signal.SIGTERM, earlier)
 
 

@@ -1,9 +1,11 @@
 """The commands that make maps and tables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from avsal.cli.options import DEFAULT_INPUT, InputOptions, ModelName, Output, Settings, Threads, choose_model
+from cyclopts import Parameter
+
+from avsal.cli.options import DEFAULT_INPUT, InputOptions, ModelName, Output, Scheduler, Settings, Threads, choose_model
 from avsal.cli.progress import progress_bar
 
 
@@ -31,6 +33,94 @@ def predict(
         print(saliency.save(output or Path(f"{video.absolute().stem}.h5"), progress=progress))
 
 
+def fuse(
+    video: Path,
+    /,
+    *,
+    maps: Path,
+    output: Annotated[Path, Output],
+    rho: float | None = None,
+    floor: float | None = None,
+    model: ModelName = "mms",
+    settings: Settings = (),
+    threads: Threads = None,
+    inputs: InputOptions = DEFAULT_INPUT,
+) -> None:
+    """Add sound to any model's maps, by late fusion with MMS.
+
+    Args:
+        video: The video that the maps were made from.
+        maps: One map for each frame: .h5, .npy, a video, or a folder of images.
+        output: A .h5, .npy or .mp4 file, or a folder for PNGs.
+        rho: The power that the product is raised to; fitted by default.
+        floor: Added to the MMS map, as a share of its peak; fitted by default, and 0 in the paper.
+    """
+    from avsal import late_fusion
+
+    source = inputs.open(video)
+    fused = late_fusion.fuse(source, maps, choose_model(model, settings), rho=rho, floor=floor, threads=threads)
+    with progress_bar(video.name, source.info.duration) as progress:
+        print(fused.save(output, progress=progress))
+
+
+def speakers(
+    video: Path,
+    /,
+    *,
+    output: Annotated[Path, Output],
+    model: Annotated[str, Parameter(name=["--model", "-m"])] = "full",
+    settings: Settings = (),
+    threads: Threads = None,
+    inputs: InputOptions = DEFAULT_INPUT,
+) -> None:
+    """Find the faces, and who speaks when.
+
+    Args:
+        video: A video.
+        output: A .csv file for each frame's faces, or a .rttm file for the turns.
+        model: full goes by lip synchrony; conversation by the paper's diarization.
+    """
+    from avsal import speaker_tables
+
+    source = inputs.open(video)
+    found = speaker_tables.speakers(source, choose_model(model, settings), threads=threads)
+    with progress_bar(video.name, source.info.duration) as progress:
+        print(found.save(output, progress=progress))
+
+
+def batch(
+    folder: Path,
+    /,
+    *,
+    output: Annotated[Path, Output],
+    model: ModelName = "full",
+    format: Literal["h5", "npy"] = "h5",
+    settings: Settings = (),
+    mute: bool = False,
+    keep_partial: bool = False,
+    scheduler: Scheduler = None,
+    threads: Threads = None,
+) -> int:
+    """Write maps for every video in a folder. A rerun skips what is finished.
+
+    Args:
+        folder: Searched with its subfolders.
+        output: The folder for the maps.
+        format: Of the maps.
+        mute: Ignore the sound.
+        keep_partial: If a video is damaged, keep what comes before the damage.
+    """
+    from avsal import batches
+
+    with progress_bar(folder.name, 1) as progress:
+        summary = batches.batch(
+            folder, output, choose_model(model, settings), format=format, mute=mute, keep_partial=keep_partial,
+            scheduler=scheduler, threads=threads, progress=progress,
+        )  # fmt: skip
+    print(summary)
+    return int(bool(summary.failed))
+
+
 def models(name: str | None = None, /) -> None:
     """List the models, or one model's parameters.
 
@@ -43,7 +133,7 @@ def models(name: str | None = None, /) -> None:
 
     for kind in map(model_class, [name] if name else MODELS):
         print(f"{kind.name:14}{str(kind.__doc__).splitlines()[0]}")
-        for field in fields(kind) if name else ():
+        for field in (field for field in fields(kind) if name and field.metadata):
             choices = f": {', '.join(field.metadata['choices'])}" if field.metadata["choices"] else ""
             setting = f"{field.name}={field.default}"
             print(f"  {setting:32}{field.metadata['origin']:8}{field.metadata['help']}{choices}")

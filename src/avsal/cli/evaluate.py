@@ -17,8 +17,7 @@ from avsal.cli.options import (
     choose_models,
 )
 from avsal.cli.progress import progress_bar
-from avsal.errors import AvsalError
-from avsal.files import check_output
+from avsal.files import check_outputs
 
 
 def evaluate(
@@ -77,15 +76,3 @@ def evaluate(
     if frames:
         result.save(frames, frames=True)
     return int(bool(result.failed))
-
-
-def check_outputs(outputs: list[tuple[Path | None, str]], inputs: list[Path | None]) -> None:
-    """Before the work starts, check each output that was asked for, with the endings that it may have."""
-    taken = set()
-    for path, endings in outputs:
-        if path:
-            if check_output(path, inputs).suffix.lower() not in endings.split():
-                raise AvsalError(f"{path}: unknown format; end the name in {' or '.join(endings.split())}")
-            if path.resolve() in taken:
-                raise AvsalError(f"{path}: is named for two outputs; give each its own name")
-            taken.add(path.resolve())

@@ -1,8 +1,16 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""Notices and, on a terminal, a progress bar. Both go to standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+
+class NoticeHandler(logging.Handler):
+    """Looks `sys.stderr` up for each notice, because the progress bar stands in for it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print("avsal:", record.getMessage(), file=sys.stderr)
 
 
 @contextmanager

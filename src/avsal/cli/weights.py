@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from avsal.cli.evaluate import check_outputs
 from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
 from avsal.cli.options import DEFAULT_INPUT, InputOptions, Output, Scheduler, Settings, Threads, choose_model
 from avsal.cli.progress import progress_bar
+from avsal.files import check_outputs
 
 
 def weights(

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from avsal.errors import AvsalError, notices
-from avsal.gaze.recording import VIDEO_ENDINGS
+from avsal.files import VIDEO_ENDINGS
 from avsal.tables import open_text, quoted
 
 _DHF1K_SPLITS = {"train": range(1, 601), "validation": range(601, 701), "test": range(701, 1001)}
@@ -50,7 +50,7 @@ def find_items(path: Path, gaze: Sequence[Path] = (), subset: str | None = None)
 
 def _videos(folder: Path) -> list[Path]:
     files = sorted(file for file in folder.glob("*") if file.is_file() and not file.name.startswith("."))
-    return [file for file in files if file.suffix.lower()[1:] in VIDEO_ENDINGS]
+    return [file for file in files if file.suffix.lower() in VIDEO_ENDINGS]
 
 
 def gaze_beside(video: Path) -> tuple[Path, ...]:

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from avsal.errors import AvsalError
+from avsal.files import IMAGE_ENDINGS, VIDEO_ENDINGS
 from avsal.gaze.reading import Eye, Origin, Placement, Rect, TimeUnit, Units
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-VIDEO_ENDINGS = ("avi", "mp4", "m4v", "mov", "mkv", "webm", "wmv", "mpg", "mpeg", "ts", "ogv", "flv")
-MEDIA_ENDING = re.compile(rf"\.({'|'.join(VIDEO_ENDINGS)}|xvd|jpe?g|png|bmp|tiff?|gif)$", re.I)
+MEDIA_ENDING = re.compile("(" + "|".join(map(re.escape, (*VIDEO_ENDINGS, *IMAGE_ENDINGS, ".xvd", ".gif"))) + ")$", re.I)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from avsal.models import Model, get_model
 from avsal.pipeline import Analysis, run
 from avsal.saliency import Saliency
 from avsal.scoring.study import Case, Progress, absolute
-from avsal.store import load
+from avsal.store import load, wrong_count
 from avsal.threads import single_threaded_libraries
 
 Maps = PathLike | np.ndarray | Saliency
@@ -38,7 +37,7 @@ def name_models(models: ModelsLike) -> dict[str, Model]:
     named = {}
     for model in chosen:
         kin = [other for other in chosen if other.name == model.name]
-        own = [f"{key}={value}" for key, value in asdict(model).items() if any(getattr(k, key) != value for k in kin)]
+        own = [f"{key}={value}" for key, value in vars(model).items() if any(getattr(k, key) != value for k in kin)]
         named[" ".join([model.name, *own])] = model
     return named
 
@@ -128,9 +127,7 @@ class _StoredMaps:
             next(self._maps, None)  # reaching the end tells a stream its length
         count = len(self._saliency) if self._frames is None else max(max(self._frames) + 1, frames)
         if count != frames:
-            raise AvsalError(
-                f"{self._saliency.name}: has {count} maps for the {frames} frames of {video}; give one for each frame"
-            )
+            raise wrong_count(self._saliency.name, count, frames, video)
 
     def close(self) -> None:
         self._maps.close()

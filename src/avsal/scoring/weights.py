@@ -125,7 +125,7 @@ def _fit_video(
             points, _ = gaze.at(time)
             if not len(points) or stored.keys() - named:
                 continue
-            cues = {name: _density_at(one, points, size) for name, one in named.items()}
+            cues = {name: density_at(one, points, size) for name, one in named.items()}
             cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
             table = np.nan_to_num(np.column_stack(list(cues.values())))
             if table.any():
@@ -150,7 +150,7 @@ def _present_cues(model: Model, taken: list[str], clip: Clip) -> dict[str, np.nd
     }
 
 
-def _density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """In units of a uniform map, so that cues of different sizes compare."""
     x, y = to_cells(points, size, cue.shape).T
     return cue[y, x] * cue.size

@@ -1,0 +1,94 @@
+"""Cross-validated accuracy of every model by the fixed yardstick: on gaze, on the duets, and with the sound changed."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import yardstick
+from yardstick import both, corpus, print_table
+
+from avsal.scoring.statistics import paired_p_value
+
+MODELS = ("full", "deep", "conversation", "mms", "center")
+OFF = -20
+ABLATIONS = {
+    "without faces": {"face_mass": OFF},
+    "without who speaks": {"speaker_gain": 0, "speaker_hearing": 0, "speaker_seen": 0, "face_stirring": 0},
+    "without motion": {"motion_mass": OFF, "scene_motion": 0},
+    "without the sound source": {"source_mass": OFF},
+    "without the centre": {
+        "centre_mass": OFF,
+        "cut_mass": OFF,
+        "scene_pull": 0,
+        "motion_pull": 0,
+        "face_off_centre": 0,
+    },
+    "without the return to the centre": {"cut_mass": OFF, "face_delay": OFF},
+    "without the delay to a new speaker": {"speaker_delay": 0},
+    "without the extra weight of hearing": {"speaker_hearing": 0},
+}
+
+
+def analyse(models: dict, clip) -> dict:
+    return {name: model.maps(clip) for name, model in models.items()}
+
+
+def models_for(video, names, ablate: bool) -> dict:
+    models = {name: yardstick.held_out(name, video) for name in names}
+    return models | {f"full {name}": replace(models["full"], **values) for name, values in ABLATIONS.items() if ablate}
+
+
+def gaze_scores(data, folder: str, names, ablate: bool = False, **inputs) -> dict[str, np.ndarray]:
+    """For each model, (videos, metrics)."""
+    rows = []
+    for video in corpus.videos(data, folder):
+        maps = yardstick.maps_of(video, partial(analyse, models_for(video, names, ablate)), **inputs)
+        rows.append({name: yardstick.score(video, own) for name, own in maps.items()})
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def duet_scores(data, folder: str, names, ablate: bool) -> dict[str, str]:
+    shares = []
+    for video in corpus.videos(data, folder):
+        maps = yardstick.maps_of(video, partial(analyse, models_for(video, names, ablate)))
+        shares.append({name: yardstick.scorer(data).left_share(own) for name, own in maps.items()})
+    shifts = {name: -np.diff([row[name] for row in shares])[::2] for name in shares[0]}
+    return {name: f"{np.mean(shift >= 0.01):.1f} / {shift.mean():.2f}" for name, shift in shifts.items()}
+
+
+def main() -> None:
+    parser = yardstick.parser(__doc__)
+    parser.add_argument("-m", "--model", action="append", choices=MODELS)
+    parser.add_argument("--ablation", action="store_true", help="also score `full` with each cue switched off")
+    options = parser.parse_args()
+    data, names = options.data, options.model or MODELS
+    watched = {folder: gaze_scores(data, folder, names, options.ablation) for folder in corpus.GAZE}
+    duets = [duet_scores(data, folder, names, options.ablation) for folder in corpus.DUETS]
+    print_table(
+        ["Model", *(f"{f} NSS / CC" for f in corpus.GAZE), *(f"{f} follows / shift" for f in corpus.DUETS)],
+        (
+            [name, *(both(own[name].mean(0)) for own in watched.values()), *(own[name] for own in duets)]
+            for name in duets[0]
+        ),
+    )
+    print_table(
+        ["NSS", *names],
+        (
+            [video.stem, *(watched[folder][name][index, 0] for name in names)]
+            for folder in corpus.GAZE
+            for index, video in enumerate(corpus.videos(data, folder))
+        ),
+    )
+    listeners = [name for name in names if name not in ("deep", "center")]
+    changed = [
+        gaze_scores(data, "conversation", listeners, **inputs) for inputs in ({"sound_shift": 2}, {"mute": True})
+    ]
+    rows = []
+    for name in listeners:
+        true, others = watched["conversation"][name][:, 0], [scores[name][:, 0] for scores in changed]
+        rows.append([name, true.mean(), *(f"{o.mean():.2f} (p = {paired_p_value(true - o):.2f})" for o in others)])
+    print_table(["NSS on conversation", "True sound", "2 s late", "Muted"], rows)
+
+
+if __name__ == "__main__":
+    main()
