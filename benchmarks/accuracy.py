@@ -13,7 +13,13 @@ MODELS = ("full", "deep", "conversation", "mms", "center")
 OFF = -20
 ABLATIONS = {
     "without faces": {"face_mass": OFF},
-    "without who speaks": {"speaker_gain": 0, "speaker_hearing": 0, "speaker_seen": 0, "face_stirring": 0},
+    "without who speaks": {
+        "speaker_gain": 0,
+        "speaker_hearing": 0,
+        "speaker_seen": 0,
+        "scene_listeners": 0,
+        "face_stirring": 0,
+    },
     "without motion": {"motion_mass": OFF, "scene_motion": 0},
     "without the sound source": {"source_mass": OFF},
     "without the centre": {

@@ -5,14 +5,14 @@ clues are fitted to the speaking labels of conversation/ and to the talker duets
 Whether a voice belongs to the picture is fitted on true sound against sound moved by seconds.
 """
 
+import itertools
 from dataclasses import asdict, dataclass, replace
 
 import corpus
 import numpy as np
 from scipy.optimize import minimize
 
-from avsal.audio.envelope import Envelope
-from avsal.crossmodal.lips import OFFSETS, LipReader, agreement, speech_changes
+from avsal.crossmodal.lips import OFFSETS, Heard, LipReader, Mouths, clarity, speech_changes
 from avsal.media.clip import Clip
 from avsal.models.shared_cues import face_tracks
 from avsal.models.speaking import mouths, sound_envelope
@@ -20,8 +20,9 @@ from avsal.threads import single_threaded_libraries
 from avsal.vision.faces import corners, overlap
 
 WRONG_SOUND = (-2.1, -1.7, -1.3, -0.9, 0.9, 1.3, 1.7, 2.1)  # seconds
-WRONG_SOUND_ODDS = 0.2  # dubbing, or a voice-over on a talking face, is rarer than true sound
+WRONG_SOUND_ODDS = 0.5  # dubbing, or a voice-over on a talking face, is rarer than true sound
 HIDDEN_SPEAKER_WEIGHT = 0.1
+START, PRIOR = (4.0, 4.0, 10.0), 5e-4  # the weights of a turn, and the pull towards them
 
 
 @dataclass
@@ -73,62 +74,53 @@ def projections(heard: list[Example]) -> tuple[np.ndarray, np.ndarray]:
     return sign * visual @ left[:, 0], sign * audio @ right[0]
 
 
-def fit_clues(reader: LipReader, field: str, cases: list[tuple[Example, Envelope | None]]) -> LipReader:
-    clues = [reader.clues(mouths(case.clip), envelope, case.clip.times) for case, envelope in cases]
-    frames = sum(case.counts.sum() for case, _ in cases)
+def fit_turn(reader: LipReader, cases: list[Example]) -> LipReader:
+    sounds = [reader.listen(sound_envelope(case.clip), case.clip.times) if case.clip.sound else None for case in cases]
+    frames = sum(case.counts.sum() for case in cases)
 
     def loss(weights: np.ndarray) -> float:
-        trial, total = replace(reader, **{field: tuple(weights)}), 0.0
-        for (case, _), own in zip(cases, clues, strict=True):
-            chance = trial.turns(own, case.seen, case.clip.rate)
+        trial, total = replace(reader, turn=tuple(weights)), 0.0
+        for case, heard in zip(cases, sounds, strict=True):
+            chance = trial.turns(replace(mouths(case.clip), seen=case.seen), heard, case.clip.rate)
             right = np.where(case.speaks.any(0), (chance * case.speaks).sum(0), 1 - chance.sum(0))
             total -= case.counts @ np.log(0.02 + right)  # the labels are rough, so no frame may cost without limit
-        return total / frames + 2e-4 * weights @ weights
+        return total / frames + PRIOR * np.sum((weights - START) ** 2)
 
-    weights = minimize(loss, getattr(reader, field), method="BFGS", options={"gtol": 3e-4}).x
-    return replace(reader, **{field: rounded(weights)})
+    return replace(reader, turn=rounded(minimize(loss, START, method="BFGS", options={"gtol": 3e-4}).x))
 
 
 def rounded(values: np.ndarray) -> tuple[float, ...]:
     return tuple(np.round(values, 3).tolist())
 
 
-def fit_belonging(reader: LipReader, heard: list[Example]) -> LipReader:
+def fit_belonging(reader: LipReader, examples: list[Example]) -> LipReader:
     """Logistic regression, on whole clips and on short parts such as fast editing leaves."""
-    rows, cases = [], []
-    for example in heard:
-        true = sound_envelope(example.clip)
-        wrong = [replace(true, times=true.times + shift) for shift in WRONG_SOUND]
-        cases += [(example, true, 1)] + [(example, sound, -WRONG_SOUND_ODDS / len(wrong)) for sound in wrong]
-    for example, sound, weight in cases:
-        clip = example.clip
-        clues, voice = reader.clues(mouths(clip), sound, clip.times), sound.voice(clip.times + OFFSETS.mean())
+    rows = []
+    for example, shift in itertools.product(examples, (0, *WRONG_SOUND)):
+        clip, whole = example.clip, mouths(example.clip)
+        heard = reader.listen(sound_envelope(clip), clip.times + shift)
+        weight = -WRONG_SOUND_ODDS / len(WRONG_SOUND) if shift else 1
         for part in [slice(None)] + [slice(at, at + 50) for at in range(0, len(clip.times) - 49, 50)]:
-            within = [clues[0]] + [clue[..., part] for clue in clues[1:]]
-            turns = reader.turns(within, example.seen[:, part], clip.rate)
-            evidence = agreement(within, turns, voice[part], clip.rate)
-            rows.append([abs(weight) * example.counts[part].sum(), *np.sign(weight) * evidence])
+            seen, sound = Mouths(*(v[:, part] for v in vars(whole).values())), Heard(*(v[..., part] for v in heard))
+            turns = reader.turns(seen, sound, clip.rate)
+            evidence, clear = reader.agreement(seen, sound, turns, clip.rate), clarity(seen, sound, turns)
+            rows.append([abs(weight) * clear * example.counts[part].sum(), *np.sign(weight) * evidence])
     weights, signed = np.array(rows)[:, 0], np.array(rows)[:, 1:]
-    result = minimize(lambda w: np.average(np.logaddexp(0, -signed @ w), weights=weights) + 1e-4 * w @ w, np.zeros(5))
+    result = minimize(lambda w: np.average(np.logaddexp(0, -signed @ w), weights=weights) + 1e-4 * w @ w, np.zeros(4))
     return replace(reader, belonging=rounded(result.x))
 
 
 def fit(every: list[Example]) -> LipReader:
     heard = [example for example in every if example.clip.sound]
-    talks = [example for example in every if example.key.startswith("conversation")]
     listeners = [
         replace(
-            talk,
-            speaks=np.zeros_like(talk.speaks),
-            seen=talk.seen & ~talk.speaks,
-            counts=HIDDEN_SPEAKER_WEIGHT * talk.counts,
+            talk, speaks=talk.speaks & False, seen=talk.seen & ~talk.speaks, counts=HIDDEN_SPEAKER_WEIGHT * talk.counts
         )
-        for talk in talks
+        for talk in every
+        if talk.key.startswith("conversation")
     ]
-    reader = LipReader(*map(rounded, projections(heard)), (2, 0, 2, 0, 8, -2), (2, 0, 2, 0), ())
-    cases = [(example, sound_envelope(example.clip)) for example in heard + listeners if example.clip.sound]
-    reader = fit_clues(reader, "heard", cases)
-    return fit_belonging(fit_clues(reader, "unheard", [(example, None) for example in talks + listeners]), heard)
+    reader = LipReader(*map(rounded, projections(heard)), turn=START, belonging=())
+    return fit_belonging(fit_turn(reader, every + listeners), heard)
 
 
 def main() -> None:

@@ -31,6 +31,11 @@ class Envelope:
         """Interpolate (self.times, columns) values at `times` of any shape."""
         return np.stack([np.interp(times, self.times, column) for column in values.T], -1)
 
+    def depth(self, times: np.ndarray) -> float:
+        """How far the level swings with each syllable, in nats: about 1 for clean speech, less under noise or echo."""
+        levels = np.log(self.power[:, 1:9] / self.loud_level(self.power[:, 1:9]) + 0.003).mean(1, keepdims=True)
+        return float(self.sample(smooth(levels, 0.02) - smooth(levels, 0.2), times).std())
+
     def voice(self, times: np.ndarray) -> np.ndarray:
         """From 0 to 1: how far the speech band is from its floor towards its loud level. Steady noise gives 0."""
         speech = self.power[:, 1:8].sum(1, keepdims=True)

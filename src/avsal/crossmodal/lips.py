@@ -1,6 +1,7 @@
 """Who speaks, from whose mouth moves with the sound."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from avsal.vision.maps import logistic, smooth_in_time
 OFFSETS = np.arange(-5, 11) / 30
 BAND_EDGES = (0, 1, 2, 4, 6, 9)  # the first mel band of each group
 TAPS = (-0.05, 0.0, 0.05)  # seconds
-TURN_RATE = 0.1  # how often a second the turn is open to anyone
+LIVELY = -0.2  # activity
+TURN_RATE = 0.3  # how often a second the turn is open to anyone
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,9 @@ class Mouths:
     """Each face's mouth in each frame."""
 
     movement: np.ndarray  # (faces, frames, 6), as `mouth_motion` gives them
-    activity: np.ndarray  # (faces, frames, 3)
-    seen: np.ndarray  # (faces, frames)
+    activity: np.ndarray  # (faces, frames), as are the rest
+    frontal: np.ndarray  # from 0 in profile to 1
+    seen: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ def speech_changes(envelope: Envelope, times: np.ndarray) -> np.ndarray:
     return np.concatenate([envelope.sample(rises, times + tap) for tap in TAPS], -1)
 
 
+class Heard(NamedTuple):
+    """What lip reading needs of the sound, at each frame."""
+
+    speech: np.ndarray  # (offsets, 1, frames): how fast a mouth that made this sound would be opening
+    voice: np.ndarray
+    clean: np.ndarray  # from 0 under noise or echo to 1
+
+
 @dataclass(frozen=True)
 class LipReader:
     """Weights from training/fit_lips.py.
@@ -53,46 +64,48 @@ class LipReader:
 
     mouth: tuple[float, ...]  # these two project both sides onto what they have most in common
     speech: tuple[float, ...]
-    heard: tuple[float, ...]  # of `clues` with sound
-    unheard: tuple[float, ...]  # and without
+    turn: tuple[float, ...]  # log odds a second: a constant, and the weights of activity and of synchrony
     belonging: tuple[float, ...]  # of `agreement`
 
     def read(self, mouths: Mouths, envelope: Envelope | None, times: np.ndarray, rate: float) -> Speaking:
-        moving = self.turns(self.clues(mouths, None, times), mouths.seen, rate)
+        moving = self.turns(mouths, None, rate)
         if envelope is None:
             return Speaking(moving, np.zeros_like(moving), moving)
-        clues = self.clues(mouths, envelope, times)
-        turns = self.turns(clues, mouths.seen, rate)
-        voice = envelope.voice(times + OFFSETS.mean())
-        belongs = logistic(agreement(clues, turns, voice, rate) @ self.belonging)
+        heard = self.listen(envelope, times)
+        turns = self.turns(mouths, heard, rate)
+        belongs = logistic(self.agreement(mouths, heard, turns, rate) @ self.belonging)
         # Speech lasts through a breath, and a turn through a pause; neither lasts through a long quiet.
-        breath, pause = ((smooth_in_time(voice, times, seconds) / 0.08).clip(0, 1) * belongs for seconds in (0.3, 1))
-        return Speaking(breath * turns, pause * turns, (1 - pause) * moving)
+        breath, pause = ((smooth_in_time(heard.voice, times, seconds) / 0.08).clip(0, 1) for seconds in (0.3, 1))
+        unrefuted, confirmed = breath * (1 - clarity(mouths, heard, turns) * (1 - belongs)), pause * belongs
+        return Speaking(unrefuted * turns, confirmed * turns, (1 - confirmed) * moving)
 
-    def clues(self, mouths: Mouths, envelope: Envelope | None, times: np.ndarray) -> list[np.ndarray]:
-        """Arrays that broadcast to (offsets, faces, frames). With sound, the last two measure synchrony."""
-        plain = [np.ones(1), *mouths.activity.transpose(2, 0, 1)]
-        if envelope is None:
-            return plain
+    def listen(self, envelope: Envelope, times: np.ndarray) -> Heard:
         speech = speech_changes(envelope, times + OFFSETS[:, None, None]) @ self.speech
-        return [*plain, (mouths.movement @ self.mouth) * speech, speech**2]
+        clean = np.full(len(times), np.interp(envelope.depth(times), (0.5, 0.9), (0, 1)))
+        return Heard(speech, envelope.voice(times + OFFSETS.mean()), clean)
 
-    def turns(self, clues: list[np.ndarray], seen: np.ndarray, rate: float) -> np.ndarray:
-        weights = self.heard if len(clues) == len(self.heard) else self.unheard
-        each_second = sum((weight * clue for weight, clue in zip(weights, clues, strict=True)), np.zeros((1, 1, 1)))
-        return speaker_posterior(np.where(seen, each_second / max(rate, 10), -60), min(TURN_RATE / rate, 0.5))
+    def turns(self, mouths: Mouths, heard: Heard | None, rate: float) -> np.ndarray:
+        constant, activity, synchrony = self.turn
+        # Past lively speech, more movement is more likely a laugh, a bite or a hand.
+        each_second = constant + activity * np.minimum(mouths.activity, LIVELY)[None]
+        if heard is not None:
+            each_second = each_second + synchrony * (mouths.movement @ self.mouth) * heard.speech
+        return speaker_posterior(np.where(mouths.seen, each_second / max(rate, 10), -60), min(TURN_RATE / rate, 0.5))
+
+    def agreement(self, mouths: Mouths, heard: Heard, turns: np.ndarray, rate: float) -> np.ndarray:
+        """Evidence that the turns found go with the sound.
+
+        A constant; how well the speakers' syllables matched at the best offset; how much there was to match; and
+        whether the mouths rest when the sound does.
+        """
+        seconds = turns / max(rate, 10)
+        matched = (heard.speech * (mouths.movement @ self.mouth) * seconds).sum((1, 2))
+        possible = (heard.speech[matched.argmax()] ** 2 * seconds).sum()
+        usual = np.average(mouths.activity, axis=1, weights=turns + 1e-9, keepdims=True)
+        resting = ((mouths.activity - usual) * heard.voice * seconds).sum() / np.sqrt(1 + seconds.sum())
+        return np.array([1, matched.max() / np.sqrt(1 + possible), possible / np.sqrt(1 + possible), 10 * resting])
 
 
-def agreement(clues: list[np.ndarray], turns: np.ndarray, voice: np.ndarray, rate: float) -> np.ndarray:
-    """Evidence that the turns found go with the sound.
-
-    A constant; how well the speakers' syllables matched at the best offset; how much there was to match; how much
-    the sound has a voice's rhythm; and whether the mouths rest when the sound does.
-    """
-    matched, possible = ((clue * turns).sum((1, 2)) / max(rate, 10) for clue in clues[-2:])
-    best, seconds = matched.argmax(), turns.sum() / max(rate, 10)
-    stirring = clues[2] - (clues[2] * turns).sum(1, keepdims=True) / (turns.sum(1, keepdims=True) + 1e-6)
-    resting = (stirring * turns * voice).sum() / max(rate, 10)
-    scale = np.sqrt(1 + possible[best])
-    rhythm = np.log((possible[best] + 0.1) / (seconds + 0.1))
-    return np.array([1, matched[best] / scale, possible[best] / scale, rhythm, 10 * resting / np.sqrt(1 + seconds)])
+def clarity(mouths: Mouths, heard: Heard, turns: np.ndarray) -> float:
+    """From 0 to 1. A profile or a noisy room hides synchrony, and its absence then says nothing against a speaker."""
+    return float(np.average(mouths.frontal * heard.clean, weights=turns + 1e-9))

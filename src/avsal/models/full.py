@@ -20,8 +20,8 @@ from avsal.models.shared_cues import (
     slow_flow,
 )
 from avsal.models.speaking import LIP_READER, mouths, sound_envelope, speaking
-from avsal.vision.faces import CENTRE, CONFIDENCE, EYES, MOUTH, SIZE, profiles
-from avsal.vision.maps import between_keys, resample, smooth_in_time, unit_mass
+from avsal.vision.faces import CENTRE, CONFIDENCE, EYES, MOUTH, SIZE, blobs, profiles
+from avsal.vision.maps import between_keys, nearest_keys, resample, smooth_in_time, unit_mass
 from avsal.vision.motion import frame_difference, magnitude, visible
 
 SCENE_SMOOTHING = 0.12  # seconds
@@ -34,7 +34,7 @@ class Full(ReadOut):
     """Our own model: scene, motion, faces, who speaks and where sounds come from, as one calibrated density."""
 
     name: ClassVar[str] = "full"
-    speaker_delay: float = parameter(0.3, "chosen", "Seconds that gaze takes to reach a new speaker", 0, 5)
+    speaker_delay: float = parameter(0.4, "chosen", "Seconds that gaze takes to reach a new speaker", 0, 5)
     lips: LipReader = LIP_READER
 
     def __post_init__(self) -> None:
@@ -75,7 +75,15 @@ class Full(ReadOut):
         motion = np.log1p(resample(recent, shape, 0.015) / np.float32(SLOW))
         moving = magnitude(visible(flow[:, :, ::2, ::2])) > BRISK * max(shape)
         busy = smooth_in_time(moving.mean((1, 2)), times, 0.5)
-        return Scenery(sharp, wide, motion, self._source(clip, times), busy, times - clip.span.shot_start)
+        return Scenery(
+            sharp,
+            wide,
+            motion,
+            self._listeners(clip, times),
+            self._source(clip, times),
+            busy,
+            times - clip.span.shot_start,
+        )
 
     def people(self, clip: Clip) -> People:
         tracks, side, times = face_tracks(clip), max(clip.shape), clip.times
@@ -95,12 +103,10 @@ class Full(ReadOut):
             np.log(np.minimum(tracks.sizes / side, 0.25) / 0.1),
             -((tracks.faces[..., CENTRE] / clip.shape[::-1] - 0.5) ** 2).sum(-1),
             smooth_in_time(np.log(tracks.faces[..., CONFIDENCE].T / 0.8), times, 0.5).T,
-            smooth_in_time(mouths(clip).activity[..., 1].T, times, 0.3, at=times - self.speaker_delay).T + 1,
+            smooth_in_time(mouths(clip).activity.T, times, 0.3, at=times - self.speaker_delay).T + 1,
             np.log1p(speed / 0.03),
             np.log(smooth_in_time(tracks.present.T, times, 1.0).T + 0.01),
         ]
-        read = speaking(clip, self.lips)
-        turns = smooth_in_time(np.stack([read.heard.T, read.unheard.T], -1), times, 0.15, at=times - self.speaker_delay)
         return People(
             tracks.faces[..., EYES] / side,
             tracks.faces[..., MOUTH] / side,
@@ -108,9 +114,23 @@ class Full(ReadOut):
             speed,
             np.stack(clues, -1),
             smooth_in_time(tracks.present.T, times, 0.08).T,
-            turns.swapaxes(0, 1),
+            self._turns(clip, times),
             (times - clip.span.shot_start)[None],
         )
+
+    def _turns(self, clip: Clip, times: np.ndarray) -> np.ndarray:
+        """Who was heard a moment ago, and who only seemed to speak: (tracks, times, 2)."""
+        read = speaking(clip, self.lips)
+        turns = np.stack([read.heard.T, read.unheard.T], -1)
+        return smooth_in_time(turns, clip.times, 0.15, at=times - self.speaker_delay).swapaxes(0, 1)
+
+    def _listeners(self, clip: Clip, times: np.ndarray) -> np.ndarray:
+        tracks, frames = face_tracks(clip), nearest_keys(clip.times, times)
+        heard, faces = self._turns(clip, times)[..., 0], tracks.faces[:, frames] / 2
+        listening = (heard.sum(0) - heard).clip(0, 1)
+        spreads = np.maximum(0.6 * faces[..., SIZE], 1)
+        areas = 2 * np.pi * spreads.prod(-1) * tracks.present[:, frames]
+        return np.minimum(blobs(faces[..., CENTRE], spreads, listening * areas, clip.coarse_shape), 1)
 
     def _source(self, clip: Clip, times: np.ndarray) -> np.ndarray:
         """The source of whatever sound no speaker accounts for."""

@@ -30,6 +30,7 @@ class Scenery:
     log_scene: np.ndarray  # the network's map, over a uniform one
     log_wide_scene: np.ndarray  # the same, blurred
     log_motion: np.ndarray  # speed against the camera's, a moment ago; 0 at rest
+    listeners: np.ndarray  # up to 1 on the faces of those who keep quiet while another is heard
     source: np.ndarray  # where the sound comes from; sums to how far that is trusted
     busy: np.ndarray  # from 0 to 1: how much of the picture moves, the camera's motion included
     since_cut: np.ndarray
@@ -64,6 +65,7 @@ class ReadOut:
     scene_softening: float = _weight("scene_softening", "How much of that power passes to the copy in a busy picture")
     scene_motion: float = _weight("scene_motion", "The power of motion there")
     scene_pull: float = _weight("scene_pull", "The pull of the centre there")
+    scene_listeners: float = _weight("scene_listeners", "How much it and the motion part turn from listeners")
     motion_mass: float = _weight("motion_mass", "The mass of the motion part")
     motion_sharpness: float = _weight("motion_sharpness", "The power of motion in it")
     motion_scene: float = _weight("motion_scene", "The power of the network's map in it")
@@ -82,9 +84,10 @@ class ReadOut:
     face_stirring: float = _weight("face_stirring", "The power of the change at its mouth")
     face_speed: float = _weight("face_speed", "The power of its speed over the picture")
     face_age: float = _weight("face_age", "The power of how long it stays in view")
-    face_crowding: float = _weight("face_crowding", "How far faces share one mass rather than add theirs")
+    face_crowding: float = _weight("face_crowding", "The log odds that faces share one mass rather than add theirs")
     face_delay: float = _weight("face_delay", "The logarithm of the seconds that gaze takes to find faces after a cut")
     face_aim: float = _weight("face_aim", "Where on a face gaze falls, from the eyes at 0 to the mouth at 1")
+    face_aim_size: float = _weight("face_aim_size", "How that moves with the logarithm of its size")
     face_width: float = _weight("face_width", "The logarithm of its deviation across, over the face's size")
     face_height: float = _weight("face_height", "And down")
     face_scatter: float = _weight("face_scatter", "The logarithm of the least deviation, over the long side")
@@ -92,19 +95,25 @@ class ReadOut:
     face_halo: float = _weight("face_halo", "The log odds that a look at a face lands loosely around it")
     speaker_gain: float = _weight("speaker_gain", "What being heard adds to the logarithm of a face's mass")
     # The viewers that these were fitted on probably had no sound, and viewers who hear look at speakers more.
-    speaker_hearing: float = parameter(1.2, "chosen", "What it adds besides, for viewers who hear the sound", -20, 20)
+    speaker_hearing: float = parameter(
+        0.4, "chosen", "Added to it and to scene_listeners, for viewers who hear", -20, 20
+    )
     speaker_seen: float = _weight("speaker_seen", "What only seeming to speak adds")
 
     def scenery_parts(self, cues: Scenery) -> dict[str, np.ndarray]:
         shape = cues.log_scene.shape[1:]
         off_centre = cell_centres(shape[0])[:, None] ** 2 + cell_centres(shape[1]) ** 2
         passed = (self.scene_softening * cues.busy)[:, None, None]
+        ignored = (self.scene_listeners + self.speaker_hearing) * cues.listeners
         scene = _softmax(
             (self.scene_sharpness - passed) * cues.log_scene + (self.scene_context + passed) * cues.log_wide_scene
-            + self.scene_motion * cues.log_motion - self.scene_pull * off_centre
+            + self.scene_motion * cues.log_motion - self.scene_pull * off_centre - ignored
         )  # fmt: skip
         motion = _softmax(
-            self.motion_sharpness * cues.log_motion + self.motion_scene * cues.log_scene - self.motion_pull * off_centre
+            self.motion_sharpness * cues.log_motion
+            + self.motion_scene * cues.log_scene
+            - self.motion_pull * off_centre
+            - ignored
         )
         # In a picture at rest the motion part would be a second scene part, so it gets no mass.
         standing_out = (motion * cues.log_motion).sum((1, 2)) - cues.log_motion.mean((1, 2))
@@ -127,12 +136,13 @@ class ReadOut:
         plain = people.presence * np.exp(people.clues @ weights)
         total = plain * np.exp(people.speaking @ (self.speaker_gain + self.speaker_hearing, self.speaker_seen))
         found = 1 - np.exp(-(people.since_cut + 0.05) / np.exp(self.face_delay))
-        scale = np.exp(self.face_mass) * found / (1 + total.sum(0)) ** self.face_crowding
+        scale = np.exp(self.face_mass) * found / (1 + total.sum(0)) ** logistic(np.array(self.face_crowding))
         return {"faces": scale * np.minimum(plain, total), "speaker": scale * np.maximum(total - plain, 0)}
 
     def face_blobs(self, people: People, masses: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The centres, deviations and masses of a tight and a loose Gaussian for each face, on a grid `side` long."""
-        centres = people.eyes + self.face_aim * (people.mouth - people.eyes)
+        aim = self.face_aim + self.face_aim_size * np.log(people.size.clip(0.06, 0.22) / 0.1)
+        centres = people.eyes + aim[..., None] * (people.mouth - people.eyes)
         least = np.hypot(np.exp(self.face_scatter), np.exp(self.face_smear) * people.speed)[..., None]
         tight = np.hypot(people.size[..., None] * np.exp([self.face_width, self.face_height]), least)
         loose, share = np.hypot(tight, HALO), logistic(np.array(self.face_halo))

@@ -8,9 +8,9 @@ from avsal.media.clip import Clip, once_per_clip
 from avsal.media.geometry import CELL
 from avsal.models.parameters import fitted
 from avsal.models.shared_cues import face_tracks, given_speakers
-from avsal.vision.faces import MOUTH
+from avsal.vision.faces import CENTRE, MOUTH
 from avsal.vision.maps import smooth_in_time
-from avsal.vision.mouth import ACTIVITIES, MOVEMENTS, mouth_motion, mouth_patches
+from avsal.vision.mouth import AT_REST, MOVEMENTS, mouth_motion, mouth_patches
 
 LIP_READER = LipReader(**{name: tuple(weights) for name, weights in fitted("lips").items()})
 MOST_MOUTHS = 8  # the largest faces of a crowd
@@ -26,7 +26,14 @@ def sound_envelope(clip: Clip) -> Envelope | None:
 def mouths(clip: Clip) -> Mouths:
     tracks = face_tracks(clip)
     shape = tracks.present.shape
-    result = Mouths(np.zeros((*shape, len(MOVEMENTS))), np.full((*shape, len(ACTIVITIES)), -2.5), np.zeros(shape, bool))
+    # The mouth of a face in profile lies at the side of its box.
+    turned = np.abs(tracks.faces[..., MOUTH] - tracks.faces[..., CENTRE])[..., 0] / tracks.sizes
+    result = Mouths(
+        movement=np.zeros((*shape, len(MOVEMENTS))),
+        activity=np.full(shape, AT_REST),
+        frontal=np.interp(turned, (0.12, 0.22), (1, 0)),
+        seen=np.zeros(shape, bool),
+    )
     for track in np.argsort(-(tracks.sizes * tracks.present).sum(1), kind="stable")[:MOST_MOUTHS]:
         frames = np.flatnonzero(tracks.present[track])
         if len(frames) < 3 or tracks.sizes[track, frames].mean() < SMALLEST_FACE:

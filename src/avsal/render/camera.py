@@ -1,7 +1,7 @@
 """Moving a window along one axis as a camera operator would: rest, pan or jump.
 
-Dynamic programming finds the path that keeps the most attention less the cost of its moves. Attention counts most
-at the window's middle, so two people who do not both fit are never split.
+Dynamic programming finds the path that keeps the most attention less the cost of its moves. Attention that the
+window's edge cuts through counts against it, so it never rests between two people who do not both fit.
 """
 
 from itertools import pairwise
@@ -10,10 +10,11 @@ import numpy as np
 
 RATE = 10  # steps a second
 LOCK = 12  # steps of rest after a jump, and at a shot's start
+WORTH = ((0, 1), (0.4, 0.9), (0.5, -0.6), (0.58, 0))  # of attention, by its distance from the middle in widths
 # Costs, in seconds of all the attention:
-JUMP_COST = 0.22
-START_COST = 0.12  # of starting a pan
-TRAVEL_COST = 0.5  # for each width of the window
+JUMP_COST = 0.1
+START_COST = 0.05  # of starting a pan
+TRAVEL_COST = 0.3  # for each width of the window
 FASTEST = 0.8  # widths a second
 SHORTEST_JUMP = 0.5  # widths; a shorter one would look like a fault
 EASING = 0.3  # seconds on each side over which a pan speeds up and slows down
@@ -29,7 +30,8 @@ def plan(attention: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
     steps, cells = attention.shape
     starts = np.linspace(0, cells - width, max(1, round(cells - width) + 1))
     offsets = (np.arange(cells)[:, None] + 0.5 - starts - width / 2) / width
-    rewards = attention @ (np.cos(np.pi * offsets.clip(-0.5, 0.5)) ** 1.5 / RATE)
+    worth = np.interp(np.abs(offsets), *zip(*WORTH, strict=True))
+    rewards = attention @ (worth / RATE)
     rewards -= 1e-6 * np.abs(starts - starts.mean())  # with nothing to choose by, the middle
     held = np.vstack([np.zeros(len(starts)), rewards.cumsum(0)])
     apart = np.abs(starts[:, None] - starts) / width

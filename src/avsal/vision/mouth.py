@@ -11,7 +11,7 @@ from avsal.vision.maps import smooth_in_time
 PATCH = 48  # pixels on each side, from the eyes to the chin; about the size of the face's box
 MOUTH_AT = (24, 30)
 MOVEMENTS = ("upper lip", "between the lips", "lower lip", "chin", "widening", "darkening")
-ACTIVITIES = ("stretching of the lips", "change at the mouth", "change above the mouth")
+AT_REST = -2.5
 
 
 def _window(x: float, y: float, wide: float, tall: float) -> np.ndarray:
@@ -26,7 +26,7 @@ _VERTICAL = np.column_stack(
     [_window(0, -2, 3, 1.2), _window(0, 0.5, 3, 1.2), _window(0, 3, 3, 1.5), _window(0, 6.5, 4, 1.8), _HEAD]
 )
 _SIDEWAYS = np.column_stack([_window(4, 0, 2, 2), _window(-4, 0, 2, 2), _HEAD])
-_LIPS, _CHEEKS = _window(0, 1, 3, 2.5), _window(0, -6, 6, 2)
+_LIPS = _window(0, 1, 3, 2.5)
 _DARK = _window(0, -6, 5, 4) - _window(0, 0.5, 3, 1.8)
 
 
@@ -48,7 +48,7 @@ def mouth_motion(patches: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np
 
     Returns:
         The signed `MOVEMENTS` (frames, 6), levelled so that a quiet speaker counts as much as a lively one; and the
-        logarithms of the `ACTIVITIES` (frames, 3), which are about 0 in lively speech and fall to -2.5 at rest.
+        activity (frames,), the logarithm of how much the lips stretch and change: about 0 in lively speech.
     """
     levelled = patches * np.float32(50 / (patches[::4, 4:, 6:-6].std((1, 2)).mean() + 3))
     flow = optical_flow(levelled[:-1], levelled[1:]).reshape(len(patches) - 1, 3, -1)
@@ -68,8 +68,10 @@ def mouth_motion(patches: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np
     rapid = smooth_in_time(each_second, middles, 0.025, at=times) - smooth_in_time(each_second, middles, 0.2, at=times)
     signed, stretch, change = rapid @ signed, (rapid @ stretch) ** 2, (rapid @ change) ** 2
     scale = np.sqrt(smooth_in_time(signed**2, times, 0.6) + 0.3 * (signed**2).mean(0)) + 0.02
-    energies = np.column_stack([stretch @ _LIPS / 2**2, change @ _LIPS / 100**2, change @ _CHEEKS / 100**2])
-    return np.tanh(signed / scale / 2), (np.log(smooth_in_time(energies, times, 0.12) + 1e-9) / 2).clip(-2.5, 1)
+    energies = np.column_stack([stretch @ _LIPS / 2**2, change @ _LIPS / 100**2])
+    return np.tanh(signed / scale / 2), (np.log(smooth_in_time(energies, times, 0.12) + 1e-9) / 2).clip(
+        AT_REST, 1
+    ).mean(1)
 
 
 def _warp(image: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:

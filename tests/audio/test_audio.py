@@ -1,0 +1,60 @@
+import numpy as np
+from pytest import approx
+from scipy.fft import dct
+
+from avsal.audio.changes import delta_bic, join_scores
+from avsal.audio.envelope import Envelope
+from avsal.audio.spectra import mel_power, mfccs
+from avsal.audio.voice import speech_segments
+from avsal.media.sound import Sound
+
+CLOCK = np.arange(6 * 16000) / 16000
+HISS = np.random.default_rng(0).normal(0, 1, len(CLOCK))
+
+
+def buzz(pitch, harmonics, start, end):
+    return (
+        sum(np.sin(2 * np.pi * pitch * n * CLOCK + n * n) for n in harmonics) / 20 * ((start <= CLOCK) & (end > CLOCK))
+    )
+
+
+def sound(samples, start=0.0):
+    return Sound(samples.astype(np.float32), start)
+
+
+def test_mfccs_are_the_cosine_transform_of_log_mel_power_at_any_level():
+    times = np.array([1.0, 2.0, 2.5])
+    expected = dct(np.log(mel_power(sound(HISS), times, 0.025)), norm="ortho")
+    assert mfccs(sound(HISS / 500), times, 0.025) == approx(expected, abs=1e-3)
+
+
+def test_a_tone_falls_in_its_mel_band_at_its_time():
+    power = mel_power(sound(buzz(1000, [1], 1, 2), start=10), np.array([10.5, 11.5]), 0.05)
+    assert (power[0].max(), power[1].argmax()) == (approx(0, abs=1e-6), 13)
+
+
+def test_voice_detection_finds_speech_and_pads_it():
+    speech = sound(buzz(140, range(1, 20), 1, 2.5) + buzz(200, range(1, 15), 4, 5) + HISS / 2000, start=3)
+    assert speech_segments(speech, 0.1) == approx(np.array([[3.9, 5.6], [6.9, 8.1]]), abs=0.051)
+    assert len(speech_segments(sound(0 * HISS), 0.1)) == 0
+
+
+def test_delta_bic_matches_its_formula_and_is_finite_on_silence():
+    vectors = np.random.default_rng(0).normal(size=(40, 26))
+    whole, first, second = (np.log(part.var(0)).sum() for part in (vectors[10:30], vectors[10:20], vectors[20:30]))
+    assert delta_bic(vectors, 10)[20] == approx(20 * whole - 10 * first - 10 * second - 26 * np.log(20))
+    assert np.isfinite(delta_bic(np.zeros((5, 26)), 10)).all()
+
+
+def test_a_new_voice_scores_higher_than_the_same_voice():
+    speech = sound(buzz(120, range(1, 12), 0, 3) + buzz(260, range(4, 25), 3, 6) + HISS / 300)
+    same, new = join_scores(speech, np.array([[0.2, 1], [1.5, 2.5], [3.5, 5]]), 0.2)
+    assert new > same + 100
+
+
+def test_steady_noise_is_no_voice():
+    times = np.arange(1, 5, 0.1)
+    assert Envelope.of(sound(HISS)).voice(times).max() < 0.08
+    assert Envelope.of(sound(buzz(140, range(1, 20), 2, 4) + HISS / 300)).voice(np.array([1, 3])) == approx(
+        [0, 1], abs=0.1
+    )

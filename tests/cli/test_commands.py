@@ -1,0 +1,132 @@
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import videos
+
+import avsal
+from avsal.cli import main
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, drum_video):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(drum_video, "a.mp4")
+
+
+def test_predict_writes_beside_us_and_prints_only_the_result(capsys):
+    assert main(["predict", "a.mp4", "-m", "mms", "--set", "component=audio", "--set", "regions=12"]) == 0
+    assert capsys.readouterr() == ("a.h5\n", "")
+    parameters = avsal.load("a.h5").provenance["parameters"]
+    assert (parameters["component"], parameters["regions"]) == ("audio", 12)
+
+
+def test_other_sound_changes_the_maps(drum_scene):
+    videos.write(Path("b.mkv"), videos.still(1), sounds=[drum_scene[1][1]], rate=videos.RATE, sound_codec="flac")
+    shares = []
+    for more in ([], ["--mute"], ["--audio", "b.mkv"]):
+        assert main(["predict", "a.mp4", "-o", "a.npy", *more]) == 0
+        shares.append(videos.left_share(np.load("a.npy")))
+    assert shares[0] > shares[1] + 0.05 and shares[1] > shares[2] + 0.05
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("predict nothing.mp4", "nothing.mp4: no such file"),
+        ("predict a.mp4 -o a.mp4", "would replace an input"),
+        ("overlay a.mp4 -o ./a.mp4", "would replace an input"),
+        ("reframe a.mp4 -o a.mp4", "would replace an input"),
+        ("predict a.mp4 -o nowhere/a.h5", "does not exist"),
+        ("predict a.mp4 -o a.gif", "unknown format"),
+        ("speakers a.mp4 -o a.txt", "unknown format"),
+        ("speakers a.mp4 -o a.csv -m mms", "does not find speakers"),
+        ("predict a.mp4 -m best", "no model 'best'"),
+        ("predict a.mp4 --set colour=red", "no parameter 'colour'"),
+        ("predict a.mp4 --set lips=red", "lips cannot be"),
+        ("predict a.mp4 -m mms --set fusion=mean", "one of adaptive"),
+        ("predict a.mp4 --mute --audio a.mp4", "contradict"),
+        ("predict a.mp4 --sound-shift nan", "shift"),
+        ("predict a.mp4 --threads 0", "1 or more"),
+        ("predict a.mp4 --loud", "--loud"),
+        ("batch a.mp4 -o out", "not a folder"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(line, cause, capsys, drum_video):
+    assert main(line.split()) != 0
+    out, err = capsys.readouterr()
+    assert out == "" and len(err.splitlines()) == 1 and cause in err
+    assert [path.read_bytes() for path in Path().iterdir()] == [drum_video.read_bytes()]
+
+
+def test_models_lists_names_and_parameters(capsys):
+    main(["models"])
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
+        "full",
+        "deep",
+        "conversation",
+        "mms",
+        "center",
+    ]
+    main(["models", "conversation"])
+    assert "talking_faces_weight=0.5" in capsys.readouterr().out
+
+
+def test_the_demo_turns_from_one_drum_to_the_other(capsys):
+    assert main(["demo", "-o", "shown"]) == 0
+    assert [Path(line).name for line in capsys.readouterr().out.splitlines()] == [
+        "demo.mp4",
+        "demo.overlay.mp4",
+        "demo.report.html",
+    ]
+    maps = np.asarray(avsal.predict("shown/demo.mp4"))
+    assert videos.left_share(maps[25:125]) > 0.6 and videos.left_share(maps[225:]) < 0.4
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys, avsal.cli; avsal.cli.main(['--help']); sys.exit(bool({'numpy', 'av', 'cv2'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).returncode == 0
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_leaves_the_earlier_output(name):
+    videos.write(Path("long.mkv"), videos.still(3000, height=16, width=16), fps=5, codec="ffv1")
+    Path("out.h5").write_text("earlier")
+    with subprocess.Popen(
+        [sys.executable, "-m", "avsal", "predict", "long.mkv", "-o", "out.h5"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".*.partial")):
+            time.sleep(0.05)
+        process.send_signal(getattr(signal, name))
+        message = process.communicate()[1]
+    assert process.returncode != 0 and Path("out.h5").read_text() == "earlier"
+    if name != "SIGKILL":
+        assert (message, list(Path().glob(".*"))) == ("avsal: interrupted\n", [])
+
+
+@posix
+@pytest.mark.parametrize(
+    "line", ["predict -o out.h5", "predict -o out.npy", "overlay -o out.mp4", "report -o out.html"]
+)
+def test_a_full_disk_leaves_the_earlier_output(line):
+    output = Path(line.split()[-1])
+    output.write_text("earlier")
+    code = "import resource, sys, avsal.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); sys.exit(avsal.cli.main())"
+    result = subprocess.run(
+        [sys.executable, "-B", "-c", code, *line.split(), "a.mp4", "-m", "center"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 1 and len(result.stderr.splitlines()) == 1 and "cannot be written" in result.stderr
+    assert output.read_text() == "earlier" and len(list(Path().iterdir())) == 2

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import videos
+from pytest import approx
+
+import avsal
+from avsal import AvsalError, Conversation
+from avsal.models.conversation import face_weights
+
+FIRST, SECOND, THIRD = (videos.syllables(seed, 6) for seed in range(3))
+
+
+def options(table, opening, **more):
+    return {"fps": 25, "faces": table, "audio": videos.voice(opening), "sample_rate": videos.RATE, **more}
+
+
+def speaking_shares(frames, model="full", **inputs):
+    rows = np.array(list(avsal.speakers(frames, model, **inputs)))
+    return [rows[rows[:, 1] == face, 6].mean() for face in (0, 1)]
+
+
+@pytest.fixture(scope="module")
+def duet(tmp_path_factory):
+    table = tmp_path_factory.mktemp("duet") / "faces.csv"
+    return videos.talkers([FIRST, SECOND], table), table
+
+
+@pytest.mark.parametrize("shift", [-0.15, 0, 0.15])
+def test_of_two_moving_mouths_the_one_that_is_heard_speaks(duet, shift):
+    frames, table = duet
+    assert speaking_shares(frames, **options(table, FIRST, sound_shift=shift)) == approx([1, 0], abs=0.1)
+    assert speaking_shares(frames, **options(table, SECOND, sound_shift=shift)) == approx([0, 1], abs=0.1)
+
+
+def test_the_speaker_draws_the_gaze_and_the_shares_add_up(duet):
+    frames, table = duet
+    left, right = (videos.left_share(avsal.predict(frames, **options(table, heard))) for heard in (FIRST, SECOND))
+    assert left > 0.6 and right < 0.4
+    (clip,) = videos.clips(frames, **options(table, FIRST))
+    cues = avsal.Full().cues(clip)
+    assert sum(cue.sum((1, 2)) for cue in cues.values()) == approx(1, abs=1e-4)
+    assert videos.left_share(sum(cues.values())) == approx(left, abs=0.01)
+    assert videos.left_share(cues["speaker"]) > 0.95
+    assert cues["centre"][0].sum() > 5 * cues["centre"][50].sum()  # the return to the centre after a cut
+
+
+def test_a_voice_over_goes_to_no_one(duet, tmp_path):
+    frames, table = duet
+    assert speaking_shares(frames, **options(table, THIRD)) == approx([0, 0], abs=0.1)
+    listeners = videos.talkers([0 * FIRST] * 2, tmp_path / "faces.csv")
+    assert speaking_shares(listeners, **options(table, THIRD)) == [0, 0]
+
+
+def test_without_sound_the_moving_mouth_speaks(tmp_path):
+    frames = videos.talkers([0 * FIRST, SECOND], tmp_path / "faces.csv")
+    assert speaking_shares(frames, fps=25, faces=tmp_path / "faces.csv") == approx([0, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("model", ["full", "conversation"])
+def test_turns_survive_the_seam_between_pieces(tmp_path, model):
+    talk, clock = videos.syllables(4, 14), np.arange(1400) / 100
+    openings = [talk * (clock > 0.5) * (clock < 9.5), talk * (clock > 10.5) * (clock < 13.5)]
+    frames = videos.talkers(openings, tmp_path / "faces.csv")
+    avsal.speakers(frames, model, **options(tmp_path / "faces.csv", sum(openings))).save(tmp_path / "a.rttm")
+    lines = [line.split() for line in (tmp_path / "a.rttm").read_text().splitlines()]
+    assert [line[:3] + line[5:] for line in lines] == [
+        ["SPEAKER", "frames", "1", "<NA>", "<NA>", f"face_{n}", "<NA>", "<NA>"] for n in (0, 1)
+    ]
+    assert [(float(line[3]), float(line[3]) + float(line[4])) for line in lines] == [
+        approx((0.5, 9.5), abs=0.7),
+        approx((10.5, 13.5), abs=0.7),
+    ]
+
+
+def test_a_corrected_table_is_taken_back_however_it_was_saved(duet, tmp_path):
+    frames, table = duet
+    text = avsal.speakers(frames[:50], **options(table, FIRST)).save(tmp_path / "a.csv").read_text()
+    assert text.splitlines()[:2] == ["time,face,left,top,right,bottom,speaking", "0.000000,0,50.0,50.0,110.0,130.0,1"]
+    header, *rows = text.splitlines()
+    swapped = [row[:-1] + str(1 - int(row[-1])) for row in rows]
+    (tmp_path / "b.csv").write_text(
+        "\n".join(["Corrected", header.upper(), *swapped, ""]).replace(",", ";").replace(".", ",")
+    )
+    model = Conversation(center_weight=0, low_level_weight=0)
+    shares = [
+        videos.left_share(avsal.predict(frames[:50], model, fps=25, faces=tmp_path / n)) for n in ("a.csv", "b.csv")
+    ]
+    assert shares == approx([2 / 3, 1 / 3], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("0,0,50,9,20,30,0", "has no area"),
+        ("0,0,9,9,20,30,2", "not 0 or 1"),
+        ("0,0,900,9,920,30,0", "do not fit"),
+        ("0,0,0.1,0.1,0.2,0.3,0", "do not fit"),
+    ],
+)
+def test_a_bad_face_table_is_refused(tmp_path, row, cause):
+    (tmp_path / "a.csv").write_text(f"time,face,left,top,right,bottom,speaking\n{row}\n")
+    with pytest.raises(AvsalError, match=cause):
+        avsal.predict(videos.still(1), faces=tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("count", range(6))
+def test_the_papers_face_weights_for_any_number_of_faces_and_talkers(count):
+    for talkers in range(count + 1):
+        weights = face_weights(np.ones((count, 1), bool), np.arange(count)[:, None] < talkers, 0.5, 0.25)[:, 0]
+        assert weights.sum() == approx(0.75 * (count > 0))
+        if talkers in (0, count):
+            assert weights * count == approx([0.75] * count)
+        elif talkers == 1:
+            assert weights == approx([0.5] + [0.25 / (count - 1)] * (count - 1))
+        else:
+            assert weights[0] / weights[-1] == approx(2 * (count - 1))
+
+
+def test_with_no_faces_the_other_weights_are_renormalised_and_a_notice_is_given(caplog):
+    mixed, centre, low = (
+        np.asarray(avsal.predict(videos.still(3), Conversation(**weights), fps=25))
+        for weights in ({}, {"low_level_weight": 0}, {"center_weight": 0})
+    )
+    assert mixed == approx(0.2 * centre + 0.8 * low, rel=0.01)
+    assert "shows no faces" in caplog.text
