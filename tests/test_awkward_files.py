@@ -1,5 +1,6 @@
 """The real awkward files, with every model."""
 
+import av
 import numpy as np
 import pytest
 import videos
@@ -18,7 +19,8 @@ pytestmark = videos.needs_data
 def mean_maps(path):
     blocks = [named for _, named in run(open_source(path), lambda clip: {m: get_model(m).maps(clip) for m in MODELS})]
     maps = {model: np.concatenate([block[model] for block in blocks]) for model in MODELS}
-    assert {len(own) for own in maps.values()} == {len(videos.decoded(path)[0])}
+    with av.open(path) as container:
+        assert {len(own) for own in maps.values()} == {sum(1 for _ in container.decode(video=0))}
     assert all(own.min() >= 0 and own.sum((1, 2)) == approx(1, abs=1e-4) for own in maps.values())
     return {model: own.mean(0) for model, own in maps.items()}
 

@@ -80,7 +80,7 @@ def test_a_strange_name_is_only_a_name(tmp_path, monkeypatch):
 
 def test_limits_on_size_and_rate(tmp_path, monkeypatch):
     with pytest.raises(AvsalError, match="frame rate is over the limit"):
-        avsal.predict(videos.write(tmp_path / "fast.avi", videos.still(5), fps=5000, codec="ffv1"))
+        avsal.predict(videos.write(tmp_path / "fast.mp4", videos.still(5), fps=5000))
     monkeypatch.setattr(container, "MAX_PIXELS", 100 * 100)
     with pytest.raises(AvsalError, match="over the limit of 8192"):
         avsal.predict(videos.write(tmp_path / "large.mp4", videos.still(2)))

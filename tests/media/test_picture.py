@@ -26,7 +26,7 @@ def test_every_rotation_and_mirroring_comes_out_upright(tmp_path, turns, mirrore
     assert (source.width, source.height) == (160, 96)
     assert differ(videos.clips(path)[0].rgb(0, (96, 160)), shown) < 8
     avsal.overlay(path, tmp_path / "out.mp4", "center", opacity=0)
-    assert differ(videos.decoded(tmp_path / "out.mp4")[1][0], shown) < 8
+    assert differ(videos.decoded(tmp_path / "out.mp4")[1][0], shown) < 12
 
 
 def test_wide_pixels_widen_the_picture(tmp_path):

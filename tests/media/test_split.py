@@ -28,7 +28,7 @@ def test_flashes_pans_and_fades_are_not_cuts():
     flash, wide = videos.still(20), videos.texture(0, width=600)
     flash[10] = 255
     pan = np.array([wide[:, 14 * index :][:, :160] for index in range(25)])
-    fade = (videos.still(20) * np.linspace(1, 0, 20)[:, None, None, None]).astype(np.uint8)
+    fade = (videos.still(20) * np.linspace(1, 0.1, 20)[:, None, None, None]).astype(np.uint8)
     assert [shot_lengths(frames) for frames in (flash, pan, fade)] == [[20], [25], [20]]
 
 

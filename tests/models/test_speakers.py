@@ -61,7 +61,7 @@ def test_turns_survive_the_seam_between_pieces(tmp_path, model):
     talk, clock = videos.syllables(4, 14), np.arange(1400) / 100
     openings = [talk * (clock > 0.5) * (clock < 9.5), talk * (clock > 10.5) * (clock < 13.5)]
     frames = videos.talkers(openings, tmp_path / "faces.csv")
-    avsal.speakers(frames, model, **options(tmp_path / "faces.csv", sum(openings))).save(tmp_path / "a.rttm")
+    avsal.speakers(frames, model, **options(tmp_path / "faces.csv", np.sqrt(sum(openings)))).save(tmp_path / "a.rttm")
     lines = [line.split() for line in (tmp_path / "a.rttm").read_text().splitlines()]
     assert [line[:3] + line[5:] for line in lines] == [
         ["SPEAKER", "frames", "1", "<NA>", "<NA>", f"face_{n}", "<NA>", "<NA>"] for n in (0, 1)

@@ -63,7 +63,7 @@ def test_the_cameras_zoom_and_pan_are_removed_and_an_object_is_kept():
 
 def test_frame_difference_looks_back_and_at_the_start_forward():
     frames = np.uint8([0, 1, 4, 9, 16, 25])[:, None, None]
-    assert motion.frame_difference(frames, 3).ravel().tolist() == [9, 15, 21, 9, 15, 21]
+    assert motion.coarse_difference(np.tile(frames, (2, 2)), 3, (1, 1)).ravel().tolist() == [9, 15, 21, 9, 15, 21]
 
 
 def test_a_map_is_carried_along_the_flow_not_faded():

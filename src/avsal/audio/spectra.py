@@ -18,9 +18,9 @@ def windows(sound: Sound, times: np.ndarray, seconds: float) -> np.ndarray:
     return views[starts.clip(0, len(views) - 1)]
 
 
-def power_spectra(frames: np.ndarray, size: int | None = None) -> np.ndarray:
-    """Of Hamming-weighted rows, padded to `size` or the next power of two."""
-    size = size or 1 << (frames.shape[1] - 1).bit_length()
+def power_spectra(frames: np.ndarray) -> np.ndarray:
+    """Of Hamming-weighted rows, padded to the next power of two."""
+    size = 1 << (frames.shape[1] - 1).bit_length()
     spectra = np.fft.rfft(frames * np.hamming(frames.shape[1]).astype(np.float32), size)
     return spectra.real**2 + spectra.imag**2
 

@@ -1,8 +1,10 @@
-"""Voice activity by energy and spectral centroid (Giannakopoulos 2010)."""
+"""Voice activity by energy (Giannakopoulos 2010).
+
+The original also thresholds the spectral centroid, which raised the detection error on real conversations.
+"""
 
 import numpy as np
 
-from avsal.audio.spectra import power_spectra
 from avsal.media.sound import SAMPLE_RATE, SILENCE, Sound
 
 FRAME = 0.05  # seconds, without overlap
@@ -16,12 +18,8 @@ def speech_segments(sound: Sound, padding: float) -> np.ndarray:
     audible = frames.std(1) > SILENCE
     if not audible.any():
         return np.empty((0, 2))
-    frames = frames / np.abs(frames).max()
-    magnitudes = np.sqrt(power_spectra(frames, 2 * length))
-    centroid = magnitudes @ np.linspace(0, 1, magnitudes.shape[1]) / (magnitudes.sum(1) + 1e-12)
-    centroid *= ((frames * np.hamming(length)) ** 2).sum(1) >= 0.01
-    energy, centroid = (_median(_median(feature)) for feature in ((frames**2).mean(1), centroid))
-    speech = audible & (energy >= _threshold(energy[audible])) & (centroid >= _threshold(centroid[audible]))
+    energy = _median(_median(frames.var(1)))
+    speech = audible & (energy >= _threshold(energy[audible]))
     reach = round(padding / FRAME)
     speech = np.convolve(speech, np.ones(2 * reach + 1))[reach : reach + len(speech)] > 0
     return sound.start + FRAME * np.flatnonzero(np.diff(speech, prepend=False, append=False)).reshape(-1, 2)

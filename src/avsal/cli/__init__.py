@@ -21,6 +21,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
     rendering.demo, commands.predict, commands.fuse, commands.speakers, evaluate, weights,

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.stream import Discard
 
 from avsal.errors import notices
@@ -125,11 +127,28 @@ def place_sound(
         return run, run_start
 
     for (_, time), members in groupby(frames, run_of):
-        resampler = av.AudioResampler(format, layout, rate, frame_size=frame_size)
-        for frame in chain(members, [None]):
-            for resampled in resampler.resample(frame):
-                yield time, resampled
-                time += resampled.samples / rate
+        for resampled in _resample(members, format, layout, rate, frame_size):
+            yield time, resampled
+            time += resampled.samples / rate
+
+
+def _resample(
+    frames: Iterator[av.AudioFrame], format: str, layout: str | None, rate: int, frame_size: int
+) -> Iterator[av.AudioFrame]:
+    """As av.AudioResampler does, but without its pool of threads, which lingers until garbage is collected."""
+    first, graph = next(frames), Graph()
+    graph.threads = 1
+    graph.link_nodes(
+        graph.add_abuffer(sample_rate=first.sample_rate, format=first.format, layout=first.layout),
+        graph.add("aformat", sample_fmts=format, sample_rates=str(rate), channel_layouts=layout or first.layout.name),
+        graph.add("abuffersink"),
+    ).configure()
+    graph.set_audio_frame_size(frame_size)
+    for frame in chain([first], frames, [None]):
+        graph.push(frame)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                yield graph.pull()  # type: ignore[misc]
 
 
 def _chunks(frames: Iterator[av.AudioFrame]) -> Iterator[Chunk]:

@@ -83,6 +83,8 @@ def open_source(
         source = _from_folder(Path(video), fps)
     else:
         source = _from_file(Path(video), keep_partial)
+    if not abs(sound_shift) < 1e6:
+        raise AvsalError(f"{source.name}: the sound shift cannot be {sound_shift}; give it in seconds")
     if mute and audio is not None:
         raise AvsalError(f"{source.name}: --mute and --audio contradict each other; give one")
     if mute:

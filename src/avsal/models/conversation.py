@@ -16,7 +16,7 @@ from avsal.models.shared_cues import NO_FACES, NO_SOUND, face_tracks, forward_fl
 from avsal.vision import marat
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE
 from avsal.vision.maps import between_keys, centre_gaussian, resample, unit_mass
-from avsal.vision.motion import frame_difference, magnitude, without_camera
+from avsal.vision.motion import coarse_difference, magnitude, without_camera
 from avsal.vision.ovals import mean_in_ovals, paint_ovals
 
 FITTED = fitted("conversation")
@@ -121,7 +121,7 @@ def _dynamic(clip: Clip) -> np.ndarray:
     if len(clip.times) == 1:
         return np.zeros((1, *clip.coarse_shape), np.float32)
     speed = magnitude(without_camera(forward_flow(clip)))
-    change = resample(frame_difference(clip.grey, 1), clip.coarse_shape)
+    change = coarse_difference(clip.grey, 1, clip.coarse_shape)
     return marat.dynamic_saliency(np.concatenate([speed[:1], speed]), change)
 
 

@@ -22,7 +22,7 @@ from avsal.models.shared_cues import (
 from avsal.models.speaking import LIP_READER, mouths, sound_envelope, speaking
 from avsal.vision.faces import CENTRE, CONFIDENCE, EYES, MOUTH, SIZE, blobs, profiles
 from avsal.vision.maps import between_keys, nearest_keys, resample, smooth_in_time, unit_mass
-from avsal.vision.motion import frame_difference, magnitude, visible
+from avsal.vision.motion import coarse_difference, magnitude, visible
 
 SCENE_SMOOTHING = 0.12  # seconds
 MOTION_DELAY, MOTION_SMOOTHING = 0.15, 0.35  # seconds
@@ -82,7 +82,7 @@ class Full(ReadOut):
             self._listeners(clip, times),
             self._source(clip, times),
             busy,
-            times - clip.span.shot_start,
+            _since_cut(clip, times),
         )
 
     def people(self, clip: Clip) -> People:
@@ -115,7 +115,7 @@ class Full(ReadOut):
             np.stack(clues, -1),
             smooth_in_time(tracks.present.T, times, 0.08).T,
             self._turns(clip, times),
-            (times - clip.span.shot_start)[None],
+            _since_cut(clip, times)[None],
         )
 
     def _turns(self, clip: Clip, times: np.ndarray) -> np.ndarray:
@@ -142,11 +142,16 @@ class Full(ReadOut):
         return _sound_source(clip) * unexplained.astype(np.float32)[:, None, None]
 
 
+def _since_cut(clip: Clip, times: np.ndarray) -> np.ndarray:
+    """A lone frame is a still picture, which is looked at for seconds, not for the instant after a cut."""
+    return times - clip.span.shot_start + 5 * (len(clip.times) == 1)
+
+
 @once_per_clip
 def _sound_source(clip: Clip) -> np.ndarray:
     envelope, grid = sound_envelope(clip), (clip.shape[0] // 4, clip.shape[1] // 4)
     assert envelope is not None
-    change = resample(frame_difference(clip.grey, 1), grid, 0.012)
+    change = resample(coarse_difference(clip.grey, 1, grid), grid, 0.012)
     found = sound_source(change, envelope, clip.times - 0.5 / clip.rate, slow_flow(clip)[0])
     # People look at the thing that sounds, not at the air that it moves through.
     place = resample(found, clip.coarse_shape, 0.03) * np.sqrt(scene_maps(clip))

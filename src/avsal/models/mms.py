@@ -16,7 +16,7 @@ from avsal.models.parameters import check_parameters, fitted, parameter
 from avsal.models.shared_cues import NO_SOUND, forward_flow
 from avsal.vision.flow import optical_flow
 from avsal.vision.maps import between_keys, mix_frames, nearest_keys, resample, rescale, smooth_in_time
-from avsal.vision.motion import frame_difference, velocity_and_acceleration, visible
+from avsal.vision.motion import coarse_difference, velocity_and_acceleration, visible
 from avsal.vision.regions import region_means, segment
 from avsal.vision.surprise import surprise
 
@@ -44,6 +44,7 @@ class MMS:
     velocity_rows: int = parameter(FITTED["velocity_rows"], "fitted", "m1: regions chosen by velocity", 1, 255)
     acceleration_rows: int = parameter(FITTED["acceleration_rows"], "fitted", "m2: and by acceleration", 1, 255)
     mfcc_count: int = parameter(FITTED["mfcc_count"], "fitted", "N/2: MFCCs, and as many derivatives", 1, 40)
+    detrending: float = parameter(FITTED["detrending"], "fitted", "Seconds of trend taken from the features", 0, 10)
     kernel_width: float = parameter(FITTED["kernel_width"], "fitted", "sigma, over the median distance", 0.01, 100)
     regularisation: float = parameter(FITTED["regularisation"], "fitted", "eta of Eq. 23, for each frame", 1e-8, 100)
     read_out: str = parameter(FITTED["read_out"], "fitted", "The reading of Eq. 27", choices=READ_OUTS)
@@ -91,6 +92,8 @@ class MMS:
             return blank
         cepstra = _frame_mfccs(clip)[: self.mfcc_count]
         heard = np.vstack([cepstra, np.gradient(cepstra, axis=1)])
+        if self.detrending:
+            visual, heard = (rows - smooth_in_time(rows.T, clip.times, self.detrending).T for rows in (visual, heard))
         scores = row_scores(
             visual, heard, width=self.kernel_width, regularisation=self.regularisation, read_out=self.read_out
         )
@@ -142,9 +145,9 @@ def _channel_entropy(clip: Clip) -> tuple[np.ndarray, np.ndarray]:
 
 @once_per_clip
 def _intensity_change(clip: Clip, lag: int) -> np.ndarray:
-    thirds = np.full((1, 3), 1 / 3)
-    intensity = np.stack([cv2.transform(clip.rgb(index, clip.shape), thirds) for index in range(len(clip.times))])
-    return resample(frame_difference(intensity, lag), clip.coarse_shape)
+    thirds, fine = np.full((1, 3), 1 / 3), (2 * clip.shape[0], 2 * clip.shape[1])
+    intensity = np.stack([cv2.transform(clip.rgb(index, fine), thirds) for index in range(len(clip.times))])
+    return coarse_difference(intensity, lag, clip.coarse_shape)
 
 
 @once_per_clip

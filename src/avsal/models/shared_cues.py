@@ -23,7 +23,7 @@ def forward_flow(clip: Clip) -> np.ndarray:
 @once_per_clip
 def slow_flow(clip: Clip) -> tuple[np.ndarray, np.ndarray]:
     """Times at about `SLOW_RATE` a second, and the flow then, in coarse cells a second."""
-    step = min(max(1, round(clip.rate / SLOW_RATE)), len(clip.times) - 1)
+    step = min(max(1, int(clip.rate / SLOW_RATE + 0.75)), len(clip.times) - 1)
     if step == 0:
         return clip.times, np.zeros((1, 3, *clip.coarse_shape), np.float32)
     frames, times = clip.grey[::step], clip.times[::step]

@@ -61,4 +61,5 @@ def speaking(clip: Clip, reader: LipReader) -> Speaking:
 
 def chosen_speaker(chances: np.ndarray) -> np.ndarray:
     """(tracks, frames) flags: the likeliest face, where it is likelier than not that any face speaks."""
-    return (chances >= chances.max(0, initial=0)) & (chances.sum(0) > 0.5)
+    flags = np.pad((chances >= chances.max(0, initial=0)) & (chances.sum(0) > 0.5), ((0, 0), (3, 3)), "edge")
+    return np.lib.stride_tricks.sliding_window_view(flags, 7, axis=1).mean(2) > 0.5  # a majority, against flicker

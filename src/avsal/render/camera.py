@@ -10,11 +10,11 @@ import numpy as np
 
 RATE = 10  # steps a second
 LOCK = 12  # steps of rest after a jump, and at a shot's start
-WORTH = ((0, 1), (0.4, 0.9), (0.5, -0.6), (0.58, 0))  # of attention, by its distance from the middle in widths
+WORTH = ((0, 1), (0.4, 0.85), (0.5, -0.6), (0.58, 0))  # of attention, by its distance from the middle in widths
 # Costs, in seconds of all the attention:
 JUMP_COST = 0.1
-START_COST = 0.05  # of starting a pan
-TRAVEL_COST = 0.3  # for each width of the window
+START_COST = 0.04  # of starting a pan
+TRAVEL_COST = 0.06  # for each width of the window
 FASTEST = 0.8  # widths a second
 SHORTEST_JUMP = 0.5  # widths; a shorter one would look like a fault
 EASING = 0.3  # seconds on each side over which a pan speeds up and slows down

@@ -21,6 +21,7 @@ from avsal.render import camera
 from avsal.tables import read_numbers
 
 COLUMNS = ("time", "left", "top", "width", "height")
+SHARPNESS = 1.5  # the power of the maps: a crop is composed around peaks, not around the haze between them
 Area = tuple[int, int, int, int]  # left, top, right, bottom in map cells
 
 
@@ -101,7 +102,7 @@ def plan_path(
 
 def _summarise(model: Model, clip: Clip) -> _Piece:
     frames = clip.key_frames(camera.RATE)
-    maps, (rows, columns) = to_densities(clip, model.maps(clip)[frames]), clip.area
+    maps, (rows, columns) = to_densities(clip, model.maps(clip)[frames] ** SHARPNESS), clip.area
     profiles = maps.sum(1).astype(np.float16), maps.sum(2).astype(np.float16)
     return _Piece(clip.span, (columns.start, rows.start, columns.stop, rows.stop), clip.times[frames], profiles)
 

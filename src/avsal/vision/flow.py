@@ -4,9 +4,10 @@ OpenCV's dense methods invent motion where the picture is plain, which misleads 
 movements. This one says how sure it is, and is several times as fast at this size.
 """
 
-import cv2
 import numpy as np
 from numba import njit
+
+from avsal.vision.maps import halve
 
 LEVELS = 4  # follows about a tenth of the long side from frame to frame
 STIFFNESS = 10.0  # squared grey levels a pixel; weaker texture than this keeps the coarser level's flow
@@ -22,7 +23,7 @@ def optical_flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     for at in range(0, len(before), _BATCH):
         pyramid = [np.stack([before[at : at + _BATCH], after[at : at + _BATCH]], 1).astype(np.float32)]
         while len(pyramid) < LEVELS and min(pyramid[-1].shape[2:]) >= 16:
-            pyramid.append(_halve(pyramid[-1]))
+            pyramid.append(halve(pyramid[-1]))
         coarser = np.zeros((len(pyramid[0]), 3, 1, 1), np.float32)
         for pairs in reversed(pyramid):
             finer = np.empty((len(pairs), 3, pairs.shape[2] // 2, pairs.shape[3] // 2), np.float32)
@@ -30,12 +31,6 @@ def optical_flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
             coarser = finer
         flow[at : at + _BATCH] = coarser
     return flow
-
-
-def _halve(pairs: np.ndarray) -> np.ndarray:
-    height, width = pairs.shape[2] // 2, pairs.shape[3] // 2
-    tall = pairs[:, :, : 2 * height, : 2 * width].reshape(-1, 2 * width)
-    return cv2.resize(tall, (width, len(tall) // 2)).reshape(len(pairs), 2, height, width)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

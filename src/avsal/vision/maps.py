@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from avsal.media.geometry import Shape
@@ -50,6 +51,13 @@ def _axis_weights(old: int, new: int, deviation: float) -> np.ndarray:
 def _bell(deviations: np.ndarray) -> np.ndarray:
     # Far tails are cut: in float32 they would become denormal numbers, which are very slow.
     return np.exp(-0.5 * np.minimum(deviations**2, 30)) * (np.abs(deviations) < 5)
+
+
+def halve(frames: np.ndarray) -> np.ndarray:
+    """The mean of each 2 x 2 block, of (..., height, width). To OpenCV the stack is one tall image."""
+    height, width = frames.shape[-2] // 2, frames.shape[-1] // 2
+    tall = frames[..., : 2 * height, : 2 * width].reshape(-1, 2 * width)
+    return cv2.resize(tall, (width, len(tall) // 2)).reshape(*frames.shape[:-2], height, width)
 
 
 def mix_frames(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

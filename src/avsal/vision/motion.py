@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from avsal.vision.maps import cell_centres
+from avsal.media.geometry import Shape
+from avsal.vision.maps import cell_centres, halve
 
 
 def visible(flow: np.ndarray) -> np.ndarray:
@@ -23,12 +24,25 @@ def velocity_and_acceleration(forward: np.ndarray, backward: np.ndarray) -> tupl
     )
 
 
-def frame_difference(frames: np.ndarray, lag: int) -> np.ndarray:
-    """The absolute change from `lag` frames before (MMS Eq. 11), or to `lag` frames after where there are none."""
-    index = np.arange(len(frames))
-    other = frames[np.where(index >= lag, index - lag, np.minimum(index + lag, len(frames) - 1))]
-    width = frames.shape[2]
-    return cv2.absdiff(frames.reshape(-1, width), other.reshape(-1, width)).reshape(frames.shape)
+def coarse_difference(frames: np.ndarray, lag: int, shape: Shape) -> np.ndarray:
+    """The absolute change from `lag` frames before (MMS Eq. 11), or to `lag` frames after where there are none.
+
+    It is taken at the frames' size, where fine movement shows, and then averaged down to `shape` by halving.
+    """
+    change = np.empty((len(frames), *shape), np.float32)
+    for at in range(0, len(frames), 16):
+        index = np.arange(at, min(at + 16, len(frames)))
+        own, other = (
+            frames[at : at + 16],
+            frames[np.where(index >= lag, index - lag, np.minimum(index + lag, len(frames) - 1))],
+        )
+        batch = (
+            cv2.absdiff(own.reshape(len(own), -1), other.reshape(len(own), -1)).reshape(own.shape).astype(np.float32)
+        )
+        while batch.shape[1:] != shape:
+            batch = halve(batch)
+        change[index] = batch
+    return change
 
 
 def without_camera(flow: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from avsal.vision.flow import optical_flow
-from avsal.vision.maps import smooth_in_time
+from avsal.vision.maps import halve, smooth_in_time
 
 PATCH = 48  # pixels on each side, from the eyes to the chin; about the size of the face's box
 MOUTH_AT = (24, 30)
@@ -40,7 +40,7 @@ def mouth_patches(lumas: Sequence[np.ndarray], mouths: np.ndarray, sizes: np.nda
     views = np.empty((len(lumas), side, side), np.uint8)
     for view, luma, matrix in zip(views, lumas, matrices, strict=True):
         _warp(luma, matrix, view)
-    return cv2.resize(views.reshape(-1, side), (PATCH, PATCH * len(views))).reshape(-1, PATCH, PATCH)
+    return views if oversample == 1 else halve(views)
 
 
 def mouth_motion(patches: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +59,7 @@ def mouth_motion(patches: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np
     steadied = np.empty_like(levelled[1:])
     for out, patch, x, y in zip(steadied, levelled[1:], across[:, 2], down[:, 4], strict=True):
         _warp(patch, np.array([[1, 0, 2 * x], [0, 1, 2 * y]]), out)
-    change = cv2.resize((steadied - levelled[:-1]).reshape(-1, PATCH), None, fx=0.5, fy=0.5).reshape(len(flow), -1)
+    change = halve(steadied - levelled[:-1]).reshape(len(flow), -1)
     stretch = (np.roll(flow[:, 1], -PATCH // 2, 1) - np.roll(flow[:, 1], PATCH // 2, 1)) * flow[:, 2]
     signed = np.column_stack([down[:, :4] - down[:, 4:], across[:, 0] - across[:, 1], change @ _DARK / 40])
 
