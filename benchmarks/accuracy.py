@@ -23,11 +23,11 @@ ABLATIONS = {
     "without motion": {"motion_mass": OFF, "scene_motion": 0},
     "without the sound source": {"source_mass": OFF},
     "without the centre": {
-        "centre_mass": OFF,
+        "center_mass": OFF,
         "cut_mass": OFF,
         "scene_pull": 0,
         "motion_pull": 0,
-        "face_off_centre": 0,
+        "face_off_center": 0,
     },
     "without the return to the centre": {"cut_mass": OFF, "face_delay": OFF},
     "without the delay to a new speaker": {"speaker_delay": 0},

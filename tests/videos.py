@@ -76,8 +76,8 @@ def write(
     tick = Fraction(1, 1000) if times is not None else 1 / Fraction(fps)
     with av.open(f"file:{path}", "w", options=muxer) as output:
         stream = output.add_stream(codec, Fraction(fps), options=options)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
-        stream.codec_context.time_base = tick
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt, encoder.time_base = *frames[0].shape[:2], pixels, tick
         for name, value in (tags or {}).items():
             setattr(stream.codec_context, name, value)
         if prepare:

@@ -10,7 +10,7 @@ from avsal.threads import single_threaded_libraries
 GRID = {
     "sharpness": [0.9, 1.1, 1.3],
     "blur": [0.004, 0.012],
-    "centre_deviation": [0.16, 0.19, 0.22, 0.25],
+    "center_deviation": [0.16, 0.19, 0.22, 0.25],
     "smoothing": [0.08, 0.2],
 }
 

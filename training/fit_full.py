@@ -14,8 +14,8 @@ from avsal.vision.maps import nearest_keys
 START = {
     "scene_sharpness": 1, "scene_context": 0, "scene_motion": 0, "scene_pull": 6, "scene_listeners": 0.5,
     "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
-    "centre_mass": -3, "centre_spread": -1.5, "cut_mass": 0, "cut_spread": -2,
-    "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_centre": 3, "face_confidence": 1,
+    "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2,
+    "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_center": 3, "face_confidence": 1,
     "face_stirring": 0, "face_crowding": 1, "face_delay": -1.2, "face_aim": 0.5, "face_aim_size": 0, "face_width": -1.6,
     "face_height": -1.6, "face_scatter": -4.5, "face_speed": 0, "face_age": 1, "face_smear": -2, "scene_softening": 0.5,
     "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,

@@ -15,7 +15,7 @@ from avsal.threads import single_threaded_libraries
 
 START = {
     "spatial_blur": 0.03, "temporal_blur": 0.025, "spatial_tau": -1.0, "temporal_tau": 1.5,
-    "velocity_rows": 8, "acceleration_rows": 16, "mfcc_count": 1, "kernel_width": 0.5, "regularisation": 0.0001,
+    "velocity_rows": 3, "acceleration_rows": 8, "mfcc_count": 1, "kernel_width": 0.5, "regularisation": 0.0001,
     "detrending": 0.15, "read_out": "first", "audio_blur": 10 / 240, "audio_smoothing": 0.1, "audio_tau": 0.5,
 }  # fmt: skip
 # A wider spatial blur would fade the rim so far as to be a centre bias, which MMS does not have.
@@ -25,15 +25,19 @@ VISUAL = {
     "spatial_tau": [-3.0, -1.0],
     "temporal_tau": [1.5, 3.0],
 }
-FEATURES = {"velocity_rows": [3, 8, 25], "acceleration_rows": [8, 16, 25], "mfcc_count": [1, 2, 8]}
+FEATURES = {
+    "velocity_rows": [3, 8, 25],
+    "acceleration_rows": [8, 16, 25],
+    "read_out": ["visual", "weighted", "audio", "first"],
+}
 CORRELATION = {
+    "mfcc_count": [1, 2, 8],
     "detrending": [0.0, 0.15],
     "kernel_width": [0.5, 1.0],
     "regularisation": [1e-4, 1e-3],
-    "read_out": ["weighted", "audio", "first"],
 }
 AUDIO_MAP = {"audio_blur": [0.025, 0.042, 0.06], "audio_smoothing": [0.1, 1.0], "audio_tau": [0.0, 0.5, 1.0]}
-DUET_WORTH = {"talker-duets": 0.25, "source-duets": 0.08}  # NSS that following the sound in every pair is worth
+DUET_WORTH = {"talker-duets": 0.6, "source-duets": 0.15}  # NSS that following the sound in every pair is worth
 LIKENESS = 0.15  # how much a candidate counts towards one that differs in one parameter
 
 

@@ -19,7 +19,7 @@ def jittered_cells(points: list[np.ndarray], shape: tuple[int, int]) -> tuple[np
 def maximise(log_likelihoods: Callable[[dict], np.ndarray], weights: np.ndarray, start: dict) -> dict:
     """Gauss-Newton steps on the points' own gradients (BHHH), with a Gaussian prior around `start`."""
     names, origin = list(start), np.array(list(start.values()), float)
-    unit = np.array([5 if name.endswith(("pull", "off_centre")) else 1 for name in names])
+    unit = np.array([5 if name.endswith(("pull", "off_center")) else 1 for name in names])
 
     def evaluate(steps: np.ndarray) -> np.ndarray:
         return log_likelihoods(dict(zip(names, (origin + unit * steps).tolist(), strict=True)))

@@ -1,3 +1,3 @@
-from avsal.cli import main
+from avsal.cli import script
 
-raise SystemExit(main())
+raise SystemExit(script())

@@ -37,8 +37,10 @@ def map_clips(
         remarks = made if remarks is None else remarks & made
         return span, result
 
+    # Threaded decoding costs a quarter more work, which pays only if there are cores to spare or much to decode.
+    decoders = 1 if budget <= 2 and source.width * source.height <= 1280 * 720 else min(budget, 8)
     with single_threaded_libraries(), ThreadPoolExecutor(workers, "avsal") as pool:
-        for clip in split(source, min(budget, 8)):
+        for clip in split(source, decoders):
             stop_if_cancelled()
             pending.append((clip.span, clip.remarks, pool.submit(function, clip)))
             del clip

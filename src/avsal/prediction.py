@@ -36,7 +36,7 @@ def predict(
             grey (frames, height, width), as uint8 or as floats from 0 to 1.
         model: a name, or a model such as `avsal.MMS(fusion="sum")`.
         fps: frames a second of an array or a folder.
-        audio: sound to use in place of the video's own: a file on the same clock, or samples starting at time zero.
+        audio: sound to use in place of the video's own: a file or samples, taken to start when the video's file does.
         sample_rate: of an `audio` array, in hertz.
         audio_track: which sound track, counted from 1; otherwise the file's default.
         mute: ignore the sound.

@@ -100,13 +100,14 @@ def test_help_imports_nothing_heavy():
 @posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_leaves_the_earlier_output(name):
-    videos.write(Path("long.mkv"), videos.still(3000, height=16, width=16), fps=5, codec="ffv1")
+    videos.write(Path("long.mkv"), videos.still(6000, height=16, width=16), fps=2, codec="ffv1")
     Path("out.h5").write_text("earlier")
     with subprocess.Popen(
         [sys.executable, "-m", "avsal", "predict", "long.mkv", "-o", "out.h5"], stderr=subprocess.PIPE, text=True
     ) as process:
-        while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".*.partial")):
+        while process.poll() is None and not list(Path().glob(".*.partial")):
             time.sleep(0.05)
+        time.sleep(0.3)
         process.send_signal(getattr(signal, name))
         message = process.communicate()[1]
     assert process.returncode != 0 and Path("out.h5").read_text() == "earlier"

@@ -98,3 +98,9 @@ def test_limits_on_size_and_rate(tmp_path, monkeypatch):
 def test_unclear_arrays_are_refused(frames, options, cause):
     with pytest.raises(AvsalError, match=cause):
         avsal.predict(frames, **options)
+
+
+def test_tags_in_an_old_encoding_do_not_matter(tmp_path):
+    path = videos.write(tmp_path / "a.avi", videos.still(3), codec="ffv1")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9v\xff"))
+    assert len(open_source(path).times) == 3

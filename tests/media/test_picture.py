@@ -76,7 +76,7 @@ def test_cover_art_in_the_first_stream_is_passed_over(tmp_path):
             av.stream.Disposition.default,
         )
         for stream, count in zip(streams, (1, 5), strict=True):
-            for image in videos.still(count, height=stream.height, width=stream.width):
+            for image in videos.still(count, height=stream.codec_context.height, width=stream.codec_context.width):
                 output.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
             output.mux(stream.encode())
     source = open_source(tmp_path / "a.mkv")

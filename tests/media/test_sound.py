@@ -39,3 +39,11 @@ def test_the_default_track_is_taken_and_another_can_be_chosen(tmp_path):
 def test_sound_from_arrays(shape):
     (clip,) = videos.clips(videos.still(50), fps=25, audio=shape(videos.click(1.5, 2)), sample_rate=48000)
     assert (videos.click_time(clip), clip.sound.samples.max()) == (approx(1.5, abs=0.003), approx(0.5, abs=0.03))
+
+
+def test_a_separate_sound_starts_when_the_videos_file_does(tmp_path):
+    video = videos.write(tmp_path / "a.ts", videos.still(25), times=30 + np.arange(25) / 25)
+    sound = videos.write(tmp_path / "b.mkv", videos.still(1), sounds=[videos.click(0.5, 1)], sound_codec="flac")
+    for options in ({"audio": sound}, {"audio": videos.click(0.5, 1), "sample_rate": 48000}):
+        (clip,) = videos.clips(video, **options)
+        assert videos.click_time(clip) - clip.times[0] == approx(0.5, abs=0.01)

@@ -187,6 +187,7 @@ def test_refusals(study, options, message):
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real clips")
+@pytest.mark.filterwarnings("ignore:VideoStream.*is deprecated")  # in the scorer, which is not ours to change
 def test_default_nss_agrees_with_the_independent_scorer():
     yardstick, video = runpy.run_path(str(SHARED / "tools/score.py")), SHARED / "data/general/RaceHorsesD.avi"
     maps = np.asarray(avsal.predict(video, avsal.Center(deviation=0.15)))

@@ -1,5 +1,6 @@
 """The `avsal` command. Commands parse, call and print."""
 
+import gc
 import logging
 import signal
 import sys
@@ -31,6 +32,16 @@ for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 
 
+def script() -> int:
+    """`main` as a whole process."""
+    # Imports make many objects and no garbage, so collecting often, or at exit, is waste.
+    gc.set_threshold(50_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = main()
+    gc.freeze()
+    return status
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     # As an exception, a polite kill unwinds the stack, which removes partial files.
@@ -44,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error} See --help.", 2)
     except AvsalError as error:
         return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'a file'}: {error.strerror}; check that it is there and may be used", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     finally:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -18,6 +19,8 @@ from avsal.media.geometry import Orientation
 MAX_PIXELS = 8192 * 8192
 MAX_FRAME_RATE = 2000
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PIXELS)}
+# PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. Later ones lack the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _PLAYLISTS = {"hls", "dash", "concat", "imf", "sdp"}
 _TEXT_ART = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would draw a text file as a video
 
@@ -40,7 +43,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
     check_input(path)
     options = {"protocol_whitelist": "file", "pattern_type": "none", **_PIXEL_LIMIT}
     try:
-        container = av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace")
+        container = av.open(f"file:{path.absolute()}", options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise AvsalError(
             f"{path}: is not a media file, or is damaged ({error.strerror}); check that it plays, or copy it again"
@@ -61,7 +64,7 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
     stream = max(streams, key=lambda stream: (stream.frames != 1, bool(stream.disposition & Disposition.default)))
     if stream.codec_context is None:
         raise AvsalError(f"{path}: its video codec is not supported; convert it to H.264")
-    if stream.width * stream.height > MAX_PIXELS:
+    if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
         raise AvsalError(f"{path}: the picture is over the limit of 8192 x 8192 pixels; scale it down")
     stream.codec_context.options = dict(_PIXEL_LIMIT)
     return stream

@@ -26,7 +26,7 @@ def decode_frames(path: Path, *, threads: int = 0, keep_partial: bool = False) -
     """Yield (seconds on the container's clock, frame). Damage raises, or with `keep_partial` ends the stream."""
     with open_container(path) as container:
         stream = picture_stream(container, path)
-        stream.thread_type, stream.thread_count = "AUTO", threads
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
         frames = _checked_frames(container, stream, path, period)
         # AVI stores no display times, so frames that were reordered carry each other's.

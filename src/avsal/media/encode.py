@@ -60,11 +60,12 @@ class VideoWriter:
         rate = Fraction(self._source.info.frame_rate if self._source else 25).limit_denominator(1001)
         self._step = round(1 / rate / _TICK)
         self._video = self._output.add_stream("h264", rate, options={"crf": str(self._quality), "preset": PRESET})
-        self._video.width, self._video.height, self._video.pix_fmt = frame.width, frame.height, frame.format.name
-        self._video.time_base = self._video.codec_context.time_base = _TICK
-        self._video.thread_type = "AUTO"
+        encoder = self._video.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
+        self._video.time_base = encoder.time_base = _TICK
+        encoder.thread_type = "AUTO"
         for tag in COLOUR_TAGS:
-            setattr(self._video.codec_context, tag, getattr(frame, tag))
+            setattr(encoder, tag, getattr(frame, tag))
         if self._source and self._source.sound_path:
             self._sound = self._open_sound(self._source, self._source.sound_path)
             self._next_sound = next(self._sound, None)
@@ -75,10 +76,11 @@ class VideoWriter:
         assert stream is not None
         packets, offset = sound_packets(container, path, source.audio_track), source.sound_shift - self._origin
         # A broadcast stream may change its format or its clock at any point, which MP4 cannot follow.
-        if stream.codec.canonical_name in _PLAY_EVERYWHERE and container.format.name[:3] in ("mov", "mat", "mp3"):
+        decoder = stream.codec_context
+        if decoder.codec.canonical_name in _PLAY_EVERYWHERE and container.format.name[:3] in ("mov", "mat", "mp3"):
             return _copied(packets, self._output.add_stream_from_template(stream), offset)
-        layout = {1: "mono", 6: "5.1"}.get(stream.channels, "stereo")
-        encoder = self._output.add_stream("aac", 48000, layout=layout, bit_rate=96000 * min(stream.channels or 2, 4))
+        layout = {1: "mono", 6: "5.1"}.get(decoder.channels, "stereo")
+        encoder = self._output.add_stream("aac", 48000, layout=layout, bit_rate=96000 * min(decoder.channels or 2, 4))
         frames = place_sound(decode_sound(packets, path), "fltp", layout, 48000)
         return _encoded(frames, encoder, offset)
 
@@ -106,12 +108,12 @@ def _copied(packets: Iterator[av.Packet], stream: Any, offset: float) -> Iterato
 
 def _encoded(frames: Iterator[tuple[float, av.AudioFrame]], encoder: Any, offset: float) -> Iterator[av.Packet]:
     """The encoder counts samples, so gaps are filled with silence and overlaps dropped."""
-    rate, written = encoder.rate, None
+    rate, layout, written = encoder.codec_context.sample_rate, encoder.codec_context.layout.name, None
     for time, frame in frames:
         at = round((time + offset) * rate)
         written = at if written is None else written
         while at - written > rate // 50:
-            silence = av.AudioFrame("fltp", encoder.layout.name, min(at - written, rate))
+            silence = av.AudioFrame("fltp", layout, min(at - written, rate))
             for plane in silence.planes:
                 plane.update(bytes(plane.buffer_size))
             silence.sample_rate, silence.pts, silence.time_base = rate, written, Fraction(1, rate)

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from avsal.media.encode import COLOUR_TAGS
 from avsal.media.geometry import Shape
 from avsal.media.picture import Colours, convert, plane_array
 from avsal.media.source import Source
 
-_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 _BT601 = 6
 
 
@@ -49,7 +49,7 @@ def upright_planes(source: Source, shape: Shape | None = None, *, keep_depth: bo
     for time, frame in source.frames(0):
         format = format or ("yuv420p10le" if keep_depth and frame.format.components[0].bits > 8 else "yuv420p")
         tags, colours, interlaced = (
-            {tag: getattr(frame, tag) for tag in _TAGS},
+            {tag: getattr(frame, tag) for tag in COLOUR_TAGS},
             Colours.of(frame),
             frame.interlaced_frame,
         )

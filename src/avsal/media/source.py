@@ -153,7 +153,11 @@ def _with_sound_file(source: Source, path: Path, track: int | None, *, required:
             if required:
                 raise AvsalError(f"{path}: has no sound; give --audio a file with a sound track")
             return source
-    return replace(source, sound_chunks=lambda: file_chunks(path, track), sound_path=path, audio_track=track)
+        # The two files start together, whatever their clocks say then.
+        offset = source.info.start - (container.start_time or 0) / av.time_base
+    return replace(
+        source, sound_chunks=lambda: file_chunks(path, track), sound_path=path, audio_track=track, sound_shift=offset
+    )
 
 
 def _with_sound_array(source: Source, samples: np.ndarray, rate: int | None) -> Source:
@@ -164,4 +168,6 @@ def _with_sound_array(source: Source, samples: np.ndarray, rate: int | None) -> 
     if rows.ndim != 2 or not 0 < len(rows) <= 64 or rows.dtype.kind not in "fi" or not np.isfinite(rows).all():
         raise AvsalError(f"audio: cannot use this {samples.shape} array; give finite samples, or samples by channels")
     scaled = (rows / (1 if rows.dtype.kind == "f" else max(2**15, np.abs(rows, dtype=float).max()))).astype(np.float32)
-    return replace(source, sound_chunks=lambda: array_chunks(scaled, round(rate)), sound_path=None)
+    return replace(
+        source, sound_chunks=lambda: array_chunks(scaled, round(rate)), sound_path=None, sound_shift=source.info.start
+    )

@@ -23,7 +23,7 @@ class Deep:
     name: ClassVar[str] = "deep"
     sharpness: float = parameter(FITTED["sharpness"], "fitted", "The power that our network's map is raised to", 0, 4)
     blur: float = parameter(FITTED["blur"], "fitted", "Its blur, over the long side", 0, 1)
-    centre_deviation: float = parameter(FITTED["centre_deviation"], "fitted", "Its centre bias, over each side", 0.05)
+    center_deviation: float = parameter(FITTED["center_deviation"], "fitted", "Its centre bias, over each side", 0.05)
     smoothing: float = parameter(FITTED["smoothing"], "fitted", "Its smoothing in time, in seconds", 0, 10)
     network: str = parameter("", "chosen", "An ONNX file to use in place of ours, with none of the above")
     network_input: str = parameter("imagenet", "chosen", "The scale of its RGB", choices=("imagenet", "unit", "bytes"))
@@ -44,7 +44,7 @@ class Deep:
         times = slow_flow(clip)[0]
         steady = smooth_in_time(scene_maps(clip), times, self.smoothing)
         sharp = resample(np.maximum(steady, 1e-4) ** self.sharpness, clip.coarse_shape, self.blur)
-        return unit_mass(sharp * centre_gaussian(clip.coarse_shape, self.centre_deviation))
+        return unit_mass(sharp * centre_gaussian(clip.coarse_shape, self.center_deviation))
 
     def _foreign(self, clip: Clip) -> np.ndarray:
         path = Path(self.network)

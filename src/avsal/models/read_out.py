@@ -14,7 +14,7 @@ from avsal.vision.faces import blobs
 from avsal.vision.maps import cell_centres, centre_gaussian, logistic
 
 FITTED = fitted("full")
-FACE_CLUES = ("network", "size", "off_centre", "confidence", "stirring", "speed", "age")
+FACE_CLUES = ("network", "size", "off_center", "confidence", "stirring", "speed", "age")
 HALO = 0.03  # of the long side
 SETTLING = 0.5  # seconds in which the pull of the centre after a cut falls by a factor of e
 
@@ -71,15 +71,15 @@ class ReadOut:
     motion_scene: float = _weight("motion_scene", "The power of the network's map in it")
     motion_pull: float = _weight("motion_pull", "The pull of the centre in it")
     motion_gain: float = _weight("motion_gain", "How its mass grows as motion stands out more")
-    centre_mass: float = _weight("centre_mass", "The mass of the centre part")
-    centre_spread: float = _weight("centre_spread", "The logarithm of its deviation, over each side")
+    center_mass: float = _weight("center_mass", "The mass of the centre part")
+    center_spread: float = _weight("center_spread", "The logarithm of its deviation, over each side")
     cut_mass: float = _weight("cut_mass", "The mass of the return to the centre, at a cut")
     cut_spread: float = _weight("cut_spread", "The logarithm of its deviation")
     source_mass: float = parameter(1.0, "chosen", "The mass of a trusted sound source that is not a speaker", -20, 20)
     face_mass: float = _weight("face_mass", "The mass of a face")
     face_network: float = _weight("face_network", "The power of the network's mass on that face")
     face_size: float = _weight("face_size", "The power of its size")
-    face_off_centre: float = _weight("face_off_centre", "The pull of the centre on it")
+    face_off_center: float = _weight("face_off_center", "The pull of the centre on it")
     face_confidence: float = _weight("face_confidence", "The power of the detector's confidence")
     face_stirring: float = _weight("face_stirring", "The power of the change at its mouth")
     face_speed: float = _weight("face_speed", "The power of its speed over the picture")
@@ -102,31 +102,31 @@ class ReadOut:
 
     def scenery_parts(self, cues: Scenery) -> dict[str, np.ndarray]:
         shape = cues.log_scene.shape[1:]
-        off_centre = cell_centres(shape[0])[:, None] ** 2 + cell_centres(shape[1]) ** 2
+        off_center = cell_centres(shape[0])[:, None] ** 2 + cell_centres(shape[1]) ** 2
         passed = (self.scene_softening * cues.busy)[:, None, None]
         ignored = (self.scene_listeners + self.speaker_hearing) * cues.listeners
         scene = _softmax(
             (self.scene_sharpness - passed) * cues.log_scene + (self.scene_context + passed) * cues.log_wide_scene
-            + self.scene_motion * cues.log_motion - self.scene_pull * off_centre - ignored
+            + self.scene_motion * cues.log_motion - self.scene_pull * off_center - ignored
         )  # fmt: skip
         motion = _softmax(
             self.motion_sharpness * cues.log_motion
             + self.motion_scene * cues.log_scene
-            - self.motion_pull * off_centre
+            - self.motion_pull * off_center
             - ignored
         )
         # In a picture at rest the motion part would be a second scene part, so it gets no mass.
         standing_out = (motion * cues.log_motion).sum((1, 2)) - cues.log_motion.mean((1, 2))
         motion_mass = np.exp(self.motion_mass) * np.maximum(standing_out, 1e-4) ** self.motion_gain
         steady, returning = (
-            centre_gaussian(shape, np.exp(spread).item()) for spread in (self.centre_spread, self.cut_spread)
+            centre_gaussian(shape, np.exp(spread).item()) for spread in (self.center_spread, self.cut_spread)
         )
         cut_mass = np.exp(self.cut_mass - np.minimum(cues.since_cut / SETTLING, 30))
         return {
             "scene": scene,
             "motion": _scaled(motion, motion_mass),
             "source": cues.source * np.float32(np.exp(self.source_mass)),
-            "centre": steady * np.float32(np.exp(self.centre_mass) / steady.sum())
+            "center": steady * np.float32(np.exp(self.center_mass) / steady.sum())
             + _scaled(returning / returning.sum(), cut_mass),
         }
 

@@ -11,7 +11,8 @@ from avsal.vision.motion import carry, magnitude, without_camera
 NO_SOUND = "has no sound, or is silent; the picture alone was used"
 NO_FACES = "shows no faces that we could find; give --faces if there are some"
 SLOW_RATE = 10  # frames a second of the cues that are smooth maps
-KEY_STEP = (0.23, 0.7)  # seconds between the network's frames, at the least and the most
+BUSY_SHARE = 0.1  # of the picture; once that much has changed, the network looks again as soon as it may
+KEY_STEP = (0.23, 1.0)  # seconds between the network's frames, at the least and the most
 
 
 @once_per_clip
@@ -61,7 +62,7 @@ def network_frames(clip: Clip) -> np.ndarray:
         waited = clip.times[index] - clip.times[keys[-1]]
         if waited >= KEY_STEP[0]:
             changed = np.count_nonzero(np.abs(small[index] - small[keys[-1]]) > 12) / small[0].size
-            if waited >= KEY_STEP[1] * (1 - changed / 0.1):
+            if waited >= KEY_STEP[1] * (1 - changed / BUSY_SHARE):
                 keys.append(index)
     if len(keys) > 1 and clip.times[-1] - clip.times[keys[-1]] < KEY_STEP[0]:
         keys.pop()

@@ -60,9 +60,9 @@ def overlay(
 @lru_cache(maxsize=4)
 def _palette(colours: Colours, opacity: float) -> np.ndarray:
     """For 256 levels of heat: how much of the picture stays, and the Y, U and V that are added to it."""
-    levels = np.linspace(0, 1, 256)
+    levels = np.linspace(0, 1, 256) ** 0.7  # so that lesser peaks show beside the greatest
     ramp = cv2.applyColorMap(np.uint8(70 + 170 * levels)[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]  # type: ignore[call-overload,index]
-    alpha = opacity * np.minimum(2.5 * levels, 1)
+    alpha = opacity * np.interp(levels, (0.03, 0.4), (0, 1))
     return np.round(np.vstack([255 * (1 - alpha), colours.from_rgb(ramp).T * alpha])).astype(np.uint8)
 
 

@@ -100,7 +100,8 @@ def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray)
         )
         growth = np.abs(np.log(last[:, None, SIZE] / found[:, SIZE])).mean(2)
         age = np.array([key - chain[-1][0] - 1 for chain in live])[:, None]
-        pairs = pair_up(1 - 1.2 * apart - growth - 0.05 * age, 0)
+        # After a gap it must be nearly where it was, or the filled-in boxes would cross empty picture.
+        pairs = pair_up(1 - np.where(age > 0, 2.5, 1.2) * apart - growth - 0.05 * age, 0)
         for index, face in enumerate(found):
             if index in pairs:
                 live[pairs[index]].append((key, face))
