@@ -17,8 +17,8 @@ def main() -> None:
         for video in corpus.videos(data, folder):
             deep = np.asarray(avsal.predict(video, yardstick.held_out("deep", video)))
             mms, values = yardstick.held_out("mms", video), corpus.held_out_values("late_fusion", yardstick.key(video))
-            fused, printed = (np.asarray(avsal.fuse(video, deep, mms, **v)) for v in (values, {"rho": 0.8, "floor": 0}))
-            fixed.append([yardstick.score(video, maps) for maps in (deep, fused, printed)])
+            fused = np.asarray(avsal.fuse(video, deep, mms, **values))
+            fixed.append([yardstick.score(video, maps) for maps in (deep, fused)])
             result = avsal.evaluate(
                 video, maps={"deep": deep, "fused": fused}, metrics=METRICS, reference="deep", every=10
             )
@@ -28,7 +28,7 @@ def main() -> None:
         before, after = np.mean(ours, axis=0)
         better = np.where(np.isin(METRICS, ("kl", "emd")), -1, 1) * (after - before)
         gains.append([folder, *(f"{gain:+.1%}" for gain in better[:-1] / before[:-1]), f"{after[-1]:+.2f}"])
-    print_table(["NSS / CC", "deep", "Fused", "Fused with no floor, rho 0.8"], means)
+    print_table(["NSS / CC", "deep", "Fused"], means)
     print_table(["Gain", *METRICS[:-1], "ig, bits"], gains)
     print_table(["Video", "deep", "Fused", "ig, bits"], each_video)
 

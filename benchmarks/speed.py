@@ -32,7 +32,8 @@ with av.open(sys.argv[1]) as container, av.open("plain.mp4", "w") as output:
     stream = output.add_stream("h264", source.average_rate, options={"crf": "20", "preset": "veryfast"})
     stream.width, stream.height, stream.thread_type, source.thread_type = width, source.height, "AUTO", "AUTO"
     graph = av.filter.Graph()
-    graph.link_nodes(graph.add_buffer(template=source), graph.add("crop", f"{width}:ih"), graph.add("buffersink")).configure()
+    nodes = graph.add_buffer(template=source), graph.add("crop", f"{width}:ih"), graph.add("buffersink")
+    graph.link_nodes(*nodes).configure()
     for frame in container.decode(source):
         graph.push(frame)
         frame = graph.pull()

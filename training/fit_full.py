@@ -20,7 +20,7 @@ START = {
     "face_height": -1.6, "face_scatter": -4.5, "face_speed": 0, "face_age": 1, "face_smear": -2, "scene_softening": 0.5,
     "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
 }  # fmt: skip
-EVERY = 4  # of the scenery's frames
+EVERY = 2  # of the scenery's frames
 
 
 class Frames:

@@ -1,6 +1,4 @@
-"""Fit rho and the floor of late fusion, for the largest relative gain in whichever of NSS and CC gains less."""
-
-import itertools
+"""Fit rho of late fusion, for the largest relative gain in whichever of NSS and CC gains less."""
 
 import corpus
 import numpy as np
@@ -9,9 +7,7 @@ from avsal.models.fusion import fuse_late
 from avsal.threads import single_threaded_libraries
 from avsal.vision.maps import resample
 
-CANDIDATES = [
-    {"rho": rho, "floor": floor} for rho, floor in itertools.product((0.7, 0.8, 0.9, 1.0), (0.0, 0.15, 0.4, 1.0))
-]
+CANDIDATES = [{"rho": rho} for rho in (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 1.0)]
 
 
 def scores(film: corpus.Film) -> np.ndarray:

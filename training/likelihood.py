@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 PRIOR = 0.0007  # nats for each squared unit; a pull's unit is 5
-JITTER = 0.014  # of the long side, added to the gaze: other trackers and viewers are less exact than these
+JITTER = 0.016  # of the long side, added to the gaze: other trackers and viewers are less exact than these
 
 
 def jittered_cells(points: list[np.ndarray], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -24,7 +24,6 @@ def fuse(
     model: str | Model = "mms",
     *,
     rho: float | None = None,
-    floor: float | None = None,
     threads: int | None = None,
     **inputs: Any,
 ) -> Saliency:
@@ -35,12 +34,11 @@ def fuse(
         maps: whatever `load` takes, with one map of any size for each frame.
         model: the model whose maps bring the sound.
         rho: above 0; fitted by default. Lower values spread the result.
-        floor: added to the model's map, as a share of its peak; fitted by default, and 0 in the paper.
         inputs: `predict`'s options for the video and its sound.
     """
-    values = fitted("late_fusion") | {name: v for name, v in (("rho", rho), ("floor", floor)) if v is not None}
-    if not (0 < values["rho"] <= 4 and 0 <= values["floor"] <= 100):
-        raise AvsalError(f"cannot fuse with {values}; give rho above 0 and at most 4, and floor from 0 to 100")
+    power = fitted("late_fusion")["rho"] if rho is None else rho
+    if not 0 < power <= 4:
+        raise AvsalError(f"rho cannot be {rho}; give a number above 0 and at most 4")
     source, theirs = open_source(video, **inputs), load(maps)
     ours = predict(source, model, threads=threads)
 
@@ -51,11 +49,11 @@ def fuse(
         )
         while batch := list(islice(pairs, 64)):
             times, own, other = map(np.array, zip(*batch, strict=True))
-            yield Block(times, unit_mass(fuse_late(other, own, **values)))
+            yield Block(times, unit_mass(fuse_late(other, own, power)))
 
     provenance = ours.provenance | {
         "model": f"{theirs.provenance.get('model', 'maps')} fused with {ours.provenance['model']}",
-        "parameters": ours.provenance["parameters"] | values,
+        "parameters": ours.provenance["parameters"] | {"rho": power},
     }
     return Saliency(
         blocks, source.name, provenance=provenance, inputs=ours.inputs + theirs.inputs, times=lambda: source.times

@@ -122,7 +122,7 @@ def test_a_stopped_run_leaves_the_earlier_output(name):
 def test_a_full_disk_leaves_the_earlier_output(line):
     output = Path(line.split()[-1])
     output.write_text("earlier")
-    code = "import resource, sys, avsal.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); sys.exit(avsal.cli.main())"
+    code = "import resource as r, avsal.cli; r.setrlimit(r.RLIMIT_FSIZE, (9000, 9000)); exit(avsal.cli.main())"
     result = subprocess.run(
         [sys.executable, "-B", "-c", code, *line.split(), "a.mp4", "-m", "center"],
         capture_output=True,

@@ -60,7 +60,7 @@ def test_adaptive_fusion_is_equations_32_to_35(spatial, temporal, audio, tau):
 
 @given(maps, maps, st.floats(0.1, 1))
 def test_late_fusion_is_equation_36_and_keeps_the_deep_map_if_flat(deep, mms, rho):
-    fused = fusion.fuse_late(deep, mms, rho, 0)
+    fused = fusion.fuse_late(deep, mms, rho)
     for one, theirs, product in zip(fused, deep, deep * mms, strict=True):
         if np.ptp(product) > 1e-3:
             assert one == approx(((product - product.min()) / np.ptp(product)) ** rho, abs=1e-4)

@@ -20,7 +20,7 @@ app = App(
     help="Predict where people look in a video with sound.",
     help_format="plaintext",
     version=__version__,
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )

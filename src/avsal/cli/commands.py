@@ -30,7 +30,8 @@ def predict(
     source = inputs.open(video)
     saliency = prediction.predict(source, choose_model(model, settings), threads=threads)
     with progress_bar(video.name, source.info.duration) as progress:
-        print(saliency.save(output or Path(f"{video.absolute().stem}.h5"), progress=progress))
+        written = saliency.save(output or Path(f"{video.absolute().stem}.h5"), progress=progress)
+    print(written)
 
 
 def fuse(
@@ -40,7 +41,6 @@ def fuse(
     maps: Path,
     output: Annotated[Path, Output],
     rho: float | None = None,
-    floor: float | None = None,
     model: ModelName = "mms",
     settings: Settings = (),
     threads: Threads = None,
@@ -53,14 +53,14 @@ def fuse(
         maps: One map for each frame: .h5, .npy, a video, or a folder of images.
         output: A .h5, .npy or .mp4 file, or a folder for PNGs.
         rho: The power that the product is raised to; fitted by default.
-        floor: Added to the MMS map, as a share of its peak; fitted by default, and 0 in the paper.
     """
     from avsal import late_fusion
 
     source = inputs.open(video)
-    fused = late_fusion.fuse(source, maps, choose_model(model, settings), rho=rho, floor=floor, threads=threads)
+    fused = late_fusion.fuse(source, maps, choose_model(model, settings), rho=rho, threads=threads)
     with progress_bar(video.name, source.info.duration) as progress:
-        print(fused.save(output, progress=progress))
+        written = fused.save(output, progress=progress)
+    print(written)
 
 
 def speakers(
@@ -85,7 +85,8 @@ def speakers(
     source = inputs.open(video)
     found = speaker_tables.speakers(source, choose_model(model, settings), threads=threads)
     with progress_bar(video.name, source.info.duration) as progress:
-        print(found.save(output, progress=progress))
+        written = found.save(output, progress=progress)
+    print(written)
 
 
 def batch(

@@ -30,11 +30,8 @@ def fuse_audio(visual: np.ndarray, audio: np.ndarray, weight: np.ndarray) -> np.
     return (1 - weight + audio / 2) * visual + weight * audio
 
 
-def fuse_late(deep: np.ndarray, mms: np.ndarray, rho: float, floor: float) -> np.ndarray:
-    """Eq. 36, on maps of any scale. Where the product is flat, the deep map stands.
-
-    MMS is first lifted by `floor` times its peak, so that it cannot erase a face that keeps still. The paper has 0.
-    """
-    fused = rescale(deep * (mms + floor * mms.max((1, 2), keepdims=True)), noise=1e-15)
+def fuse_late(deep: np.ndarray, mms: np.ndarray, rho: float) -> np.ndarray:
+    """Eq. 36, on maps of any scale. Where the product is flat, the deep map stands."""
+    fused = rescale(deep * mms, noise=1e-15)
     flat = fused.max((1, 2), keepdims=True) < 0.5
     return np.where(flat, deep, fused**rho)

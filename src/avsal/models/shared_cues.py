@@ -11,8 +11,8 @@ from avsal.vision.motion import carry, magnitude, without_camera
 NO_SOUND = "has no sound, or is silent; the picture alone was used"
 NO_FACES = "shows no faces that we could find; give --faces if there are some"
 SLOW_RATE = 10  # frames a second of the cues that are smooth maps
-BUSY_SHARE = 0.1  # of the picture; once that much has changed, the network looks again as soon as it may
-KEY_STEP = (0.23, 1.0)  # seconds between the network's frames, at the least and the most
+# Seconds until the network looks again, by the share of the picture that has changed since it last did.
+CHANGED, KEY_STEP = (0, 0.08, 0.25), (1.0, 0.23, 0.15)
 
 
 @once_per_clip
@@ -60,11 +60,11 @@ def network_frames(clip: Clip) -> np.ndarray:
     keys = [0]
     for index in range(1, len(clip.times)):
         waited = clip.times[index] - clip.times[keys[-1]]
-        if waited >= KEY_STEP[0]:
+        if waited >= KEY_STEP[-1]:
             changed = np.count_nonzero(np.abs(small[index] - small[keys[-1]]) > 12) / small[0].size
-            if waited >= KEY_STEP[1] * (1 - changed / BUSY_SHARE):
+            if waited >= np.interp(changed, CHANGED, KEY_STEP):
                 keys.append(index)
-    if len(keys) > 1 and clip.times[-1] - clip.times[keys[-1]] < KEY_STEP[0]:
+    if len(keys) > 1 and clip.times[-1] - clip.times[keys[-1]] < KEY_STEP[-1]:
         keys.pop()
     return np.unique([*keys, len(clip.times) - 1])
 

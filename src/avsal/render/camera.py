@@ -10,7 +10,8 @@ import numpy as np
 
 RATE = 10  # steps a second
 LOCK = 12  # steps of rest after a jump, and at a shot's start
-WORTH = ((0, 1), (0.4, 0.85), (0.5, -0.6), (0.58, 0))  # of attention, by its distance from the middle in widths
+# What attention is worth, by its distance from the window's middle in widths.
+DISTANCES, WORTH = (0, 0.4, 0.5, 0.58), (1, 0.85, -0.6, 0)
 # Costs, in seconds of all the attention:
 JUMP_COST = 0.1
 START_COST = 0.04  # of starting a pan
@@ -30,7 +31,7 @@ def plan(attention: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
     steps, cells = attention.shape
     starts = np.linspace(0, cells - width, max(1, round(cells - width) + 1))
     offsets = (np.arange(cells)[:, None] + 0.5 - starts - width / 2) / width
-    worth = np.interp(np.abs(offsets), *zip(*WORTH, strict=True))
+    worth = np.interp(np.abs(offsets), DISTANCES, WORTH)
     rewards = attention @ (worth / RATE)
     rewards -= 1e-6 * np.abs(starts - starts.mean())  # with nothing to choose by, the middle
     held = np.vstack([np.zeros(len(starts)), rewards.cumsum(0)])
