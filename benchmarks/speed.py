@@ -12,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
@@ -112,11 +114,11 @@ def main() -> None:
     options = parser.parse_args()
     data, rows = options.data.resolve(), []
     chosen = [case for case in cases(options.peer) if fnmatch.fnmatch(f"{case[0]}, {case[1]}", options.only)]
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        video = cache(lambda name: speed_inputs.make(data, name))
+    # A child's peak memory starts from its parent's, so the inputs are made elsewhere.
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch), ProcessPoolExecutor(1) as maker:
+        video = cache(lambda name: maker.submit(speed_inputs.make, data, name).result())
         floor = cache(lambda name: measure(["-c", DECODE, video(name)], 1 if name == "30 min" else 3)[0])
-        speed_inputs.write_gaze(Path("gaze.csv"))
+        maker.submit(speed_inputs.write_gaze, Path("gaze.csv")).result()
         first = measure(["-m", "avsal", "predict", video("5 s")], 1, NUMBA_CACHE_DIR=f"{scratch}/compiled")
         rows.append(["`predict`, the first run after installing", "5 s", first[0], "", f"{first[1]:.0f}"])
         rows.append(["`--help`", "", measure(["-m", "avsal", "--help"], 5)[0], "", ""])

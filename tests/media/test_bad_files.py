@@ -1,5 +1,6 @@
 import socket
 
+import av
 import numpy as np
 import pytest
 import videos
@@ -104,3 +105,12 @@ def test_tags_in_an_old_encoding_do_not_matter(tmp_path):
     path = videos.write(tmp_path / "a.avi", videos.still(3), codec="ffv1")
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9v\xff"))
     assert len(open_source(path).times) == 3
+
+
+def test_an_mp4_that_lacks_only_its_last_frame_is_refused(tmp_path):
+    path = videos.write(tmp_path / "a.mp4", NOISE, muxer={"movflags": "faststart"})
+    with av.open(path) as whole:
+        last = max(packet.pos or 0 for packet in whole.demux())
+    path.write_bytes(path.read_bytes()[:last])
+    with pytest.raises(AvsalError, match="cut short"):
+        np.asarray(avsal.predict(path, "center"))

@@ -92,6 +92,7 @@ def test_a_corrected_table_is_taken_back_however_it_was_saved(duet, tmp_path):
     ("row", "cause"),
     [
         ("0,0,50,9,20,30,0", "has no area"),
+        ("40,0,9,9,20,30,0\n80,0,9,9,20,30,0", "outside the video"),
         ("0,0,9,9,20,30,2", "not 0 or 1"),
         ("0,0,900,9,920,30,0", "do not fit"),
         ("0,0,0.1,0.1,0.2,0.3,0", "do not fit"),

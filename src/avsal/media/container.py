@@ -36,6 +36,11 @@ class VideoInfo:
     duration: float | None
     start: float = 0.0  # of the earliest stream
 
+    def misses(self, times: np.ndarray) -> bool:
+        """Whether a table's times lie mostly outside the video, as when they are milliseconds or frame numbers."""
+        end = self.start + 2 * (self.duration or np.inf) + 5
+        return len(times) > 1 and float(np.mean((times < self.start - 5) | (times > end))) >= 0.5
+
 
 @contextmanager
 def open_container(path: Path) -> Iterator[InputContainer]:

@@ -55,6 +55,7 @@ def _checked_frames(
     kind = _kind(container)
     reach = last_sent = last_shown = read_to = 0.0
     started = concealed = torn = skipped_bytes = False
+    longest_step = period * (9.5 if stream.codec_context.has_b_frames else 1.5)  # reordered frames are sent early
     by_stream = bool(stream.duration) or kind not in _STATE_THEIR_LENGTH
     try:
         for packet in container.demux(stream) if by_stream else container.demux():
@@ -65,15 +66,15 @@ def _checked_frames(
                 # This demuxer steps over damage without a word: bytes go missing, and time with them.
                 skipped_bytes |= 0 < read_to < packet.pos - 1024
                 read_to = max(read_to, packet.pos) + packet.size
-            if packet.stream_index != stream.index and packet.stream is not stream:
+            if packet.stream is not stream:
                 continue
             if packet.size:
-                if skipped_bytes and time - last_sent > 1.5 * period:
+                if skipped_bytes and time - last_sent > longest_step:
                     raise _Broken("frames are missing")
                 torn, skipped_bytes = packet.is_corrupt, False
                 last_sent = last_sent if packet.is_discard else max(last_sent, time)
             try:
-                frames = stream.decode(packet) if packet.stream is stream else []
+                frames = stream.decode(packet)
             except av.InvalidDataError:
                 if started or kind not in _BROADCAST:
                     raise
@@ -86,8 +87,9 @@ def _checked_frames(
                 yield frame
     except av.FFmpegError as error:
         raise _Broken(error.strerror) from error
-    if torn:
-        raise _Broken("it ends inside a frame")
+    last = stream.index_entries[-1] if kind == "mov" and len(stream.index_entries) else None
+    if torn or (last and last.pos + last.size > path.stat().st_size):
+        raise _Broken("the file ends before its last frame does")
     if kind in _STATE_THEIR_LENGTH:
         slack, promised = max(0.15, 3.5 * period), _promised_end(container, stream)
         if reach < promised - slack or last_shown < last_sent - slack:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from avsal.errors import AvsalError
+from avsal.media.container import VideoInfo
 from avsal.tables import read_numbers
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
@@ -23,7 +24,8 @@ class FaceTable:
     step: float  # the usual time between rows
 
 
-def read_face_table(path: Path, width: int, height: int) -> FaceTable:
+def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
+    width, height = video.width, video.height
     table = read_numbers(path, COLUMNS[:-1], optional=["speaking"], text=["face"])
     order = np.argsort(table["time"], kind="stable")
     times, boxes = table["time"][order], np.column_stack([table[name] for name in COLUMNS[2:6]])[order]
@@ -39,5 +41,7 @@ def read_face_table(path: Path, width: int, height: int) -> FaceTable:
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
     if len(boxes) and (outside.mean() > 0.1 or boxes.max() <= 2):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
+    if video.misses(times):
+        raise AvsalError(f"{path}: its times lie outside the video; give seconds on the video's clock")
     steps = np.diff(np.unique(times))
     return FaceTable(path, times, faces, boxes, speaking, float(np.median(steps)) if len(steps) else 0.0)

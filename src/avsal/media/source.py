@@ -96,7 +96,7 @@ def open_source(
     elif source is not video and source.path and source.path.is_file():
         source = _with_sound_file(source, source.path, audio_track, required=False)
     if faces is not None:
-        source = replace(source, faces=read_face_table(Path(faces), source.width, source.height))
+        source = replace(source, faces=read_face_table(Path(faces), source.info))
     return replace(source, sound_shift=source.sound_shift + sound_shift) if sound_shift else source
 
 

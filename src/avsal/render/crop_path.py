@@ -71,8 +71,7 @@ def read_path(path: Path, source: Source) -> CropPath:
     for fault, rows in faults.items():
         if rows.any():
             raise AvsalError(f"{path}: the crop at {times[rows.argmax()]:.3f} s {fault}")
-    end = source.info.start + (source.info.duration or math.inf) + 5
-    if len(times) > 1 and (times[0] > end or times[-1] < source.info.start):
+    if source.info.misses(times):
         raise AvsalError(f"{path}: its times lie outside {source.name}; give seconds on the video's clock")
     return CropPath(times, boxes.astype(int))
 
