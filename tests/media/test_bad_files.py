@@ -114,3 +114,17 @@ def test_an_mp4_that_lacks_only_its_last_frame_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:last])
     with pytest.raises(AvsalError, match="cut short"):
         np.asarray(avsal.predict(path, "center"))
+
+
+@pytest.mark.parametrize("ending", ["mp4", "mkv", "avi", "ts"])
+def test_scrambled_bytes_give_valid_maps_or_a_clear_error(tmp_path, ending):
+    path = videos.write(tmp_path / f"a.{ending}", videos.still(12), sounds=[videos.click(0.1, 0.5)])
+    whole, rng = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
+    for _ in range(25):
+        scrambled = whole.copy()
+        scrambled[rng.integers(len(whole), size=8)] = rng.integers(256, size=8)
+        path.write_bytes(scrambled.tobytes())
+        try:
+            assert np.allclose(np.asarray(avsal.predict(path, "center")).sum((1, 2)), 1)
+        except AvsalError as error:
+            assert path.name in str(error)

@@ -67,7 +67,7 @@ def test_the_crop_follows_the_sound_and_can_be_edited_and_rendered(drum_video, t
 def test_sound_is_copied_and_depth_and_colour_tags_are_kept(tmp_path):
     tags = {"color_primaries": 9, "color_trc": 16, "colorspace": 9, "color_range": 1}
     path = videos.write(
-        tmp_path / "a.mp4", videos.still(25), pixels="yuv420p10le", tags=tags, sounds=[videos.click(0.5, 1)]
+        tmp_path / "a.mp4", videos.still(25), pixels="yuv420p10le", tags=tags, sounds=[videos.click(0.5, 1.5)]
     )
     avsal.reframe(path, tmp_path / "b.mp4", "center", aspect="1:1")
     packets = []

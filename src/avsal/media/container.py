@@ -1,7 +1,7 @@
 """Opening a local media file, choosing its streams and reading what it says of itself."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -88,6 +88,13 @@ def sound_stream(container: InputContainer, path: Path, track: int | None = None
     return stream
 
 
+def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """The packets of `streams`, or of all, and then an empty one for each that flushes its decoder."""
+    # After flushing the streams that it knows, PyAV may try to flush one that first appeared in mid-file.
+    with suppress(IndexError):
+        yield from container.demux(*streams)
+
+
 def probe(path: Path) -> VideoInfo:
     """Read the displayed geometry, which only a decoded frame knows for certain."""
     with open_container(path) as container:
@@ -120,7 +127,7 @@ def too_fast(path: Path | str) -> AvsalError:
 
 def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame | None:
     try:
-        for packet in container.demux(stream):
+        for packet in demux(container, stream):
             try:
                 for frame in packet.decode():
                     return frame

@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 
 from avsal.errors import AvsalError, notices
-from avsal.media.container import MAX_FRAME_RATE, open_container, picture_stream, too_fast
+from avsal.media.container import MAX_FRAME_RATE, demux, open_container, picture_stream, too_fast
 
 TimedFrame = tuple[float, av.VideoFrame]
 CLOCK_RESET = 0.5  # seconds; a larger step back is the join of two recordings
@@ -58,7 +58,7 @@ def _checked_frames(
     longest_step = period * (9.5 if stream.codec_context.has_b_frames else 1.5)  # reordered frames are sent early
     by_stream = bool(stream.duration) or kind not in _STATE_THEIR_LENGTH
     try:
-        for packet in container.demux(stream) if by_stream else container.demux():
+        for packet in demux(container, stream) if by_stream else demux(container):
             stamp = packet.dts if packet.pts is None else packet.pts
             time = reach if stamp is None else float(stamp * packet.time_base)
             reach = max(reach, time + float((packet.duration or 0) * packet.time_base) if packet.size else 0)

@@ -1,5 +1,6 @@
 """Writing H.264 in MP4, on the clock of the input and with its sound."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
@@ -44,7 +45,9 @@ class VideoWriter:
         with self._stack:
             if kind is None and self._video is not None:
                 self._mux_video(None)
-                self._mux_sound(until=float((self._last_tick + self._step) * _TICK))
+                # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
+                own = self._source and self._source.sound_path == self._source.path and not self._source.keep_partial
+                self._mux_sound(until=math.inf if own else float((self._last_tick + self._step) * _TICK))
 
     def write(self, time: float, frame: av.VideoFrame) -> None:
         if self._video is None:

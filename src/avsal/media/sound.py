@@ -14,7 +14,7 @@ from av.filter import Graph
 from av.stream import Discard
 
 from avsal.errors import notices
-from avsal.media.container import open_container, sound_stream
+from avsal.media.container import demux, open_container, sound_stream
 from avsal.media.decode import CLOCK_RESET
 
 SAMPLE_RATE = 16000
@@ -88,7 +88,7 @@ def sound_packets(container: InputContainer, path: Path, track: int | None) -> I
     for other in container.streams:
         other.discard = Discard.default if other is stream else Discard.all
     try:
-        yield from container.demux(stream) if stream else ()
+        yield from demux(container, stream) if stream else ()
     except av.FFmpegError as error:
         notices.warning(f"{path}: the sound breaks off ({error.strerror}); the rest counts as silence")
 
