@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,26 +22,41 @@ def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) ->
     import h5py
 
     times = []
-    # Through a Python file, a full disk is an ordinary OSError.
-    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
-        dataset = None
-        for block in blocks:
-            shape = block.maps.shape[1:]
-            if dataset is None:
-                dataset = file.create_dataset(
-                    "maps", (0, *shape), "<f4", maxshape=(None, *shape), chunks=(1, *shape), shuffle=True, compression=1
-                )
-            done = len(dataset)
-            dataset.resize(done + len(block.maps), axis=0)
-            for index, chunk in enumerate(_compressed(block.maps), done):
-                dataset.id.write_direct_chunk((index, 0, 0), chunk)
-            if block.times is not None:
-                times.append(block.times)
-        if times:
-            file["times"] = np.concatenate(times)
-        for name, value in provenance.items():
-            file.attrs[name] = json.dumps(value, default=str) if name in _JSON_ATTRIBUTES else value
-        file.attrs["format_version"] = FORMAT_VERSION
+    # Through a Python file, a full disk is an ordinary OSError. On a thread of its own, HDF5 is never interrupted
+    # by Ctrl-C in the middle of a call, and compresses while the next clip is decoded.
+    with path.open("w+b") as raw, ThreadPoolExecutor(1, "avsal-store") as writer:
+        pending = opening = writer.submit(h5py.File, raw, "w")
+        try:
+            for block in blocks:
+                pending.result()
+                pending = writer.submit(_append, opening.result(), block.maps)
+                if block.times is not None:
+                    times.append(block.times)
+            pending.result()
+            writer.submit(_describe, opening.result(), times, provenance).result()
+        finally:
+            writer.submit(lambda: opening.result().close()).result()
+
+
+def _append(file: Any, maps: np.ndarray) -> None:
+    shape = maps.shape[1:]
+    if "maps" not in file:
+        file.create_dataset(
+            "maps", (0, *shape), "<f4", maxshape=(None, *shape), chunks=(1, *shape), shuffle=True, compression=1
+        )
+    dataset = file["maps"]
+    done = len(dataset)
+    dataset.resize(done + len(maps), axis=0)
+    for index, chunk in enumerate(_compressed(maps), done):
+        dataset.id.write_direct_chunk((index, 0, 0), chunk)
+
+
+def _describe(file: Any, times: list[np.ndarray], provenance: Mapping[str, Any]) -> None:
+    if times:
+        file["times"] = np.concatenate(times)
+    for name, value in provenance.items():
+        file.attrs[name] = json.dumps(value, default=str) if name in _JSON_ATTRIBUTES else value
+    file.attrs["format_version"] = FORMAT_VERSION
 
 
 def _compressed(maps: np.ndarray) -> Iterator[bytes]:
