@@ -5,6 +5,7 @@ benchmarks/accuracy.py scores with the fixed yardstick.
 """
 
 import argparse
+import itertools
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -43,10 +44,14 @@ def videos(data: Path, folder: str) -> list[Path]:
     return sorted(path for path in (data / folder).iterdir() if path.suffix in (".mp4", ".avi"))
 
 
-def films(data: Path, *folders: str, **options: object) -> Iterator[Film]:
+def films(data: Path, *folders: str) -> Iterator[Film]:
     for folder in folders:
         for path in videos(data, folder):
-            yield Film(folder, path.stem, path, list(split(open_source(path, **options), 1)))
+            yield Film(folder, path.stem, path, list(split(open_source(path), 1)))
+
+
+def candidates(grid: dict[str, list]) -> list[dict]:
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
 def gaze_folds(data: Path, count: int) -> list[set[str]]:

@@ -1,7 +1,5 @@
 """Fit the two values that the conversation model's paper leaves open, by NSS, holding out one video at a time."""
 
-import itertools
-
 import corpus
 
 from avsal.models.conversation import Conversation
@@ -13,8 +11,7 @@ OVAL_SIZES, VOICE_PADDINGS = (0.7, 0.8, 0.9, 1.0, 1.2), (0.05, 0.1, 0.15, 0.2, 0
 def main() -> None:
     films = list(corpus.films(corpus.data_folder(__doc__), "conversation"))
     trials = []
-    for size, padding in itertools.product(OVAL_SIZES, VOICE_PADDINGS):
-        values = {"oval_size": size, "voice_padding": padding}
+    for values in corpus.candidates({"oval_size": OVAL_SIZES, "voice_padding": VOICE_PADDINGS}):
         trials.append((values, {film.key: corpus.nss(film, Conversation(**values).maps) for film in films}))
     corpus.write_best("conversation", trials, [{film.key} for film in films])
 

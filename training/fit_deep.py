@@ -1,7 +1,5 @@
 """Fit how `deep` adapts the network's map to video, by NSS. The network itself sees no video."""
 
-import itertools
-
 import corpus
 
 from avsal.models.deep import Deep
@@ -17,8 +15,7 @@ GRID = {
 
 def main() -> None:
     data = corpus.data_folder(__doc__)
-    candidates = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
-    trials = [(values, {}) for values in candidates]
+    trials = [(values, {}) for values in corpus.candidates(GRID)]
     for film in corpus.films(data, *corpus.GAZE):
         for values, scores in trials:
             scores[film.key] = corpus.nss(film, Deep(**values).maps)

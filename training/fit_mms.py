@@ -41,10 +41,6 @@ DUET_WORTH = {"talker-duets": 0.6, "source-duets": 0.15}  # NSS that following t
 LIKENESS = 0.15  # how much a candidate counts towards one that differs in one parameter
 
 
-def candidates(grid: dict[str, list]) -> list[dict]:
-    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-
-
 def best_neighbourhood(trials: list[tuple[dict, dict[str, float]]], hidden: set[str]) -> dict:
     """The candidate that, together with those like it, has the best sum of each folder's mean score."""
     totals = []
@@ -68,9 +64,9 @@ def main() -> None:
         return values, {film.key: corpus.nss(film, model.maps) for film in films} | following
 
     searches = [
-        [trial(values, "visual", watched, []) for values in candidates(VISUAL)],
+        [trial(values, "visual", watched, []) for values in corpus.candidates(VISUAL)],
         *(
-            [trial(values, "all", heard, duets) for values in candidates(grid)]
+            [trial(values, "all", heard, duets) for values in corpus.candidates(grid)]
             for grid in (FEATURES, CORRELATION, AUDIO_MAP)
         ),
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from avsal.errors import AvsalError, notices
 from avsal.executor import run_jobs
-from avsal.files import VIDEO_ENDINGS, PathLike, atomic_output, check_output, remove_partials
+from avsal.files import VIDEO_ENDINGS, PathLike, atomic_output, check_output, make_folder, remove_partials
 from avsal.models import DEFAULT_MODEL, Model, get_model
 from avsal.prediction import predict
 
@@ -61,10 +61,7 @@ def batch(
         raise AvsalError(f"{folder}: is not a folder with videos in it; give one, or use `avsal predict` for one file")
     tasks = [_Task(folder / video, output / f"{name}.{format}") for video, name in output_names(videos).items()]
     for parent in sorted({task.output.parent for task in tasks}):
-        try:
-            parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise AvsalError(f"{parent}: cannot be made ({error.strerror}); choose another output folder") from error
+        make_folder(parent)
         check_output(parent / f"maps.{format}")
 
     summary, job = BatchSummary(), partial(_predict_one, chosen, mute, keep_partial)

@@ -70,6 +70,13 @@ def check_outputs(outputs: Iterable[tuple[PathLike | None, str]], inputs: Sequen
             taken.add(Path(path).resolve())
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AvsalError(f"{folder}: cannot be made ({error.strerror}); choose another output folder") from error
+
+
 @contextmanager
 def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Iterator[Path]:
     """Yield a temporary path that takes the name `path` if the block succeeds, and is removed if not.

@@ -297,3 +297,9 @@ def _sheets(path: Path) -> list[str]:
         except Exception as error:  # a damaged workbook fails in the zip, XML or cell code, each in its own way
             raise AvsalError(f"{path}: not a readable xlsx workbook; save it again, or as CSV") from error
     return sheets
+
+
+def typical_step(time: np.ndarray) -> float:
+    """The median gap between distinct times; 0 if there is none."""
+    gaps = np.diff(np.unique(time))
+    return float(np.median(gaps)) if len(gaps) else 0.0

@@ -11,8 +11,8 @@ import numpy as np
 
 from avsal.errors import AvsalError
 from avsal.gaze.reading import Origin, Reading, TimeUnit
-from avsal.gaze.recording import SECONDS, Recording, Showing, choose_eye, typical_step
-from avsal.tables import Table, check_size, open_table, open_text, quoted
+from avsal.gaze.recording import SECONDS, Recording, Showing, choose_eye
+from avsal.tables import Table, check_size, open_table, open_text, quoted, typical_step
 
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
 _ORIGINS: dict[tuple[str, ...], Origin] = {

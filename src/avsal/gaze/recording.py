@@ -62,9 +62,3 @@ def choose_eye(path: Path, eyes: Mapping[str, np.ndarray], eye: Eye) -> np.ndarr
     tracked = np.isfinite(positions).all(axis=2, keepdims=True)
     with np.errstate(invalid="ignore"):
         return np.where(tracked, positions, 0).sum(axis=0) / tracked.sum(axis=0)
-
-
-def typical_step(time: np.ndarray) -> float:
-    """The median gap between distinct times; 0 if there is none."""
-    gaps = np.diff(np.unique(time))
-    return float(np.median(gaps)) if len(gaps) else 0.0

@@ -13,8 +13,8 @@ import pandas as pd
 from avsal.errors import AvsalError, notices
 from avsal.gaze.presets import PLAIN, PRESETS, SCENE_CAMERA, UNIT_ENDINGS, Preset
 from avsal.gaze.reading import Reading, TimeUnit
-from avsal.gaze.recording import MEDIA_ENDING, SECONDS, Recording, Showing, choose_eye, typical_step
-from avsal.tables import Table, column_key, open_table, quoted
+from avsal.gaze.recording import MEDIA_ENDING, SECONDS, Recording, Showing, choose_eye
+from avsal.tables import Table, column_key, open_table, quoted, typical_step
 
 _TEXT = ("observer", "trial", "stimulus", "alias", "event", "sensor", "type", "resolution")
 _VALIDITY = ("valid", "left_valid", "right_valid")
@@ -42,7 +42,7 @@ def read_table(path: Path, observer: str, reading: Reading) -> list[Recording]:
     groups = _groups(rows, runs=not plain)
     step = typical_step(time[max(groups, key=len)])
     unit = reading.time_unit or preset.unit or _time_unit(table, columns, rows, step, plain)
-    duration = _durations(table, columns, rows, unit, reading)
+    duration = _durations(table, columns, rows, unit)
     if duration is not None and "observer" in columns and step and np.median(duration) > 50 * max(step, 1):
         raise AvsalError(
             f"{path}: durations are far longer than the gaps between rows; name their unit, as duration_ms"
@@ -172,9 +172,7 @@ def _time_unit(table: Table, columns: dict[str, int], rows: pd.DataFrame, step: 
     return "s"
 
 
-def _durations(
-    table: Table, columns: dict[str, int], rows: pd.DataFrame, unit: TimeUnit, reading: Reading
-) -> np.ndarray | None:
+def _durations(table: Table, columns: dict[str, int], rows: pd.DataFrame, unit: TimeUnit) -> np.ndarray | None:
     role = next((role for role in ("duration", "end") if role in rows and rows[role].notna().any()), None)
     if role is None:
         return None

@@ -34,6 +34,10 @@ class Span:
         return self.shown_index[self.shown_index < len(self.times) - self.shared_after]
 
     @property
+    def finished_times(self) -> np.ndarray:
+        return self.shown_times[: len(self.finished_index)]
+
+    @property
     def fade_in(self) -> np.ndarray:
         """This clip's share of each frame that the clip before holds too."""
         return (np.arange(self.shared_before, dtype=np.float32) + 0.5) / max(self.shared_before, 1)

@@ -27,7 +27,7 @@ _TEXT_ART = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would draw a text fil
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """A picture stream as it is displayed. Rate and duration are the header's claims, good for progress only."""
+    """A picture stream as it is displayed. Rate and duration are the header's claims, and may be wrong."""
 
     width: int
     height: int

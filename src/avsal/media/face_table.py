@@ -7,7 +7,7 @@ import numpy as np
 
 from avsal.errors import AvsalError
 from avsal.media.container import VideoInfo
-from avsal.tables import read_numbers
+from avsal.tables import read_numbers, typical_step
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
 
@@ -43,5 +43,4 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
     if video.misses(times):
         raise AvsalError(f"{path}: its times lie outside the video; give seconds on the video's clock")
-    steps = np.diff(np.unique(times))
-    return FaceTable(path, times, faces, boxes, speaking, float(np.median(steps)) if len(steps) else 0.0)
+    return FaceTable(path, times, faces, boxes, speaking, typical_step(times))

@@ -68,4 +68,4 @@ def stitch(
                 maps[: span.shared_before] = fade * maps[: span.shared_before] + (1 - fade) * tails[name]
             tails[name] = maps[done:].copy()
             block[name] = maps[:done] if len(index) == done else maps[index]
-        yield span.shown_times[: len(index)], block
+        yield span.finished_times, block

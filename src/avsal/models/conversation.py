@@ -77,8 +77,10 @@ class Conversation:
             clip.remarks.add(NO_FACES)
         elif tracks.present.sum(0).max() == 1:
             clip.remarks.add("shows one face at a time, so who speaks makes no difference to this model's maps")
-        if self.speakers == "equal" or given is not None:
-            return no_one if given is None or self.speakers == "equal" else given > 0
+        if self.speakers == "equal":
+            return no_one
+        if given is not None:
+            return given > 0
         if clip.sound is None:
             clip.remarks.add(NO_SOUND)
             return no_one

@@ -75,7 +75,7 @@ class FaceJoiner:
 
         speaks = faces.present & ((faces.speaking > 0.5) | chosen_speaker(faces.speaking))
         order, boxes, frames = np.argsort(numbers).tolist(), faces.boxes.round(1), []
-        for time, frame in zip(span.shown_times.tolist(), span.finished_index.tolist(), strict=False):
+        for time, frame in zip(span.finished_times.tolist(), span.finished_index.tolist(), strict=True):
             seen = (track for track in order if faces.present[track, frame])
             rows = ((time, int(numbers[t]), *boxes[t, frame].tolist(), int(speaks[t, frame])) for t in seen)
             frames.append((time, list(map(Sighting._make, rows))))

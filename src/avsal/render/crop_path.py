@@ -1,7 +1,6 @@
 """Crop paths: planning one from a model's maps, and reading and writing them as tables."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -114,8 +113,9 @@ def _shot_areas(shots: list[list[_Piece]]) -> Iterator[Area]:
         return max(left), max(top), min(right), min(bottom)
 
     own = [common([piece.area for piece in shot]) for shot in shots]
+    distinct = set(own)
     for area in own:
-        yield common([other for other in Counter(own) if np.abs(np.subtract(other, area)).max() <= 2])
+        yield common([other for other in distinct if np.abs(np.subtract(other, area)).max() <= 2])
 
 
 def _plan_shot(shot: list[_Piece], area: Area, source: Source, ratio: float) -> tuple[np.ndarray, np.ndarray]:
@@ -125,7 +125,7 @@ def _plan_shot(shot: list[_Piece], area: Area, source: Source, ratio: float) -> 
     axis = int(room[0] / room[1] < ratio)  # the one that the crop can move along
     size = np.array([even(min(room[0], room[1] * ratio + 1)), even(min(room[1], room[0] / ratio + 1))])
 
-    times = np.concatenate([piece.span.shown_times[: len(piece.span.finished_index)] for piece in shot])
+    times = np.concatenate([piece.span.finished_times for piece in shot])
     steps = ((np.concatenate([piece.times for piece in shot]) - times[0]) * camera.RATE).astype(int)
     sums = np.zeros((steps.max() + 1, area[axis + 2] - area[axis]), np.float32)
     np.add.at(sums, steps, np.concatenate([piece.profiles[axis][:, area[axis] : area[axis + 2]] for piece in shot]))

@@ -8,8 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import atomic_output
+from avsal.files import atomic_output, make_folder
 from avsal.media.encode import VideoWriter
 from avsal.media.planes import upright_planes
 from avsal.media.source import open_source
@@ -72,10 +71,7 @@ def write_scene(path: Path) -> None:
 
 def demo(folder: Path, done: Callable[[Path], None]) -> None:
     """Write the scene, its overlay and its report into `folder`, and tell `done` of each."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise AvsalError(f"{folder}: cannot be made ({error.strerror}); choose another output folder") from error
+    make_folder(folder)
     scene = folder / "demo.mp4"
     write_scene(scene)
     done(scene)

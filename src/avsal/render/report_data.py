@@ -41,9 +41,7 @@ def report_clip(models: dict[str, Model], gaze: Gaze | None, clip: Clip) -> Clip
         tiles[name] = to_bytes(maps - maps.min((1, 2), keepdims=True) * 0.999)
         if gaze:
             cells = (to_cells(points, clip.display_size, clip.whole_shape) for points in looks)
-            series[f"nss:{name}"] = np.array(
-                [nss(m, c) if len(c) else np.nan for m, c in zip(maps, cells, strict=True)]
-            )
+            series[f"nss:{name}"] = np.array([nss(m, c) for m, c in zip(maps, cells, strict=True)])
         cues = model.cues(clip)
         for cue, values in cues.items() if len(cues) > 1 else ():
             layer, maps, mass = f"{name}|{cue}", to_densities(clip, values), values.sum((1, 2))
@@ -77,7 +75,7 @@ class Timeline:
         if not span.shared_before and self._times:
             self._cuts.append(span.shot_start)
         index, ticks = span.finished_index, []
-        no_faces = [(time, []) for time in span.shown_times[: len(index)].tolist()]  # type: ignore[var-annotated]
+        no_faces = [(time, []) for time in span.finished_times.tolist()]  # type: ignore[var-annotated]
         for frame, (time, sightings) in enumerate(self._joiner.add(span, report.faces) if report.faces else no_faces):
             self._turns.add(time, sightings)
             if frame == 0 or time - self._times[-1] >= TICK:

@@ -1,7 +1,7 @@
 """Running our network, or a user's, in ONNX Runtime. docs/model-card.md describes ours."""
 
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ def input_shape(shape: Shape) -> Shape:
 def look(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Log saliency (rows, columns) and the face head (9, rows, columns) of one uint8 image of `input_shape`."""
     image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-    log_saliency, faces = _session(SHIPPED).run(None, {"image": image})
+    log_saliency, faces = _shipped_session().run(None, {"image": image})
     return log_saliency[0, 0], faces[0]
 
 
@@ -59,6 +59,11 @@ def foreign_look(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     if output.ndim != 2 or not np.isfinite(output).all():
         raise AvsalError(f"{path}: its first output is not one finite map, but {output.shape}; export it as one")
     return output
+
+
+@cache
+def _shipped_session() -> Any:
+    return _session(SHIPPED)
 
 
 def _session(path: Path) -> Any:
