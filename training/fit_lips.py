@@ -1,7 +1,7 @@
 """Fit the lip reader.
 
 Its two projections are the first canonical pair between speakers' mouths and their own sound. The weights of its
-clues are fitted to the speaking labels of conversation/ and to the talker duets, each also with the speaker hidden.
+clues are fitted to the talker duets and to the speaking labels of conversation/, those also with the speaker hidden.
 Whether a voice belongs to the picture is fitted on true sound against sound moved by seconds.
 """
 
