@@ -44,7 +44,9 @@ with av.open(sys.argv[1]) as container, av.open("plain.mp4", "w") as output:
     output.mux(stream.encode())
 """
 PEER = """
-import av, numpy, onnxruntime, sys
+import os, sys
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import av, numpy, onnxruntime
 session = onnxruntime.InferenceSession(sys.argv[2])
 (first,) = session.get_inputs()
 *_, height, width = [side if isinstance(side, int) else usual for side, usual in zip(first.shape[-2:], (224, 384))]

@@ -2,6 +2,8 @@ import pytest
 import videos
 from hypothesis import settings
 
+import avsal  # noqa: F401 (turns off ONNX Runtime's telemetry before any test can load it)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,10 +1,14 @@
 """Predict where people look in a video with sound."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from avsal.errors import AvsalError
 from avsal.version import __version__
+
+# ONNX Runtime reads this as it loads; no later call stops its device id and its reports. Child processes inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from avsal.batches import batch

@@ -76,7 +76,6 @@ def _session(path: Path) -> Any:
 def _load(path: Path, _changed: int) -> Any:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
