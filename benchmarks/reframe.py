@@ -5,8 +5,8 @@ import yardstick
 from yardstick import corpus, print_table
 
 import avsal
+from avsal.engine.runner import map_clips
 from avsal.media.source import open_source
-from avsal.pipeline import map_clips
 
 JUMP = 0.15  # of the crop's width, from one frame to the next
 

@@ -9,8 +9,8 @@ from scipy.stats import ttest_rel
 from yardstick import corpus, print_table
 
 import avsal
+from avsal.engine.runner import map_clips
 from avsal.media.source import open_source
-from avsal.pipeline import map_clips
 from avsal.vision.faces import overlap, pair_up
 
 MATCH = 0.3  # intersection over union; the labelled boxes lack the forehead

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from avsal.engine.runner import run
 from avsal.media.clip import Clip
 from avsal.media.source import open_source
-from avsal.pipeline import run
 
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 corpus = import_module("corpus")

@@ -7,9 +7,9 @@ import videos
 from pytest import approx
 
 import avsal
+from avsal.engine.runner import run
 from avsal.media.source import open_source
 from avsal.models import MODELS, get_model
-from avsal.pipeline import run
 
 FOLDER = videos.DATA / "awkward"
 LINES = (FOLDER / "expected.tsv").read_text("utf-8").splitlines() if FOLDER.is_dir() else []

@@ -9,7 +9,7 @@ import pytest
 import videos
 
 import avsal
-from avsal import batches
+from avsal.api import batches
 from avsal.cli import main
 
 
@@ -32,7 +32,7 @@ def test_a_bad_file_stops_nothing_and_a_rerun_does_only_what_changed(tmp_path, c
     (out / "more/a.h5").write_text("damaged")
     assert redone() == ["a.mkv", "more/a.mp4"]
     assert len(redone(avsal.Center(deviation=0.3))) == 3
-    monkeypatch.setattr("avsal.prediction.__version__", "9.0")
+    monkeypatch.setattr("avsal.api.prediction.__version__", "9.0")
     assert len(redone(avsal.Center(deviation=0.3))) == 3
 
 

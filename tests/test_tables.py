@@ -4,9 +4,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from avsal import tables
-from avsal.errors import AvsalError
-from avsal.tables import read_numbers
+from avsal.core import tables
+from avsal.core.errors import AvsalError
+from avsal.core.tables import read_numbers
 
 CLEAN = "time,face,left\n0.04,Ann,1226.5\n0.08,NA,-3\n"
 SAVED = {

@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from avsal.crossmodal.lips import LipReader
+from avsal.engine.runner import to_densities
 from avsal.media.clip import Clip
 from avsal.media.source import open_source
 from avsal.media.split import split
 from avsal.models import Model, get_model
-from avsal.pipeline import to_densities
 from avsal.scoring import metrics
 
 FITTED = Path(__file__).parents[1] / "src/avsal/models/fitted"

@@ -2,8 +2,8 @@
 
 import corpus
 
+from avsal.core.threads import single_threaded_libraries
 from avsal.models.deep import Deep
-from avsal.threads import single_threaded_libraries
 
 GRID = {
     "sharpness": [0.9, 1.1, 1.3],

@@ -4,11 +4,11 @@ import corpus
 import numpy as np
 from likelihood import jittered_cells, maximise, point_weights
 
+from avsal.core.maps import nearest_keys
+from avsal.core.threads import single_threaded_libraries
+from avsal.cues.shared_cues import slow_flow
 from avsal.models.full import Full
-from avsal.models.shared_cues import slow_flow
-from avsal.threads import single_threaded_libraries
 from avsal.vision.faces import profiles
-from avsal.vision.maps import nearest_keys
 
 # Starting values, which a weak prior also pulls towards.
 START = {

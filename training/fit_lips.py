@@ -12,11 +12,11 @@ import corpus
 import numpy as np
 from scipy.optimize import minimize
 
+from avsal.core.threads import single_threaded_libraries
 from avsal.crossmodal.lips import OFFSETS, Heard, LipReader, Mouths, clarity, speech_changes
+from avsal.cues.shared_cues import face_tracks
+from avsal.cues.speakers import mouths, sound_envelope
 from avsal.media.clip import Clip
-from avsal.models.shared_cues import face_tracks
-from avsal.models.speaking import mouths, sound_envelope
-from avsal.threads import single_threaded_libraries
 from avsal.vision.faces import corners, overlap
 
 WRONG_SOUND = (-2.1, -1.7, -1.3, -0.9, 0.9, 1.3, 1.7, 2.1)  # seconds

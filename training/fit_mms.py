@@ -10,8 +10,8 @@ import itertools
 import corpus
 import numpy as np
 
+from avsal.core.threads import single_threaded_libraries
 from avsal.models.mms import MMS
-from avsal.threads import single_threaded_libraries
 
 START = {
     "spatial_blur": 0.03, "temporal_blur": 0.025, "spatial_tau": -1.0, "temporal_tau": 1.5,

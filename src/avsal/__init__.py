@@ -4,29 +4,29 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.version import __version__
 
 # ONNX Runtime reads this as it loads; no later call stops its device id and its reports. Child processes inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from avsal.batches import batch
+    from avsal.api.batches import batch
+    from avsal.api.late_fusion import fuse
+    from avsal.api.prediction import predict
+    from avsal.api.speaker_tables import speakers
     from avsal.gaze import Gaze, read_gaze
-    from avsal.late_fusion import fuse
     from avsal.models.center import Center
     from avsal.models.conversation import Conversation
     from avsal.models.deep import Deep
     from avsal.models.full import Full
     from avsal.models.mms import MMS
-    from avsal.prediction import predict
     from avsal.render.overlay import overlay
     from avsal.render.reframe import reframe
     from avsal.render.report import report
-    from avsal.saliency import Saliency
     from avsal.scoring import cue_weights, evaluate, metrics
-    from avsal.speaker_tables import speakers
     from avsal.store import load
+    from avsal.store.saliency import Saliency
 
 # Each name is imported on first use, so that `avsal --help` waits for no numerical library.
 _HOMES = {
@@ -36,18 +36,18 @@ _HOMES = {
     "Full": "models.full",
     "Gaze": "gaze",
     "MMS": "models.mms",
-    "Saliency": "saliency",
-    "batch": "batches",
+    "Saliency": "store.saliency",
+    "batch": "api.batches",
     "cue_weights": "scoring",
     "evaluate": "scoring",
-    "fuse": "late_fusion",
+    "fuse": "api.late_fusion",
     "load": "store",
     "overlay": "render.overlay",
-    "predict": "prediction",
+    "predict": "api.prediction",
     "read_gaze": "gaze",
     "reframe": "render.reframe",
     "report": "render.report",
-    "speakers": "speaker_tables",
+    "speakers": "api.speaker_tables",
 }
 __all__ = [
     "MMS",

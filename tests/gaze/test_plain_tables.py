@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.gaze import Gaze, read_gaze
 
 CLEAN = "observer,time,duration,x,y\nann,0.1,0.9,100.5,50\nann,1.0,0.8,200,90\nbo,0.2,1.5,30,170.25\n"

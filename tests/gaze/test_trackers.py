@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.io import savemat
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.gaze import read_gaze
 from avsal.media.source import open_source
 

@@ -5,9 +5,9 @@ import videos
 from pytest import approx
 from scipy import ndimage
 
+from avsal.core.maps import resample, rescale, smooth_in_time
 from avsal.vision import motion
 from avsal.vision.flow import STIFFNESS, optical_flow
-from avsal.vision.maps import resample, rescale, smooth_in_time
 from avsal.vision.regions import region_means, segment
 
 GREY = videos.texture(3)[..., 0]

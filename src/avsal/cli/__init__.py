@@ -12,7 +12,7 @@ from avsal.cli import commands, rendering
 from avsal.cli.evaluate import evaluate
 from avsal.cli.progress import NoticeHandler
 from avsal.cli.weights import weights
-from avsal.errors import AvsalError, notices
+from avsal.core.errors import AvsalError, notices
 from avsal.version import __version__
 
 app = App(

@@ -25,7 +25,7 @@ def predict(
         video: A video, an image, or a folder of frames.
         output: A .h5, .npy or .mp4 file, or a folder for PNGs. VIDEO_STEM.h5 by default.
     """
-    from avsal import prediction
+    from avsal.api import prediction
 
     source = inputs.open(video)
     saliency = prediction.predict(source, choose_model(model, settings), threads=threads)
@@ -54,7 +54,7 @@ def fuse(
         output: A .h5, .npy or .mp4 file, or a folder for PNGs.
         rho: The power that the product is raised to; fitted by default.
     """
-    from avsal import late_fusion
+    from avsal.api import late_fusion
 
     source = inputs.open(video)
     fused = late_fusion.fuse(source, maps, choose_model(model, settings), rho=rho, threads=threads)
@@ -80,7 +80,7 @@ def speakers(
         output: A .csv file for each frame's faces, or a .rttm file for the turns.
         model: full goes by lip synchrony; conversation by the paper's diarization.
     """
-    from avsal import speaker_tables
+    from avsal.api import speaker_tables
 
     source = inputs.open(video)
     found = speaker_tables.speakers(source, choose_model(model, settings), threads=threads)
@@ -111,7 +111,7 @@ def batch(
         mute: Ignore the sound.
         keep_partial: If a video is damaged, keep what comes before the damage.
     """
-    from avsal import batches
+    from avsal.api import batches
 
     with progress_bar(folder.name, 1) as progress:
         summary = batches.batch(

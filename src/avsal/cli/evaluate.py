@@ -17,7 +17,7 @@ from avsal.cli.options import (
     choose_models,
 )
 from avsal.cli.progress import progress_bar
-from avsal.files import check_outputs
+from avsal.core.files import check_outputs
 
 
 def evaluate(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 
 if TYPE_CHECKING:
     from avsal.media.source import Source

@@ -50,7 +50,7 @@ def overlay(
         maps: Maps to draw in place of a model's.
         opacity: Of the heat map at its peak, from 0 to 1.
     """
-    from avsal.files import check_output
+    from avsal.core.files import check_output
     from avsal.render.overlay import overlay
 
     check_output(output, gaze.files)
@@ -78,7 +78,7 @@ def report(
         video: A video.
         output: An .html file. A long film's video and data go beside it.
     """
-    from avsal.files import check_output
+    from avsal.core.files import check_output
     from avsal.render.report import REPORTED_MODELS, report
 
     check_output(output, gaze.files)

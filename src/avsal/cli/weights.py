@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
 from avsal.cli.options import DEFAULT_INPUT, InputOptions, Output, Scheduler, Settings, Threads, choose_model
 from avsal.cli.progress import progress_bar
-from avsal.files import check_outputs
+from avsal.core.files import check_outputs
 
 
 def weights(

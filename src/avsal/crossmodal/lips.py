@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from avsal.audio.envelope import Envelope, smooth
+from avsal.core.maps import logistic, smooth_in_time
 from avsal.crossmodal.turns import speaker_posterior
-from avsal.vision.maps import logistic, smooth_in_time
 
 # Seconds by which the sound may be late. Real files are late more often than early, by up to 0.18.
 OFFSETS = np.arange(-5, 11) / 30

@@ -3,7 +3,7 @@
 import numpy as np
 
 from avsal.audio.envelope import Envelope, smooth
-from avsal.vision.maps import between_keys, logistic, smooth_in_time
+from avsal.core.maps import between_keys, logistic, smooth_in_time
 
 LAGS = np.arange(-2, 5) * 0.04  # seconds by which an onset may follow its movement
 WINDOW = 4.5  # seconds over which a source is taken to stay the same

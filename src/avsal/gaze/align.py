@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.core.tables import typical_step
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import SECONDS, Recording, Showing
 from avsal.media.source import Source
-from avsal.tables import typical_step
 
 PLACE_IT = "give --placement fit, center or stretch, or --video-rect LEFT TOP WIDTH HEIGHT"
 

@@ -9,10 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.core.tables import Table, check_size, open_table, open_text, quoted, typical_step
 from avsal.gaze.reading import Origin, Reading, TimeUnit
 from avsal.gaze.recording import SECONDS, Recording, Showing, choose_eye
-from avsal.tables import Table, check_size, open_table, open_text, quoted, typical_step
 
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
 _ORIGINS: dict[tuple[str, ...], Origin] = {

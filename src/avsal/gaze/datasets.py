@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from avsal.errors import AvsalError, notices
-from avsal.files import VIDEO_ENDINGS
-from avsal.tables import open_text, quoted
+from avsal.core.errors import AvsalError, notices
+from avsal.core.files import VIDEO_ENDINGS
+from avsal.core.tables import open_text, quoted
 
 _DHF1K_SPLITS = {"train": range(1, 601), "validation": range(601, 701), "test": range(701, 1001)}
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.errors import AvsalError, notices
+from avsal.core.errors import AvsalError, notices
+from avsal.core.tables import check_size, open_text, quoted
 from avsal.gaze.reading import Eye, Reading
 from avsal.gaze.recording import Recording, Showing, choose_eye
-from avsal.tables import check_size, open_text, quoted
 
 _NUMBER = r"(-?\d{1,12}(?:\.\d+)?)"
 _MESSAGE = re.compile(rf"MSG\s+{_NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")

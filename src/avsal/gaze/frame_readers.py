@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.core.tables import Table, check_size
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import Recording, Showing, choose_eye
-from avsal.tables import Table, check_size
 
 DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
 _DIEM_SCREEN = (1280, 960)

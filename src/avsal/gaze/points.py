@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, write_csv
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, write_csv
 
 # Tables round their times, so a row that starts this soon after a frame counts as starting with it.
 TIME_TOLERANCE = 1e-3

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError, notices
-from avsal.files import PathLike
+from avsal.core.errors import AvsalError, notices
+from avsal.core.files import PathLike
+from avsal.core.tables import open_text, quoted
 from avsal.gaze import bids, eyelink, frame_readers
 from avsal.gaze.align import PLACE_IT, Stimulus, align_positions, align_times
 from avsal.gaze.points import Gaze
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import Recording, Showing, stimulus_key
 from avsal.media.source import Source, Video, open_source
-from avsal.tables import open_text, quoted
 
 _BIDS_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 Viewing = tuple[Recording, Showing]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 
 TimeUnit = Literal["s", "ms", "us", "ns", "frame"]
 Units = Literal["pixels", "fraction"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import IMAGE_ENDINGS, VIDEO_ENDINGS
+from avsal.core.errors import AvsalError
+from avsal.core.files import IMAGE_ENDINGS, VIDEO_ENDINGS
 from avsal.gaze.reading import Eye, Origin, Placement, Rect, TimeUnit, Units
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}

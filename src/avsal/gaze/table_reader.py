@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from avsal.errors import AvsalError, notices
+from avsal.core.errors import AvsalError, notices
+from avsal.core.tables import Table, column_key, open_table, quoted, typical_step
 from avsal.gaze.presets import PLAIN, PRESETS, SCENE_CAMERA, UNIT_ENDINGS, Preset
 from avsal.gaze.reading import Reading, TimeUnit
 from avsal.gaze.recording import MEDIA_ENDING, SECONDS, Recording, Showing, choose_eye
-from avsal.tables import Table, column_key, open_table, quoted, typical_step
 
 _TEXT = ("observer", "trial", "stimulus", "alias", "event", "sensor", "type", "resolution")
 _VALIDITY = ("valid", "left_valid", "right_valid")

@@ -12,8 +12,8 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
-from avsal.errors import AvsalError
-from avsal.files import check_input
+from avsal.core.errors import AvsalError
+from avsal.core.files import check_input
 from avsal.media.geometry import Orientation
 
 MAX_PIXELS = 8192 * 8192

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from avsal.errors import AvsalError, notices
+from avsal.core.errors import AvsalError, notices
 from avsal.media.container import MAX_FRAME_RATE, demux, open_container, picture_stream, too_fast
 
 TimedFrame = tuple[float, av.VideoFrame]

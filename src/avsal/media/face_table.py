@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.core.tables import read_numbers, typical_step
 from avsal.media.container import VideoInfo
-from avsal.tables import read_numbers, typical_step
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
 

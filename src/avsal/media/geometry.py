@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from avsal.core.maps import Shape
+
 MAP_SIDE = 160  # cells on a map's long side
 CELL = 4  # analysis pixels on the side of a map cell
 FEWEST_CELLS = 16  # pictures narrower than 10:1 are stretched to this
-
-Shape = tuple[int, int]  # height, width
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.filter import Graph
 from av.stream import Discard
 
-from avsal.errors import notices
+from avsal.core.errors import notices
 from avsal.media.container import demux, open_container, sound_stream
 from avsal.media.decode import CLOCK_RESET
 

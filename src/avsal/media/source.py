@@ -9,8 +9,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, numbered_images
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, numbered_images
 from avsal.media.container import MAX_FRAME_RATE, VideoInfo, open_container, probe, sound_stream
 from avsal.media.decode import TimedFrame, decode_frames
 from avsal.media.face_table import FaceTable, read_face_table

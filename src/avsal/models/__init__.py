@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.models.parameters import Model, build
 
 MODELS = {"full": "Full", "deep": "Deep", "conversation": "Conversation", "mms": "MMS", "center": "Center"}

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.core.maps import centre_gaussian
 from avsal.media.clip import Clip
 from avsal.models.parameters import check_parameters, parameter
-from avsal.vision.maps import centre_gaussian
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,14 +8,14 @@ import numpy as np
 
 from avsal.audio.changes import join_scores
 from avsal.audio.voice import speech_segments
+from avsal.core.errors import AvsalError
+from avsal.core.maps import between_keys, centre_gaussian, resample, unit_mass
 from avsal.crossmodal.diarization import label_clusters, merge_segments
-from avsal.errors import AvsalError
+from avsal.cues.shared_cues import NO_FACES, NO_SOUND, face_tracks, forward_flow, given_speakers
 from avsal.media.clip import Clip, once_per_clip
 from avsal.models.parameters import check_parameters, fitted, parameter
-from avsal.models.shared_cues import NO_FACES, NO_SOUND, face_tracks, forward_flow, given_speakers
 from avsal.vision import marat
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE
-from avsal.vision.maps import between_keys, centre_gaussian, resample, unit_mass
 from avsal.vision.motion import coarse_difference, magnitude, without_camera
 from avsal.vision.ovals import mean_in_ovals, paint_ovals
 

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.core.maps import between_keys, centre_gaussian, resample, smooth_in_time, unit_mass
+from avsal.cues.shared_cues import carried, network_frames, scene_maps, slow_flow
 from avsal.media.clip import Clip
 from avsal.models.parameters import check_parameters, fitted, parameter
-from avsal.models.shared_cues import carried, network_frames, scene_maps, slow_flow
 from avsal.vision import network
-from avsal.vision.maps import between_keys, centre_gaussian, resample, smooth_in_time, unit_mass
 
 FITTED = fitted("deep")
 

@@ -5,12 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.core.maps import between_keys, nearest_keys, resample, smooth_in_time, unit_mass
 from avsal.crossmodal.lips import LipReader
 from avsal.crossmodal.onsets import sound_source
-from avsal.media.clip import Clip, once_per_clip
-from avsal.models.parameters import check_parameters, parameter
-from avsal.models.read_out import People, ReadOut, Scenery
-from avsal.models.shared_cues import (
+from avsal.cues.shared_cues import (
     NO_SOUND,
     face_tracks,
     network_frames,
@@ -19,9 +17,11 @@ from avsal.models.shared_cues import (
     scene_maps,
     slow_flow,
 )
-from avsal.models.speaking import LIP_READER, mouths, sound_envelope, speaking
+from avsal.cues.speakers import LIP_READER, mouths, sound_envelope, speaking
+from avsal.media.clip import Clip, once_per_clip
+from avsal.models.parameters import check_parameters, parameter
+from avsal.models.read_out import People, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, CONFIDENCE, EYES, MOUTH, SIZE, blobs, profiles
-from avsal.vision.maps import between_keys, nearest_keys, resample, smooth_in_time, unit_mass
 from avsal.vision.motion import coarse_difference, magnitude, visible
 
 SCENE_SMOOTHING = 0.12  # seconds

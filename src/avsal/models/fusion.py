@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avsal.vision.maps import logistic, rescale
+from avsal.core.maps import logistic, rescale
 
 PLAIN_FUSIONS = {"product": np.multiply, "max": np.maximum, "sum": np.add}  # Eq. 29, 30, 31
 

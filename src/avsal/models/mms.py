@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from avsal.audio.spectra import mfccs
+from avsal.core.maps import between_keys, mix_frames, nearest_keys, resample, rescale, smooth_in_time
 from avsal.crossmodal.kcca import READ_OUTS, row_scores
+from avsal.cues.shared_cues import NO_SOUND, forward_flow
 from avsal.media.clip import Clip, once_per_clip
 from avsal.models import fusion
 from avsal.models.parameters import check_parameters, fitted, parameter
-from avsal.models.shared_cues import NO_SOUND, forward_flow
 from avsal.vision.flow import optical_flow
-from avsal.vision.maps import between_keys, mix_frames, nearest_keys, resample, rescale, smooth_in_time
 from avsal.vision.motion import coarse_difference, velocity_and_acceleration, visible
 from avsal.vision.regions import region_means, segment
 from avsal.vision.surprise import surprise

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.media.clip import Clip
 
 Origin = Literal["paper", "chosen", "fitted"]

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from avsal.core.maps import cell_centres, centre_gaussian, logistic
 from avsal.media.geometry import Shape
 from avsal.models.parameters import fitted, parameter
 from avsal.vision.faces import blobs
-from avsal.vision.maps import cell_centres, centre_gaussian, logistic
 
 FITTED = fitted("full")
 FACE_CLUES = ("network", "size", "off_center", "confidence", "stirring", "speed", "age")

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import write_csv
+from avsal.core.errors import AvsalError
+from avsal.core.files import write_csv
+from avsal.core.tables import read_numbers
+from avsal.engine.runner import map_clips, to_densities
 from avsal.media.clip import Clip, Span
 from avsal.media.planes import even
 from avsal.media.source import Source
 from avsal.models import Model
-from avsal.pipeline import map_clips, to_densities
 from avsal.render import camera
-from avsal.tables import read_numbers
 
 COLUMNS = ("time", "left", "top", "width", "height")
 SHARPNESS = 1.5  # the power of the maps: a crop is composed around peaks, not around the haze between them

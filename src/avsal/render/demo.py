@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from avsal.files import atomic_output, make_folder
+from avsal.core.files import atomic_output, make_folder
 from avsal.media.encode import VideoWriter
 from avsal.media.planes import upright_planes
 from avsal.media.source import open_source

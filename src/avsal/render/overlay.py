@@ -8,8 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, atomic_output, check_outputs
+from avsal.api.prediction import predict
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, atomic_output, check_outputs
 from avsal.gaze import Gaze
 from avsal.media.encode import VideoWriter
 from avsal.media.geometry import resize
@@ -17,9 +18,8 @@ from avsal.media.picture import Colours
 from avsal.media.planes import upright_planes
 from avsal.media.source import Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model
-from avsal.prediction import predict
-from avsal.saliency import Saliency
 from avsal.store import load, paired
+from avsal.store.saliency import Saliency
 
 GAZE_COLOURS = np.array([(10, 20, 30), (70, 255, 220)])  # RGB of a point's rim and of its middle
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, atomic_output, check_outputs
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, atomic_output, check_outputs
 from avsal.media.encode import VideoWriter
 from avsal.media.geometry import resize
 from avsal.media.planes import even, upright_planes

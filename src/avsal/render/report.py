@@ -16,7 +16,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from avsal.files import PathLike, atomic_output, check_output, check_outputs
+from avsal.core.files import PathLike, atomic_output, check_output, check_outputs
+from avsal.engine.runner import map_clips
 from avsal.gaze import Gaze
 from avsal.media.clip import Span
 from avsal.media.encode import VideoWriter
@@ -24,7 +25,6 @@ from avsal.media.planes import even, upright_planes
 from avsal.media.source import Source, Video, open_source
 from avsal.media.split import stitch
 from avsal.models import Model
-from avsal.pipeline import map_clips
 from avsal.render.report_data import Timeline, report_clip
 from avsal.scoring.streams import name_models
 from avsal.version import __version__

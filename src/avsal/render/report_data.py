@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from avsal.core.maps import to_bytes
+from avsal.cues.speakers import sound_envelope
+from avsal.engine.runner import to_densities
+from avsal.engine.sightings import ClipFaces, FaceJoiner, TurnFinder, clip_faces
 from avsal.gaze import Gaze
 from avsal.media.clip import Clip, Span
 from avsal.models import Model
-from avsal.models.sightings import ClipFaces, FaceJoiner, TurnFinder, clip_faces
-from avsal.models.speaking import sound_envelope
-from avsal.pipeline import to_densities
 from avsal.scoring.metrics import nss
 from avsal.scoring.scorer import to_cells
 from avsal.scoring.weights import density_at, mixture_weights
-from avsal.vision.maps import to_bytes
 
 TICK = 0.075  # the least seconds between two entries of the timeline
 FAINT = 0.03  # a cue with a smaller share of the map fades from view

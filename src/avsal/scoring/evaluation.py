@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from avsal.errors import AvsalError, notices
+from avsal.core.errors import AvsalError, notices
+from avsal.engine.runner import Analysis
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.frame_readers import numbered_files
@@ -18,12 +19,11 @@ from avsal.media.clip import Clip
 from avsal.media.source import Source, Video
 from avsal.models import DEFAULT_MODEL, Model
 from avsal.models.center import Center
-from avsal.pipeline import Analysis
+from avsal.scoring.cases import Case, GazeLike, Progress, each_notice_once, find_cases, run_cases
 from avsal.scoring.protocols import Protocol, get_protocol
 from avsal.scoring.results import Evaluation
 from avsal.scoring.scorer import Scorer
 from avsal.scoring.streams import Maps, MapsLike, ModelsLike, frames_in_step, locate_maps, name_maps, name_models
-from avsal.scoring.study import Case, GazeLike, Progress, each_notice_once, find_cases, run_cases
 
 SOUND_SHIFT = 2.0  # seconds: far past any tolerance of lip synchrony, and short of most clips' length
 SHUFFLED_POINTS = 4000

@@ -15,7 +15,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 from avsal.scoring import kernels
 
 __all__ = [

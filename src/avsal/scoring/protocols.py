@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 
 METRICS = ("nss", "cc", "sim", "kl", "auc", "auc_judd", "auc_borji", "sauc", "ig", "emd")
 

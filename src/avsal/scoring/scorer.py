@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from avsal.core.maps import centre_gaussian
 from avsal.gaze.frame_readers import read_picture
 from avsal.media.geometry import Shape, resize
 from avsal.models.center import Center
 from avsal.scoring import metrics
 from avsal.scoring.metrics import Map
 from avsal.scoring.protocols import Protocol
-from avsal.vision.maps import centre_gaussian
 
 _OBSERVER_FLOOR = 0.01  # share of uniform mass in the observers' map, without which one stray look costs 40 bits
 

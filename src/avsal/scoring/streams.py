@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.executor import stop_if_cancelled
-from avsal.files import PathLike, numbered_images
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, numbered_images
+from avsal.core.threads import single_threaded_libraries
+from avsal.engine.jobs import stop_if_cancelled
+from avsal.engine.runner import Analysis, run
 from avsal.gaze.frame_readers import number_in
 from avsal.media.source import Source
 from avsal.models import Model, get_model
-from avsal.pipeline import Analysis, run
-from avsal.saliency import Saliency
-from avsal.scoring.study import Case, Progress, absolute
+from avsal.scoring.cases import Case, Progress, absolute
 from avsal.store import load, wrong_count
-from avsal.threads import single_threaded_libraries
+from avsal.store.saliency import Saliency
 
 Maps = PathLike | np.ndarray | Saliency
 ModelsLike = str | Model | Sequence[str | Model] | Mapping[str, str | Model]

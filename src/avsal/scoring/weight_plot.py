@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from avsal.errors import AvsalError
-from avsal.files import atomic_output
+from avsal.core.errors import AvsalError
+from avsal.core.files import atomic_output
 from avsal.scoring.tabulate import printable
 
 _COLOURS = (

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike
 from avsal.gaze import Reading
 from avsal.media.clip import Clip
 from avsal.media.source import Source, Video
 from avsal.models import Model, get_model
 from avsal.scoring import kernels
+from avsal.scoring.cases import Case, GazeLike, Progress, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
 from avsal.scoring.statistics import bootstrap_interval
 from avsal.scoring.streams import Maps, MapsLike, frames_in_step, locate_maps, name_maps
-from avsal.scoring.study import Case, GazeLike, Progress, find_cases, run_cases
 from avsal.scoring.tabulate import save_table, show_table
 
 CUE_MODEL = "conversation"

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, atomic_output, check_input
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, atomic_output, check_input
 from avsal.media.source import Source
-from avsal.saliency import Block, Saliency
 from avsal.store import hdf5, npy, pictures
+from avsal.store.saliency import Block, Saliency
 
 Frame = TypeVar("Frame")
 _WRITERS = {".h5": hdf5.write, ".npy": npy.write, ".mp4": pictures.write_video, "": pictures.write_folder}

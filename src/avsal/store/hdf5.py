@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.saliency import Block, Saliency, array_blocks
+from avsal.core.errors import AvsalError
 from avsal.store.npy import as_densities
+from avsal.store.saliency import Block, Saliency, array_blocks
 
 FORMAT_VERSION = 1
 _JSON_ATTRIBUTES = ("parameters", "input")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.saliency import Block, Saliency, array_blocks
-from avsal.vision.maps import unit_mass
+from avsal.core.errors import AvsalError
+from avsal.core.maps import unit_mass
+from avsal.store.saliency import Block, Saliency, array_blocks
 
 
 def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import numbered_images
+from avsal.core.errors import AvsalError
+from avsal.core.files import numbered_images
+from avsal.core.maps import to_bytes
 from avsal.media.grey_video import read_grey, write_grey
 from avsal.media.source import open_source
-from avsal.saliency import Block, Saliency
 from avsal.store.npy import as_densities
-from avsal.vision.maps import to_bytes
+from avsal.store.saliency import Block, Saliency
 
 
 def write_video(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:

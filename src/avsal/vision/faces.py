@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from avsal.vision.maps import between_keys, smooth_in_time
+from avsal.core.maps import between_keys, smooth_in_time
 from avsal.vision.network import STRIDE
 
 CENTRE, SIZE, MOUTH, EYES, CONFIDENCE, FIELDS = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8), 8, 9

@@ -7,7 +7,7 @@ movements. This one says how sure it is, and is several times as fast at this si
 import numpy as np
 from numba import njit
 
-from avsal.vision.maps import halve
+from avsal.core.maps import halve
 
 LEVELS = 4  # follows about a tenth of the long side from frame to frame
 STIFFNESS = 10.0  # squared grey levels a pixel; weaker texture than this keeps the coarser level's flow

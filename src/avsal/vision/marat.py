@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from avsal.core.maps import cell_centres, rescale
 from avsal.media.geometry import Shape
-from avsal.vision.maps import cell_centres, rescale
 
 BANDS = (0.03125, 0.0625, 0.125, 0.25)  # cycles a pixel
 ORIENTATIONS = 6

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from avsal.core.maps import cell_centres, halve
 from avsal.media.geometry import Shape
-from avsal.vision.maps import cell_centres, halve
 
 
 def visible(flow: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from avsal.core.maps import halve, smooth_in_time
 from avsal.vision.flow import optical_flow
-from avsal.vision.maps import halve, smooth_in_time
 
 PATCH = 48  # pixels on each side, from the eyes to the chin; about the size of the face's box
 MOUTH_AT = (24, 30)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import check_input
+from avsal.core.errors import AvsalError
+from avsal.core.files import check_input
 from avsal.media.geometry import Shape
 
 SHIPPED = Path(__file__).with_name("network.onnx")

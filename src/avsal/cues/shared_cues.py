@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from avsal.core.maps import nearest_keys, resample, unit_mass
 from avsal.media.clip import Clip, once_per_clip
 from avsal.vision import faces, network
 from avsal.vision.flow import optical_flow
-from avsal.vision.maps import nearest_keys, resample, unit_mass
 from avsal.vision.motion import carry, magnitude, without_camera
 
 NO_SOUND = "has no sound, or is silent; the picture alone was used"

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
+from avsal.cues.shared_cues import face_tracks
+from avsal.cues.speakers import chosen_speaker
 from avsal.media.clip import Clip, Span
 from avsal.models.parameters import Model
-from avsal.models.shared_cues import face_tracks
-from avsal.models.speaking import chosen_speaker
 from avsal.vision.faces import corners, overlap, pair_up
 
 

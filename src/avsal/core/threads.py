@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 
 _lock = threading.Lock()
 _restore = ExitStack()

@@ -3,13 +3,13 @@
 import numpy as np
 
 from avsal.audio.envelope import Envelope
+from avsal.core.maps import smooth_in_time
 from avsal.crossmodal.lips import LipReader, Mouths, Speaking
+from avsal.cues.shared_cues import face_tracks, given_speakers
 from avsal.media.clip import Clip, once_per_clip
 from avsal.media.geometry import CELL
 from avsal.models.parameters import fitted
-from avsal.models.shared_cues import face_tracks, given_speakers
 from avsal.vision.faces import CENTRE, MOUTH
-from avsal.vision.maps import smooth_in_time
 from avsal.vision.mouth import AT_REST, MOVEMENTS, mouth_motion, mouth_patches
 
 LIP_READER = LipReader(**{name: tuple(weights) for name, weights in fitted("lips").items()})

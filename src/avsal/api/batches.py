@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from avsal.errors import AvsalError, notices
-from avsal.executor import run_jobs
-from avsal.files import VIDEO_ENDINGS, PathLike, atomic_output, check_output, make_folder, remove_partials
+from avsal.api.prediction import predict
+from avsal.core.errors import AvsalError, notices
+from avsal.core.files import VIDEO_ENDINGS, PathLike, atomic_output, check_output, make_folder, remove_partials
+from avsal.engine.jobs import run_jobs
 from avsal.models import DEFAULT_MODEL, Model, get_model
-from avsal.prediction import predict
 
 
 @dataclass(frozen=True)

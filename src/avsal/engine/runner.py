@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from avsal.errors import notices
-from avsal.executor import stop_if_cancelled
+from avsal.core.errors import notices
+from avsal.core.maps import resample, unit_mass
+from avsal.core.threads import single_threaded_libraries, thread_budget
+from avsal.engine.jobs import stop_if_cancelled
 from avsal.media.clip import Clip, Span
 from avsal.media.source import Source
 from avsal.media.split import split, stitch
-from avsal.threads import single_threaded_libraries, thread_budget
-from avsal.vision.maps import resample, unit_mass
 
 Result = TypeVar("Result")
 Analysis = Callable[[Clip], Mapping[str, np.ndarray]]

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike
+from avsal.api.prediction import predict
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike
+from avsal.core.maps import resample, unit_mass
 from avsal.media.source import Source, Video, open_source
 from avsal.models import Model
 from avsal.models.fusion import fuse_late
 from avsal.models.parameters import fitted
-from avsal.prediction import predict
-from avsal.saliency import Block, Saliency
 from avsal.store import load, paired
-from avsal.vision.maps import resample, unit_mass
+from avsal.store.saliency import Block, Saliency
 
 
 def fuse(

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from avsal.media.geometry import Shape
+Shape = tuple[int, int]  # height, width
 
 
 def rescale(maps: np.ndarray, noise: float = 1e-6) -> np.ndarray:

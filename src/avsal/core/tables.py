@@ -20,8 +20,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from avsal.errors import AvsalError
-from avsal.files import PathLike, check_input
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, check_input
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from avsal.errors import AvsalError, notices
-from avsal.executor import run_jobs
-from avsal.files import PathLike
+from avsal.core.errors import AvsalError, notices
+from avsal.core.files import PathLike
+from avsal.core.threads import thread_budget
+from avsal.engine.jobs import run_jobs
 from avsal.gaze import Gaze, Reading, read_gaze
 from avsal.gaze.datasets import Item, find_items, gaze_beside
 from avsal.media.source import Source, Video, open_source
-from avsal.threads import thread_budget
 
 Result = TypeVar("Result")
 GazeLike = Gaze | PathLike | Iterable[PathLike] | None

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from avsal.errors import AvsalError
+from avsal.core.errors import AvsalError
 
 PathLike = str | os.PathLike[str]
 VIDEO_ENDINGS = (

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from avsal.files import PathLike, atomic_output, check_outputs, write_csv
+from avsal.core.files import PathLike, atomic_output, check_outputs, write_csv
+from avsal.cues.shared_cues import NO_FACES
+from avsal.engine.runner import map_clips
+from avsal.engine.sightings import ClipFaces, FaceJoiner, Sighting, Turn, TurnFinder, check_finds_speakers, clip_faces
 from avsal.media.clip import Clip
 from avsal.media.source import Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, get_model
-from avsal.models.shared_cues import NO_FACES
-from avsal.models.sightings import ClipFaces, FaceJoiner, Sighting, Turn, TurnFinder, check_finds_speakers, clip_faces
-from avsal.pipeline import map_clips
 
 Progress = Callable[[float], None] | None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from avsal.files import PathLike
+from avsal.core.files import PathLike
 
 
 class Block(NamedTuple):
@@ -97,7 +97,7 @@ class Saliency:
         """For notebooks: up to six maps from the first seconds."""
         import cv2
 
-        from avsal.vision.maps import to_bytes
+        from avsal.core.maps import to_bytes
 
         maps = next(self.blocks()).maps
         picks = np.linspace(0, len(maps) - 1, min(6, len(maps))).astype(int)

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from avsal.errors import AvsalError, notices
-from avsal.threads import thread_budget
+from avsal.core.errors import AvsalError, notices
+from avsal.core.threads import thread_budget
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from avsal.files import PathLike
+from avsal.core.files import PathLike
+from avsal.engine.runner import run
 from avsal.media.source import Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, get_model
-from avsal.pipeline import run
-from avsal.saliency import Block, Saliency
+from avsal.store.saliency import Block, Saliency
 from avsal.version import __version__
 
 

@@ -1,0 +1,1 @@
+"""The calls that take a video and give maps or tables."""

@@ -1,0 +1,1 @@
+"""What models take from a clip: flow, scene maps, face tracks, speech, speakers and sound sources."""
