@@ -1,5 +1,6 @@
 import json
 import runpy
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -51,6 +52,37 @@ def test_baselines(study):
     assert result.mean["nss"] == approx(metrics.nss(centre, [[80 + i, 90] for i in range(4)]), abs=0.002)
     assert result.mean["ig"] == approx(0, abs=0.002)
     assert 0.98 < result.means.loc["observers", "cc"] < 1
+
+
+def test_models_and_observers_are_scored_against_the_same_gaze(study):
+    gaze = avsal.Gaze(["ann", "bo"], [0, 0], [2, 1], [80, 240], [90, 90])
+    both = metrics.gaze_density([[80, 90], [240, 90]], (HEIGHT, WIDTH), 8)
+    result = evaluate(study / "a.mp4", gaze, maps=np.stack([both] * FRAMES), baselines=True)
+    ann = metrics.gaze_density([[80, 90]], (HEIGHT, WIDTH), 8)
+    assert result.mean["cc"] == approx(metrics.cc(both, ann))
+    assert result.mean["sim"] == approx(0.5, abs=1e-4)
+    assert result.counts["a"]["skipped"]["one_observer"] == 10
+    assert "each half" in repr(result)
+
+
+def test_stavis_negatives_are_all_the_pixels_looked_at_however_briefly(study):
+    # One long look on the left; and 999 looks on the right that together last a thousandth as long.
+    x, y = 200 + np.arange(999) % 100, np.arange(999) // 100
+    gaze = avsal.Gaze([0] * 1000, [0] + [0.55] * 999, [2] + [2e-6] * 999, [80, *x], [90, *y])
+    maps = half_maps("left")
+    maps[:, :5, 200:] = 3  # 500 of the 999 tie with the look
+    result = evaluate(study / "a.mp4", gaze, maps=maps, protocol=replace(PROTOCOLS["stavis"], smoothing=0))
+    assert result.mean["sauc"] == approx(0.75, abs=0.02)
+
+
+def test_mit_blur_follows_the_padded_size():
+    sigmas = [PROTOCOLS["mit"].sigma(shape) for shape in ((576, 720), (768, 1024), (720, 1280))]
+    assert sigmas == approx([23.99, 23.99, 47.98])
+
+
+def test_numbered_maps_far_past_the_end_are_refused(study, tmp_path):
+    with pytest.raises(AvsalError, match="28 maps for the 20 frames"):
+        evaluate(study / "a.mp4", maps=write_images(tmp_path, half_maps("left"), first=9))
 
 
 def test_sound_check():
@@ -135,7 +167,7 @@ def test_the_stavis_bundle(tmp_path):
         write_images(notes / "maps", 80 * half_maps("left", frames=6), "eyeMap_{:05d}.jpg")
         for number in range(1, 7):
             savemat(notes / f"fixMap_{number:05d}.mat", {"eyeMap": fixations * (number != 4)})
-    write_images(tmp_path / "out/coutrot2/clip1", 80 * half_maps("left", frames=4), "pred_sal_{:06d}.jpg", first=3)
+    write_images(tmp_path / "out/coutrot2/clip1", 80 * half_maps("left", frames=11), "pred_sal_{:06d}.jpg", first=3)
     assert [item.name for item in find_items(tmp_path)] == ["Coutrot_db2/clip1", "Coutrot_db2/clip2"]
     result = evaluate(tmp_path, maps=tmp_path / "out", subset="Coutrot_db2/test", protocol="stavis")
     assert result.frames["frame"].tolist() == [2, 4, 5]

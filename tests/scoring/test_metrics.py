@@ -52,6 +52,7 @@ def test_stepped_aucs():
     spot[:10], spot[-1, -1] = 0.01, 1
     assert metrics.auc_borji(spot, on_spot) == approx(0.5, abs=0.01)
     assert math.isnan(metrics.auc_borji(spot, on_spot[:1]))
+    assert metrics.shuffled_auc(spot, [[49, 49]], off_spot, rounds=5) == 1  # MIT's sAUC does score a lone point
 
 
 def test_emd_is_the_distance_moved_in_cells():

@@ -1,6 +1,5 @@
 """`evaluate`: score any number of predictions on the same frames."""
 
-import math
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
@@ -60,6 +59,7 @@ def evaluate(
         protocol: avsal, mit, tuebingen, stavis, mms, coutrot, or a `Protocol`.
         metrics: in place of the protocol's own; "all" gives the ten.
         baselines: also score the centre Gaussian, and half of the observers as a prediction of the other half.
+            Every prediction is then scored against those same halves.
         sound_check: also score each model muted, and with its sound 2 s late.
         reference: the prediction that the others are compared with, and that information gain is measured from.
             By default they are compared with the first, and information gain is measured from the centre Gaussian.
@@ -160,10 +160,28 @@ def _sample_case(count: int, seed: int, case: Case, threads: int, progress: Prog
     return _sample_gaze(*case.open(), count, seed)
 
 
+def _negatives(plan: _Plan, name: str, source: Source, gaze: Gaze) -> np.ndarray:
+    """The points that shuffled AUC tells a video's gaze from: (n, 2), as fractions of the picture."""
+    if others := [points for other, points in plan.shuffled.items() if other != name]:
+        return np.concatenate(others)
+    if not plan.protocol.mit_forms:
+        return _sample_gaze(source, gaze, SHUFFLED_POINTS, plan.protocol.seed)
+    # MIT's code draws evenly from every pixel that was looked at, however briefly.
+    video = Stimulus(source)
+    return np.column_stack([gaze.x, gaze.y])[_seconds_on(video, gaze) > 0] / video.size
+
+
+def _seconds_on(video: Stimulus, gaze: Gaze) -> np.ndarray:
+    """How much of each row lies within the video's time."""
+    starts = np.maximum(gaze.time, video.start)
+    ends = np.minimum(gaze.time + gaze.duration, video.stated_end)
+    return np.maximum(ends - starts, 0)
+
+
 def _sample_gaze(source: Source, gaze: Gaze, count: int, seed: int) -> np.ndarray:
     """Points as fractions of the picture, drawn evenly over the time that was spent looking."""
     video = Stimulus(source)
-    spent = np.maximum(np.minimum(gaze.time + gaze.duration, video.stated_end) - np.maximum(gaze.time, video.start), 0)
+    spent = _seconds_on(video, gaze)
     if not spent.any():
         return np.empty((0, 2))
     # Rows are put in an order of their own, so that the sample does not depend on how a file was sorted.
@@ -175,31 +193,36 @@ def _sample_gaze(source: Source, gaze: Gaze, count: int, seed: int) -> np.ndarra
 
 def _score_video(plan: _Plan, case: Case, threads: int, progress: Progress) -> tuple[pd.DataFrame, dict[str, Any]]:
     protocol, (source, gaze) = plan.protocol, case.open()
-    others = [points for name, points in plan.shuffled.items() if name != case.name]
-    if not others:
-        others = [_sample_gaze(source, gaze, SHUFFLED_POINTS, protocol.seed)]
-    scorer = Scorer(protocol, (source.width, source.height), np.concatenate(others))
+    scorer = Scorer(protocol, (source.width, source.height), _negatives(plan, case.name, source, gaze))
     densities = {}
     if protocol.supplied_density and case.densities:
         densities = numbered_files(case.densities, "*.jpg", "*.png")
-    in_first_half = _split_observers(gaze, protocol.seed)
-    if plan.baselines and len(gaze.observers) < 2:
+    turns = _shuffle_observers(gaze, protocol.seed)
+    by_halves = plan.baselines and len(np.unique(gaze.observer)) > 1
+    if plan.baselines and not by_halves:
         notices.warning("%s: the gaze names no two observers, so they cannot predict each other", source.name)
     stored = {name: locate_maps(maps, case) for name, maps in plan.maps.items()}
     skipped, rows, scores = {"not_sampled": 0, "no_gaze": 0, "no_map": 0}, [], []
+    if by_halves:
+        skipped["one_observer"] = 0
     with closing(frames_in_step(source, plan.runs(source), stored, threads, progress)) as frames:
         for index, time, maps in frames:
             points, observers = gaze.at(time)
             causes = {"not_sampled": index % plan.every, "no_gaze": not len(points), "no_map": stored.keys() - maps}
+            causes["one_observer"] = by_halves and len(np.unique(observers)) < 2
             if cause := next((cause for cause, applies in causes.items() if applies), None):
                 skipped[cause] += 1
                 continue
-            truth = scorer.truth(points, index, densities.get(index + 1))
             ready = {Center.name: scorer.centre} | {name: scorer.prepare(one) for name, one in maps.items()}
             baseline = ready[plan.reference] if plan.reference else scorer.centre
-            values = [scorer.score(ready[name], truth, baseline) for name in plan.mapped]
-            if plan.baselines:
-                values.append(scorer.score_observers(points, in_first_half[observers], index, baseline))
+            predictions = [ready[name] for name in plan.mapped]
+            if by_halves:
+                values = scorer.score_by_halves(predictions, points, turns[observers], index, baseline)
+            else:
+                truth = scorer.truth(points, index, densities.get(index + 1))
+                values = [scorer.score(prediction, truth, baseline) for prediction in predictions]
+                if plan.baselines:
+                    values.append([np.nan] * len(protocol.metrics))
             rows.append((index, time, len(points)))
             scores.append(np.array(values))
     if not rows:
@@ -210,10 +233,10 @@ def _score_video(plan: _Plan, case: Case, threads: int, progress: Progress) -> t
     table[list(protocol.metrics)] = np.concatenate(scores)
     table.insert(0, "video", case.name)
     counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
-    return table, counts
+    return table, counts | {"against": "halves" if by_halves else "all"}
 
 
-def _split_observers(gaze: Gaze, seed: int) -> np.ndarray:
-    """Whether each observer is in the first half: at random, but by name, so that the order of rows has no say."""
+def _shuffle_observers(gaze: Gaze, seed: int) -> np.ndarray:
+    """Each observer's place in a random order, which follows their names so that the order of rows has no say."""
     rank = np.argsort(np.argsort(gaze.observers))
-    return np.random.default_rng(seed).permutation(len(rank))[rank] < math.ceil(len(rank) / 2)
+    return np.random.default_rng(seed).permutation(len(rank))[rank]

@@ -4,7 +4,8 @@ import numpy as np
 from numba import njit
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
-_TILE = 128
+_TILE = 128  # values compared together: few enough to span few levels, and enough to vectorise
+_NEGLIGIBLE = 1e-30  # a smaller weight becomes 0 before it is a denormal number, which is slow
 
 
 @compiled
@@ -20,6 +21,7 @@ def moments(values: np.ndarray, origin: float) -> tuple[float, float]:
 
 @compiled
 def product_sum(first: np.ndarray, first_origin: float, second: np.ndarray, second_origin: float) -> float:
+    """The dot product of two flat arrays, each measured from its origin."""
     total = 0.0
     for i in range(len(first)):
         total += (np.float64(first[i]) - first_origin) * (np.float64(second[i]) - second_origin)
@@ -28,6 +30,7 @@ def product_sum(first: np.ndarray, first_origin: float, second: np.ndarray, seco
 
 @compiled
 def overlap(p: np.ndarray, p_floor: float, p_scale: float, q: np.ndarray, q_floor: float, q_scale: float) -> float:
+    """The sum of the minima of two flat arrays, each as (value - floor) * scale."""
     total = 0.0
     for i in range(len(p)):
         first, second = (np.float64(p[i]) - p_floor) * p_scale, (np.float64(q[i]) - q_floor) * q_scale
@@ -131,7 +134,7 @@ def maximise_likelihood(likelihoods: np.ndarray, tolerance: float, rounds: int) 
         change = 0.0
         for cue in range(cues):
             change = max(change, abs(shares[cue] / points - weights[cue]))
-            weights[cue] = shares[cue] / points if shares[cue] > 1e-30 else 0.0
+            weights[cue] = shares[cue] / points if shares[cue] > _NEGLIGIBLE else 0.0
         if change < tolerance:
             break
     return weights

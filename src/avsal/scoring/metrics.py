@@ -25,6 +25,13 @@ __all__ = [
 
 EPSILON = 2.2204e-16  # as both benchmarks write it
 LOWER_IS_BETTER = ("kl", "emd")
+MIT_ROUNDS = 100  # draws of negatives in MIT's AUC-Borji and sAUC
+_MIT_THRESHOLDS = 11  # a tenth of the map's range apart
+_MAX_SIGMA = 1e5  # pixels
+_BLUR_REACH = 4  # sigmas, where SciPy and OpenCV cut a Gaussian too
+_MAX_EMD_CELLS = 10_000
+_MAX_EMD_STEPS = 10**8  # of the network simplex: enough for it to finish on any grid that is allowed
+_NO_MASS = 1e-12
 
 
 class Map:
@@ -44,6 +51,7 @@ class Map:
         self.deviation = math.sqrt(max(squares / values.size - (total / values.size) ** 2, 0))
 
     def at(self, points: ArrayLike) -> np.ndarray:
+        """The values, (n,), at (n, 2) points."""
         return self.values[_pixels(points, self.values.shape)]
 
     def as_density(self, rescale: bool = False) -> tuple[float, float]:
@@ -59,7 +67,7 @@ MapLike = ArrayLike | Map
 
 def gaze_density(points: ArrayLike, shape: tuple[int, int], sigma: float, *, reflect: bool = False) -> np.ndarray:
     """A Gaussian of `sigma` pixels and unit mass at each point. What falls outside is lost, or with `reflect` kept."""
-    if not 0 < sigma < 1e5:
+    if not 0 < sigma < _MAX_SIGMA:
         raise AvsalError(f"sigma cannot be {sigma}; give a blur in pixels, above 0")
     density = np.zeros(shape, np.float32)
     kernels.add_blobs(density, *_pixels(points, shape), _bell(sigma), reflect)
@@ -130,16 +138,19 @@ def auc_judd(saliency: MapLike, points: ArrayLike, *, jitter: float = 0.0, seed:
     if not (len(levels) and negatives):
         return math.nan
     rejected = kernels.count_below(saliency.flat, levels)[0] - looked_at.searchsorted(levels)
-    return float(_area(1 - levels.searchsorted(levels) / len(levels), 1 - rejected / negatives))
+    hit_rates = 1 - levels.searchsorted(levels) / len(levels)
+    false_alarm_rates = 1 - rejected / negatives
+    return float(_area(hit_rates, false_alarm_rates))
 
 
-def auc_borji(saliency: MapLike, points: ArrayLike, *, rounds: int = 100, seed: int = 0) -> float:
+def auc_borji(saliency: MapLike, points: ArrayLike, *, rounds: int = MIT_ROUNDS, seed: int = 0) -> float:
     """AUC at thresholds a tenth of the range apart, against as many random pixels as points. NaN under 2 points."""
     saliency = _map(saliency)
     positives = saliency.at(points)
-    return _stepped_auc(
-        saliency, positives, np.random.default_rng(seed).choice(saliency.flat, (rounds, len(positives)))
-    )
+    if len(positives) < 2:  # as in MIT's code, whose sAUC does score a lone point
+        return math.nan
+    negatives = np.random.default_rng(seed).choice(saliency.flat, (rounds, len(positives)))
+    return _stepped_auc(saliency, positives, negatives)
 
 
 def shuffled_auc(
@@ -173,7 +184,7 @@ def emd(saliency: MapLike, density: MapLike, *, cell: float = 32) -> float:
 
     p, q = _pair(saliency, density)
     rows, columns = (math.ceil(side / max(cell, 1)) for side in p.values.shape)
-    if rows * columns > 10_000:
+    if rows * columns > _MAX_EMD_CELLS:
         raise AvsalError(f"EMD on {columns}x{rows} cells would take minutes a frame; give a larger cell")
     masses = []
     for each in (p, q):
@@ -184,12 +195,11 @@ def emd(saliency: MapLike, density: MapLike, *, cell: float = 32) -> float:
     surplus = masses[0] - masses[1]
     givers, takers = surplus > 0, surplus < 0
     moved = surplus[givers].sum()
-    if moved < 1e-12 or not takers.any():
+    if moved < _NO_MASS or not takers.any():
         return 0.0
     distances = np.hypot(*(give[:, None] - take for give, take in zip(givers.nonzero(), takers.nonzero(), strict=True)))
-    return float(
-        moved * _transport_solver()(surplus[givers] / moved, surplus[takers] / surplus[takers].sum(), distances, 10**8)
-    )
+    supply, demand = surplus[givers] / moved, surplus[takers] / surplus[takers].sum()
+    return float(moved * _transport_solver()(supply, demand, distances, _MAX_EMD_STEPS))
 
 
 def relative_gain(new: float, old: float, *, lower_is_better: bool = False) -> float:
@@ -231,7 +241,7 @@ def _pixels(points: ArrayLike, shape: tuple[int, ...]) -> tuple[np.ndarray, np.n
 
 @lru_cache(maxsize=8)
 def _bell(sigma: float) -> np.ndarray:
-    radius = int(4 * sigma + 0.5)  # as SciPy and OpenCV cut it
+    radius = int(_BLUR_REACH * sigma + 0.5)
     bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return (bell / bell.sum()).astype(np.float32)
 
@@ -245,9 +255,9 @@ def _rank_auc(positives: np.ndarray, negatives: np.ndarray) -> float:
 
 def _stepped_auc(saliency: Map, positives: np.ndarray, negatives: np.ndarray) -> float:
     """`negatives` has a row for each round."""
-    if len(positives) < 2 or not negatives.size:
+    if not negatives.size:
         return math.nan
-    levels = np.linspace(saliency.low, saliency.high, 11)
+    levels = np.linspace(saliency.low, saliency.high, _MIT_THRESHOLDS)
     hits, alarms = ((values[..., None] >= levels).mean(axis=-2) for values in (positives, negatives))
     return float(_area(hits, alarms.mean(axis=0)))  # the area is linear in the alarm rates, so average those
 

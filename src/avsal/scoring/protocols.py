@@ -1,5 +1,6 @@
 """The choices behind a score. Papers make them differently, so each set has a name and is saved with the results."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from avsal.core.errors import AvsalError
 
 METRICS = ("nss", "cc", "sim", "kl", "auc", "auc_judd", "auc_borji", "sauc", "ig", "emd")
+_MIT_BLUR = 23.99 / 1024  # the sigma of a low-pass filter that halves 8 cycles per image, as a share of that image
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +19,9 @@ class Protocol:
     metrics: tuple[str, ...] = ("nss", "cc", "sim", "kl", "auc", "auc_judd", "sauc", "ig")
     long_side: int | None = 320  # of the grid that is scored; None for the video's displayed size
     cubic: bool = False  # how maps are enlarged; otherwise linearly
-    smoothing: float = 0  # deviation of a blur before enlargement, in the map's pixels
-    blur: float = 1 / 40  # deviation of the gaze density, as a share of the long side
+    smoothing: float = 0  # sigma of a blur before enlargement, in the map's pixels
+    blur: float = 1 / 40  # sigma of the gaze density, as a share of the long side
+    padded_blur: bool = False  # `blur` is a share of the next power of two, to which MIT's Fourier filter pads
     reflect: bool = False  # whether that blur is mirrored at the edges
     supplied_density: bool = False  # use a data set's own blurred maps where it has them
     mit_forms: bool = False  # a pixel counts once; NSS with n - 1; SIM and IG rescale; stepped sAUC; flat maps skipped
@@ -35,14 +38,24 @@ class Protocol:
         if self.seed < 0:
             raise AvsalError(f"the seed cannot be {self.seed}; give a whole number from 0 up")
 
+    def sigma(self, shape: tuple[int, int]) -> float:
+        """The gaze blur in pixels, on a grid of this height and width."""
+        side = 2 ** math.ceil(math.log2(max(shape))) if self.padded_blur else max(shape)
+        return self.blur * side
 
-_DISPLAY = Protocol(long_side=None, blur=23.99 / 1024, jitter=1e-7, emd_cell=32)
+
+_DISPLAY = Protocol(long_side=None, blur=_MIT_BLUR, jitter=1e-7, emd_cell=32)
 _MIT = replace(_DISPLAY, cubic=True, mit_forms=True)
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         Protocol(),
-        replace(_MIT, name="mit", metrics=("auc_judd", "sim", "emd", "auc_borji", "sauc", "cc", "nss", "kl", "ig")),
+        replace(
+            _MIT,
+            name="mit",
+            padded_blur=True,
+            metrics=("auc_judd", "sim", "emd", "auc_borji", "sauc", "cc", "nss", "kl", "ig"),
+        ),
         replace(_DISPLAY, name="tuebingen", reflect=True, metrics=("ig", "auc", "sauc", "nss", "cc", "kl", "sim")),
         replace(
             _MIT,

@@ -74,8 +74,11 @@ class Evaluation:
             for metric, change in (self._by_video(name) - old).items():
                 base, values = old[metric][change.notna()].mean(), change.to_numpy()
                 gain = relative_gain(base + change.mean(), base, lower_is_better=metric in LOWER_IS_BETTER)
-                doubt = *bootstrap_interval(values, self.protocol.seed), paired_p_value(values, self.protocol.seed)
-                rows.append((name, reference, metric, change.mean(), *doubt, math.nan if metric == "ig" else gain))
+                if metric == "ig":  # already a difference, whose base may be 0
+                    gain = math.nan
+                low, high = bootstrap_interval(values, self.protocol.seed)
+                p_value = paired_p_value(values, self.protocol.seed)
+                rows.append((name, reference, metric, change.mean(), low, high, p_value, gain))
         columns = ["prediction", "reference", "metric", "difference", "low", "high", "p", "relative_gain"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -116,6 +119,8 @@ class Evaluation:
         several, scored = len(self.counts) > 1, sum(counts["scored"] for counts in self.counts.values())
         lines = [f"Protocol {self.protocol.name}: {scored} frames of {len(self.counts)} video{'s' * several}"]
         lines += [f"sAUC negatives: {self.protocol.negatives}"] if "sauc" in self._metrics else []
+        if any(counts.get("against") == "halves" for counts in self.counts.values()):
+            lines.append("Scored against each half of the observers in turn, which lowers CC and SIM and raises KL")
         for title, kind in (("Frames skipped", "skipped"), ("Gaze rows dropped", "dropped")):
             totals = pd.DataFrame([counts[kind] for counts in self.counts.values()]).sum()
             causes = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in totals.items() if count)

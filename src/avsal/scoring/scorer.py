@@ -1,6 +1,7 @@
 """Applying a protocol to one video's frames."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from avsal.scoring.metrics import Map
 from avsal.scoring.protocols import Protocol
 
 _OBSERVER_FLOOR = 0.01  # share of uniform mass in the observers' map, without which one stray look costs 40 bits
+_SEED_STRIDE = 1_000_003  # more than a video's frames, so that two seeds share no frame's random numbers
 
 
 def to_cells(points: np.ndarray, size: tuple[float, float], shape: tuple[int, ...]) -> np.ndarray:
@@ -39,19 +41,20 @@ class Truth:
         protocol, shape = self.scorer.protocol, self.scorer.shape
         if self.density_file:
             return Map(resize(read_picture(self.density_file).astype(np.float32), shape))
-        return Map(metrics.gaze_density(self.points, shape, protocol.blur * max(shape), reflect=protocol.reflect))
+        return Map(metrics.gaze_density(self.points, shape, protocol.sigma(shape), reflect=protocol.reflect))
 
     @cached_property
     def others(self) -> np.ndarray:
+        """The negatives of shuffled AUC, (n, 2). In MIT's form they leave out the pixels looked at on this frame."""
         others = self.scorer.others
         if not self.scorer.protocol.mit_forms:
             return others
-        as_index = (1, self.scorer.shape[1])
-        return others[~np.isin(others @ as_index, self.points @ as_index)]
+        strides = (1, self.scorer.shape[1])  # from x and y to a pixel's index
+        return others[~np.isin(others @ strides, self.points @ strides)]
 
 
 class Scorer:
-    """`others` are the negatives of shuffled AUC, as fractions of the picture."""
+    """`size` is the video's width and height. `others`, (n, 2) in fractions of it, are shuffled AUC's negatives."""
 
     def __init__(self, protocol: Protocol, size: tuple[int, int], others: np.ndarray) -> None:
         self.protocol, self.size = protocol, size
@@ -61,7 +64,8 @@ class Scorer:
         self.centre = Map(centre_gaussian(self.shape, Center().deviation))
 
     def truth(self, points: np.ndarray, frame: int, density_file: Path | None = None) -> Truth:
-        seed = (self.protocol.seed * 1_000_003 + frame) % 2**32
+        """A frame's gaze on the grid, from (n, 2) points in video pixels."""
+        seed = (self.protocol.seed * _SEED_STRIDE + frame) % 2**32
         return Truth(self, self._on_grid(points, self.size), seed, density_file)
 
     def prepare(self, saliency: np.ndarray) -> Map:
@@ -90,23 +94,28 @@ class Scorer:
             "auc_judd": lambda: metrics.auc_judd(saliency, points, jitter=jitter, seed=seed),
             "auc_borji": lambda: metrics.auc_borji(saliency, points, seed=seed),
             "sauc": lambda: metrics.shuffled_auc(
-                saliency, points, truth.others, rounds=100 if mit else None, seed=seed
+                saliency, points, truth.others, rounds=metrics.MIT_ROUNDS if mit else None, seed=seed
             ),
             "ig": lambda: metrics.information_gain(saliency, points, baseline, rescale=mit),
             "emd": lambda: metrics.emd(saliency, truth.density, cell=protocol.emd_cell),
         }
         return [recipes[name]() for name in protocol.metrics]
 
-    def score_observers(self, points: np.ndarray, in_first_half: np.ndarray, frame: int, baseline: Map) -> list[float]:
-        """How well each half of the observers predicts the other."""
-        if in_first_half.all() or not in_first_half.any():
-            return [math.nan] * len(self.protocol.metrics)
-        halves = [self.truth(points[half], frame) for half in (in_first_half, ~in_first_half)]
-        scores = [
-            self.score(Map(guess.density.values + _OBSERVER_FLOOR * guess.density.mean), truth, baseline)
-            for guess, truth in (halves, halves[::-1])
-        ]
-        return np.mean(scores, axis=0).tolist()
+    def score_by_halves(
+        self, predictions: Sequence[Map], points: np.ndarray, turns: np.ndarray, frame: int, baseline: Map
+    ) -> list[list[float]]:
+        """Score each prediction, and last the other half of the observers, against each half in turn.
+
+        `points` is (n, 2) in video pixels, from two observers or more. `turns`, (n,), is the place of each point's
+        observer in a random order. The halves are weighted by their points, so NSS is what all the points give.
+        """
+        in_first_half = turns <= np.median(np.unique(turns))
+        first, second = (self.truth(points[half], frame) for half in (in_first_half, ~in_first_half))
+        scores = []
+        for held_out, seen in ((first, second), (second, first)):
+            observers = Map(seen.density.values + _OBSERVER_FLOOR * seen.density.mean)
+            scores.append([self.score(saliency, held_out, baseline) for saliency in (*predictions, observers)])
+        return np.average(scores, axis=0, weights=[len(first.points), len(second.points)]).tolist()
 
     def _on_grid(self, points: np.ndarray, size: tuple[float, float]) -> np.ndarray:
         cells = to_cells(points, size, self.shape)

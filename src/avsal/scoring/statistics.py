@@ -5,14 +5,17 @@ import math
 import numpy as np
 
 ROUNDS = 10_000
+_TAILS = (0.025, 0.975)
+_ROUNDING = 1e-12  # sums that differ by this share are tied
 
 
 def bootstrap_interval(values: np.ndarray, seed: int = 0) -> tuple[float, float]:
-    """The 95% percentile interval of the mean; NaN for fewer than two values."""
+    """The 95% percentile interval of the mean of (n,) values; NaN for fewer than two values."""
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return math.nan, math.nan
-    low, high = np.quantile(np.random.default_rng(seed).choice(values, (ROUNDS, len(values))).mean(1), [0.025, 0.975])
+    resampled = np.random.default_rng(seed).choice(values, (ROUNDS, len(values)))
+    low, high = np.quantile(resampled.mean(axis=1), _TAILS)
     return float(low), float(high)
 
 
@@ -27,5 +30,7 @@ def paired_p_value(differences: np.ndarray, seed: int = 0) -> float:
     else:
         flips = np.random.default_rng(seed).integers(0, 2, (ROUNDS, count))
         flips[0] = 0  # what was observed is one of the outcomes, so p is never 0
-    sums = np.abs((1 - 2 * flips) @ differences)
-    return float(np.mean(sums >= sums[0] - 1e-12 * np.abs(differences).sum()))
+    signs = 1 - 2 * flips
+    sums = np.abs(signs @ differences)
+    observed = sums[0] - _ROUNDING * np.abs(differences).sum()
+    return float(np.mean(sums >= observed))

@@ -27,6 +27,7 @@ MapsLike = Maps | Sequence[Maps] | Mapping[str, Maps]
 Frame = tuple[int, float, dict[str, np.ndarray]]  # index, time, named maps
 
 _STAVIS_FOLDERS = {"coutrot_db1": "coutrot1", "coutrot_db2": "coutrot2", "etmd_av": "etmd"}
+_STAVIS_OVERRUN = 7  # it numbers a map by the middle of 16 frames, and pads its last windows past the end
 
 
 def name_models(models: ModelsLike) -> dict[str, Model]:
@@ -125,9 +126,10 @@ class _StoredMaps:
     def check_length(self, frames: int, video: str) -> None:
         if self._frames is None:
             next(self._maps, None)  # reaching the end tells a stream its length
-        count = len(self._saliency) if self._frames is None else max(max(self._frames) + 1, frames)
-        if count != frames:
-            raise wrong_count(self._saliency.name, count, frames, video)
+            if len(self._saliency) != frames:
+                raise wrong_count(self._saliency.name, len(self._saliency), frames, video)
+        elif (last_number := max(self._frames) + 1) > frames + _STAVIS_OVERRUN:
+            raise wrong_count(self._saliency.name, last_number, frames, video)
 
     def close(self) -> None:
         self._maps.close()
