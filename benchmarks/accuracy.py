@@ -18,7 +18,7 @@ ABLATIONS = {
         "speaker_hearing": 0,
         "speaker_seen": 0,
         "scene_listeners": 0,
-        "face_stirring": 0,
+        "face_mouth_motion": 0,
     },
     "without motion": {"motion_mass": OFF, "scene_motion": 0},
     "without the sound source": {"source_mass": OFF},

@@ -9,6 +9,7 @@ from scipy.stats import ttest_rel
 from yardstick import corpus, print_table
 
 import avsal
+from avsal.cues.diarization import segments_in_clip
 from avsal.engine.runner import map_clips
 from avsal.media.source import open_source
 from avsal.vision.faces import overlap, pair_up
@@ -43,7 +44,7 @@ def compare(video, model, **inputs) -> np.ndarray:
 
 
 def detected_speech(video, model) -> np.ndarray:
-    clips = map_clips(open_source(video), lambda clip: model.speech(clip)[1].any(0))
+    clips = map_clips(open_source(video), lambda clip: segments_in_clip(clip, model.speech(clip))[1].any(0))
     return np.concatenate([speech[span.finished_index] for span, speech in clips])
 
 

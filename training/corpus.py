@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from avsal.crossmodal.lips import LipReader
+from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.engine.runner import to_densities
 from avsal.media.clip import Clip
 from avsal.media.source import open_source
@@ -146,7 +147,7 @@ def held_out_values(name: str, key: str) -> dict:
 def held_out_model(name: str, key: str) -> Model:
     values = held_out_values(name, key)
     if name == "full" and (lips := held_out_values("lips", key)):
-        values["lips"] = LipReader(**{field: tuple(weights) for field, weights in lips.items()})
+        values["speaker_finder"] = LipSynchrony(LipReader(**{field: tuple(own) for field, own in lips.items()}))
     return get_model(name, **values)
 
 

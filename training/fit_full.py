@@ -4,11 +4,10 @@ import corpus
 import numpy as np
 from likelihood import jittered_cells, maximise, point_weights
 
-from avsal.core.maps import nearest_keys
+from avsal.core.maps import gaussian_profiles, nearest_keys
 from avsal.core.threads import single_threaded_libraries
-from avsal.cues.shared_cues import slow_flow
+from avsal.cues.flow import slow_flow
 from avsal.models.full import Full
-from avsal.vision.faces import profiles
 
 # Starting values, which a weak prior also pulls towards.
 START = {
@@ -16,7 +15,8 @@ START = {
     "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
     "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2,
     "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_center": 3, "face_confidence": 1,
-    "face_stirring": 0, "face_crowding": 1, "face_delay": -1.2, "face_aim": 0.5, "face_aim_size": 0, "face_width": -1.6,
+    "face_mouth_motion": 0, "face_crowding": 1, "face_delay": -1.2, "face_aim": 0.5, "face_aim_size": 0,
+    "face_width": -1.6,
     "face_height": -1.6, "face_scatter": -4.5, "face_speed": 0, "face_age": 1, "face_smear": -2, "scene_softening": 0.5,
     "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
 }  # fmt: skip
@@ -44,8 +44,9 @@ class Frames:
             self.background = {weights: (parts[self.frame, rows, columns] * parts[0].size, parts.sum((1, 2)))}
         density, total = self.background[weights]
         masses = sum(model.face_masses(self.people).values())
-        centres, deviations, masses = model.face_blobs(self.people, masses, max(self.shape))
-        down, across = (profiles(centres[..., axis], deviations[..., axis], self.shape[1 - axis]) for axis in (1, 0))
+        centres, sigmas, masses = model.face_gaussians(self.people, masses, max(self.shape))
+        across = gaussian_profiles(centres[..., 0], sigmas[..., 0], self.shape[1])
+        down = gaussian_profiles(centres[..., 1], sigmas[..., 1], self.shape[0])
         faces = (masses[:, self.frame] * down[:, self.frame, self.y] * across[:, self.frame, self.x]).sum(0)
         return np.log((density + faces * np.prod(self.shape)) / (total + masses.sum(0))[self.frame] + 1e-3)
 

@@ -14,8 +14,9 @@ from scipy.optimize import minimize
 
 from avsal.core.threads import single_threaded_libraries
 from avsal.crossmodal.lips import OFFSETS, Heard, LipReader, Mouths, clarity, speech_changes
-from avsal.cues.shared_cues import face_tracks
-from avsal.cues.speakers import mouths, sound_envelope
+from avsal.cues.faces import face_tracks
+from avsal.cues.lip_synchrony import mouths
+from avsal.cues.speech import sound_envelope
 from avsal.media.clip import Clip
 from avsal.vision.faces import corners, overlap
 
@@ -47,7 +48,15 @@ def examples(film: corpus.Film) -> list[Example]:
         else:
             speaks = (tracks.faces[..., 0] < clip.shape[1] / 2) == film.name.endswith("left")
             counts = 1.0 * (sound_envelope(clip).voice(clip.times) > 0.3)
-        found.append(Example(film.key, clip, speaks & mouths(clip).seen, counts, mouths(clip).seen))
+        found.append(
+            Example(
+                film.key,
+                clip,
+                speaks & mouths(clip, face_tracks(clip)).seen,
+                counts,
+                mouths(clip, face_tracks(clip)).seen,
+            )
+        )
     return found
 
 
@@ -58,7 +67,7 @@ def projections(heard: list[Example]) -> tuple[np.ndarray, np.ndarray]:
         seen, sounds = [], []
         for example in (example for example in heard if example.key == key):
             tracks, frames = np.nonzero(example.speaks & (example.counts > 0))
-            seen.append(mouths(example.clip).movement[tracks, frames])
+            seen.append(mouths(example.clip, face_tracks(example.clip)).movement[tracks, frames])
             sounds.append(speech_changes(sound_envelope(example.clip), example.clip.times[frames] + OFFSETS[:, None]))
         seen, sounds = np.concatenate(seen), np.concatenate(sounds, 1)
         pairs.append(np.hstack([seen, sounds[(sounds[..., 8:11].sum(2) @ seen[:, 2]).argmax()]]))
@@ -97,7 +106,7 @@ def fit_belonging(reader: LipReader, examples: list[Example]) -> LipReader:
     """Logistic regression, on whole clips and on short parts such as fast editing leaves."""
     rows = []
     for example, shift in itertools.product(examples, (0, *WRONG_SOUND)):
-        clip, whole = example.clip, mouths(example.clip)
+        clip, whole = example.clip, mouths(example.clip, face_tracks(example.clip))
         heard = reader.listen(sound_envelope(clip), clip.times + shift)
         weight = -WRONG_SOUND_ODDS / len(WRONG_SOUND) if shift else 1
         for part in [slice(None)] + [slice(at, at + 50) for at in range(0, len(clip.times) - 49, 50)]:

@@ -5,7 +5,8 @@ from scipy.fft import dct
 from avsal.audio.changes import delta_bic, join_scores
 from avsal.audio.envelope import Envelope
 from avsal.audio.spectra import mel_power, mfccs
-from avsal.audio.voice import speech_segments
+from avsal.audio.voice import FRAME, voiced_frames
+from avsal.cues.speech import Speech
 from avsal.media.sound import Sound
 
 CLOCK = np.arange(6 * 16000) / 16000
@@ -35,8 +36,9 @@ def test_a_tone_falls_in_its_mel_band_at_its_time():
 
 def test_voice_detection_finds_speech_and_pads_it():
     speech = sound(buzz(140, range(1, 20), 1, 2.5) + buzz(200, range(1, 15), 4, 5) + HISS / 2000, start=3)
-    assert speech_segments(speech, 0.1) == approx(np.array([[3.9, 5.6], [6.9, 8.1]]), abs=0.051)
-    assert len(speech_segments(sound(0 * HISS), 0.1)) == 0
+    found = Speech(speech.start, FRAME, voiced_frames(speech))
+    assert found.widened(0.1).segments() == approx(np.array([[3.9, 5.6], [6.9, 8.1]]), abs=0.051)
+    assert not voiced_frames(sound(0 * HISS)).any()
 
 
 def test_delta_bic_matches_its_formula_and_is_finite_on_silence():

@@ -50,7 +50,7 @@ def test_other_sound_changes_the_maps(drum_scene):
         ("speakers a.mp4 -o a.csv -m mms", "does not find speakers"),
         ("predict a.mp4 -m best", "no model 'best'"),
         ("predict a.mp4 --set colour=red", "no parameter 'colour'"),
-        ("predict a.mp4 --set lips=red", "lips cannot be"),
+        ("predict a.mp4 --set face_detector=red", "face_detector cannot be"),
         ("predict a.mp4 -m mms --set fusion=mean", "one of adaptive"),
         ("predict a.mp4 --mute --audio a.mp4", "contradict"),
         ("predict a.mp4 --sound-shift nan", "shift"),

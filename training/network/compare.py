@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import teacher
 
-from avsal.cues.shared_cues import face_tracks
+from avsal.cues.faces import face_tracks
 from avsal.media.source import open_source
 from avsal.media.split import split
 from avsal.vision.faces import corners, overlap, pair_up

@@ -1,7 +1,6 @@
 """From a video to its maps."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from avsal.core.files import PathLike
 from avsal.engine.runner import run
 from avsal.media.source import Source, Video, open_source
-from avsal.models import DEFAULT_MODEL, Model, get_model
+from avsal.models import DEFAULT_MODEL, Model, get_model, parameter_values
 from avsal.store.saliency import Block, Saliency
 from avsal.version import __version__
 
@@ -69,7 +68,7 @@ def provenance(source: Source, model: Model) -> dict[str, Any]:
     options = {name: getattr(source, name) for name in ("muted", "audio_track", "sound_shift", "keep_partial")}
     return {
         "model": model.name,
-        "parameters": asdict(model),
+        "parameters": parameter_values(model),
         "avsal_version": __version__,
         "input": {"width": source.width, "height": source.height, **stamps, **options},
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from avsal.core.files import PathLike, atomic_output, check_outputs, write_csv
-from avsal.cues.shared_cues import NO_FACES
+from avsal.cues.notices import NO_FACES
 from avsal.engine.runner import map_clips
 from avsal.engine.sightings import ClipFaces, FaceJoiner, Sighting, Turn, TurnFinder, check_finds_speakers, clip_faces
 from avsal.media.clip import Clip

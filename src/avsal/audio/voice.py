@@ -1,42 +1,43 @@
-"""Voice activity by energy (Giannakopoulos 2010).
-
-The original also thresholds the spectral centroid, which raised the detection error on real conversations.
-"""
+"""Voice activity by energy (Giannakopoulos 2010). The original also thresholds the spectral centroid."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from avsal.media.sound import SAMPLE_RATE, SILENCE, Sound
 
 FRAME = 0.05  # seconds, without overlap
+MEDIAN_FRAMES = 5  # of the filter that smooths the energy, twice
+FRAMES_PER_BIN = 10  # in the histogram of the energy
+PEAK_SIDE = 3  # bins on each side whose mean a peak of the histogram must exceed
+LEAST_PEAK = 0.02  # of the mean count
+QUIET_WEIGHT = 5  # W: how much nearer the threshold lies to the quiet peak than to the loud one
 
 
-def speech_segments(sound: Sound, padding: float) -> np.ndarray:
-    """(segments, 2) start and end times. Each grows by `padding` seconds on both sides, and overlaps merge."""
+def voiced_frames(sound: Sound) -> np.ndarray:
+    """One flag for each `FRAME` from `sound.start`, and at least one: whether someone speaks in it."""
     length = round(FRAME * SAMPLE_RATE)
     frames = sound.samples[: len(sound.samples) // length * length].reshape(-1, length)
     # Digital silence, such as the margin beyond a file's ends, says nothing about the background.
     audible = frames.std(1) > SILENCE
     if not audible.any():
-        return np.empty((0, 2))
-    energy = _median(_median(frames.var(1)))
-    speech = audible & (energy >= _threshold(energy[audible]))
-    reach = round(padding / FRAME)
-    speech = np.convolve(speech, np.ones(2 * reach + 1))[reach : reach + len(speech)] > 0
-    return sound.start + FRAME * np.flatnonzero(np.diff(speech, prepend=False, append=False)).reshape(-1, 2)
+        return np.zeros(max(len(frames), 1), bool)
+    energy = _median_filter(_median_filter(frames.var(1)))
+    return audible & (energy >= _threshold(energy[audible]))
 
 
-def _median(values: np.ndarray) -> np.ndarray:
-    return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 2, "edge"), 5), axis=1)
+def _median_filter(values: np.ndarray) -> np.ndarray:
+    return np.median(sliding_window_view(np.pad(values, MEDIAN_FRAMES // 2, "edge"), MEDIAN_FRAMES), axis=1)
 
 
-def _threshold(values: np.ndarray) -> float:
-    """A sixth of the way from the histogram's first peak to its second, or half the mean if it has only one."""
-    counts, edges = np.histogram(values, max(1, round(len(values) / 10)))
-    padded = np.pad(counts, 3)
-    sides = np.convolve(padded, np.ones(3) / 3, "valid")
-    peaks = (counts > sides[:-4]) & (counts > sides[4:]) & (counts >= 0.02 * counts.mean())
-    runs = np.flatnonzero(np.diff(peaks, prepend=False, append=False)).reshape(-1, 2)
-    if len(runs) < 2:
-        return float(values.mean() / 2)
-    first, second = ((edges[:-1] + edges[1:])[start + counts[start:end].argmax()] / 2 for start, end in runs[:2])
-    return float((5 * first + second) / 6)
+def _threshold(energy: np.ndarray) -> float:
+    """Between the histogram's first peak and its second, or half the mean if it has only one."""
+    counts, edges = np.histogram(energy, max(1, round(len(energy) / FRAMES_PER_BIN)))
+    side_means = np.convolve(np.pad(counts, PEAK_SIDE), np.ones(PEAK_SIDE) / PEAK_SIDE, "valid")
+    before, after = side_means[: -PEAK_SIDE - 1], side_means[PEAK_SIDE + 1 :]
+    in_peak = (counts > before) & (counts > after) & (counts >= LEAST_PEAK * counts.mean())
+    peaks = np.flatnonzero(np.diff(in_peak, prepend=False, append=False)).reshape(-1, 2)
+    if len(peaks) < 2:
+        return float(energy.mean() / 2)
+    centres = (edges[:-1] + edges[1:]) / 2
+    quiet, loud = (centres[start + counts[start:end].argmax()] for start, end in peaks[:2])
+    return float((QUIET_WEIGHT * quiet + loud) / (QUIET_WEIGHT + 1))

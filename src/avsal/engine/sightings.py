@@ -1,25 +1,15 @@
 """Faces and speakers through a whole film: the counterpart, for tracks, of stitching maps."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.cues.shared_cues import face_tracks
+from avsal.cues.faces import face_tracks
 from avsal.cues.speakers import chosen_speaker
 from avsal.media.clip import Clip, Span
-from avsal.models.parameters import Model
-from avsal.vision.faces import corners, overlap, pair_up
-
-
-@dataclass(frozen=True)
-class ClipFaces:
-    """The first two axes are tracks and frames."""
-
-    boxes: np.ndarray  # left, top, right, bottom in displayed pixels
-    present: np.ndarray
-    speaking: np.ndarray  # probabilities or flags
+from avsal.models.contract import ClipFaces, Model
+from avsal.vision.faces import overlap, pair_up
 
 
 class Sighting(NamedTuple):
@@ -40,10 +30,7 @@ def check_finds_speakers(model: Model) -> None:
 
 
 def clip_faces(model: Model, clip: Clip) -> ClipFaces:
-    tracks = face_tracks(clip)
-    boxes = clip.to_display(corners(tracks.faces).reshape(-1, 2)).clip(0, clip.display_size)
-    speaking = model.speaking(clip).astype(float)  # type: ignore[attr-defined]
-    return ClipFaces(boxes.reshape(*tracks.present.shape, 4), tracks.present, speaking)
+    return ClipFaces.of(clip, face_tracks(clip), model.speaking(clip))  # type: ignore[attr-defined]
 
 
 class FaceJoiner:

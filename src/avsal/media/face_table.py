@@ -18,7 +18,8 @@ class FaceTable:
 
     path: Path
     times: np.ndarray
-    faces: np.ndarray  # one number for each name in the file
+    faces: np.ndarray  # each row's index into `names`
+    names: tuple[str, ...]  # as the file has them
     boxes: np.ndarray  # left, top, right, bottom in displayed pixels
     speaking: np.ndarray | None  # None where the file leaves that to us
     step: float  # the usual time between rows
@@ -29,7 +30,7 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
     table = read_numbers(path, COLUMNS[:-1], optional=["speaking"], text=["face"])
     order = np.argsort(table["time"], kind="stable")
     times, boxes = table["time"][order], np.column_stack([table[name] for name in COLUMNS[2:6]])[order]
-    faces = np.unique(table["face"], return_inverse=True)[1][order]
+    names, faces = np.unique(table["face"][order], return_inverse=True)
     speaking = table["speaking"][order] if "speaking" in table else None
     faults = {
         "has no area; give left < right and top < bottom": ~(boxes[:, 2:] > boxes[:, :2]).all(1),
@@ -43,4 +44,4 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
     if video.misses(times):
         raise AvsalError(f"{path}: its times lie outside the video; give seconds on the video's clock")
-    return FaceTable(path, times, faces, boxes, speaking, typical_step(times))
+    return FaceTable(path, times, faces, tuple(map(str, names)), boxes, speaking, typical_step(times))

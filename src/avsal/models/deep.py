@@ -1,5 +1,6 @@
 """The network's map on key frames, carried between them along the optical flow."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -8,53 +9,78 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.maps import between_keys, centre_gaussian, resample, smooth_in_time, unit_mass
-from avsal.cues.shared_cues import carried, network_frames, scene_maps, slow_flow
+from avsal.cues.flow import slow_flow
+from avsal.cues.scene import carry_along_flow, network_frames, scene_maps
 from avsal.media.clip import Clip
+from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter
 from avsal.vision import network
 
 FITTED = fitted("deep")
+FLOOR = 1e-4  # of a uniform map; powers of smaller values would be denormal numbers, which are slow
+CALIBRATION = ("sharpness", "blur", "center_deviation", "smoothing")  # these apply to our network alone
+CONVENTIONS = ("network_input", "network_output")  # and these to the user's
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deep:
+class Deep(BaseModel):
     """Our small network on single frames, or your own. Does not listen."""
 
     name: ClassVar[str] = "deep"
     sharpness: float = parameter(FITTED["sharpness"], "fitted", "The power that our network's map is raised to", 0, 4)
-    blur: float = parameter(FITTED["blur"], "fitted", "Its blur, over the long side", 0, 1)
-    center_deviation: float = parameter(FITTED["center_deviation"], "fitted", "Its centre bias, over each side", 0.05)
-    smoothing: float = parameter(FITTED["smoothing"], "fitted", "Its smoothing in time, in seconds", 0, 10)
-    network: str = parameter("", "chosen", "An ONNX file to use in place of ours, with none of the above")
-    network_input: str = parameter("imagenet", "chosen", "The scale of its RGB", choices=("imagenet", "unit", "bytes"))
-    network_output: str = parameter("map", "chosen", "What it gives", choices=("map", "log", "logit"))
+    blur: float = parameter(
+        FITTED["blur"], "fitted", "Sigma of the blur of our network's map, as a share of the long side", 0, 1
+    )
+    center_deviation: float = parameter(
+        FITTED["center_deviation"], "fitted", "Sigma of the centre bias on our network, as a share of each side", 0.05
+    )
+    smoothing: float = parameter(
+        FITTED["smoothing"], "fitted", "Sigma of the smoothing in time of our network's map, in seconds", 0, 10
+    )
+    network: str = parameter("", "chosen", "An ONNX file to use in place of our network; its map is used as it is")
+    network_input: str = parameter(
+        "imagenet", "chosen", "How your network wants its RGB scaled", choices=("imagenet", "unit", "bytes")
+    )
+    network_output: str = parameter("map", "chosen", "What your network gives", choices=("map", "log", "logit"))
 
     def __post_init__(self) -> None:
         check_parameters(self)
+        unused, reason = (CALIBRATION, "our network, not to yours") if self.network else (CONVENTIONS, "your `network`")
+        for name in unused:
+            if getattr(self, name) != getattr(Deep, name):
+                raise AvsalError(f"deep: {name} applies only to {reason}; leave it out")
 
-    def maps(self, clip: Clip) -> np.ndarray:
-        slow = carried(clip, self._foreign(clip)) if self.network else self._calibrated(clip)
-        return between_keys(resample(slow, clip.shape), slow_flow(clip)[0], clip.times)
+    @property
+    def files(self) -> Mapping[str, Path]:
+        path = Path(self.network)
+        return {"network": path} if path.is_file() else {}
 
-    def cues(self, clip: Clip) -> dict[str, np.ndarray]:
-        return {"scene": self.maps(clip)}
+    def analyse(self, clip: Clip, request: Request) -> ClipResult:
+        if not (request.maps or request.parts):
+            return ClipResult()
+        slow_maps = carry_along_flow(clip, self._users_key_maps(clip)) if self.network else self._calibrated(clip)
+        maps = between_keys(resample(slow_maps, clip.shape), slow_flow(clip).times, clip.times)
+        return ClipResult(maps=maps if request.maps else None, parts={"scene": maps} if request.parts else {})
 
     def _calibrated(self, clip: Clip) -> np.ndarray:
         """Densities at the times of `slow_flow`. The network learnt from photographs, less their centre bias."""
-        times = slow_flow(clip)[0]
-        steady = smooth_in_time(scene_maps(clip), times, self.smoothing)
-        sharp = resample(np.maximum(steady, 1e-4) ** self.sharpness, clip.coarse_shape, self.blur)
-        return unit_mass(sharp * centre_gaussian(clip.coarse_shape, self.center_deviation))
+        steady = smooth_in_time(scene_maps(clip), slow_flow(clip).times, self.smoothing)
+        sharpened = np.maximum(steady, FLOOR) ** self.sharpness
+        blurred = resample(sharpened, clip.coarse_shape, self.blur)
+        return unit_mass(blurred * centre_gaussian(clip.coarse_shape, self.center_deviation))
 
-    def _foreign(self, clip: Clip) -> np.ndarray:
+    def _users_key_maps(self, clip: Clip) -> np.ndarray:
+        """(key frames, *clip.coarse_shape), from the user's network."""
         path = Path(self.network)
         shape = network.foreign_input_shape(path, clip.shape)
-        maps = []
-        for key in network_frames(clip):
-            output = network.foreign_look(path, clip.rgb(key, shape), self.network_input)
-            if self.network_output != "map":
-                output = np.exp(output - output.max() if self.network_output == "log" else -np.logaddexp(0, -output))
-            elif output.min() < 0:
-                raise AvsalError(f"{path}: gives negative values; add --set network_output=log, or logit")
-            maps.append(resample(output, clip.coarse_shape))
-        return np.stack(maps)
+        outputs = (network.run_foreign(path, clip.rgb(key, shape), self.network_input) for key in network_frames(clip))
+        return np.stack([resample(self._as_map(output), clip.coarse_shape) for output in outputs])
+
+    def _as_map(self, output: np.ndarray) -> np.ndarray:
+        if self.network_output == "log":
+            return np.exp(output - output.max())
+        if self.network_output == "logit":
+            return np.exp(-np.logaddexp(0, -output))  # the logistic function, exact in its lower tail
+        if output.min() < 0:
+            raise AvsalError(f"{self.network}: gives negative values; add --set network_output=log, or logit")
+        return output

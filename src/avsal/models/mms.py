@@ -11,9 +11,11 @@ import numpy as np
 from avsal.audio.spectra import mfccs
 from avsal.core.maps import between_keys, mix_frames, nearest_keys, resample, rescale, smooth_in_time
 from avsal.crossmodal.kcca import READ_OUTS, row_scores
-from avsal.cues.shared_cues import NO_SOUND, forward_flow
+from avsal.cues.flow import forward_flow
+from avsal.cues.notices import NO_SOUND
 from avsal.media.clip import Clip, once_per_clip
 from avsal.models import fusion
+from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter
 from avsal.vision.flow import optical_flow
 from avsal.vision.motion import coarse_difference, velocity_and_acceleration, visible
@@ -21,7 +23,9 @@ from avsal.vision.regions import region_means, segment
 from avsal.vision.surprise import surprise
 
 FITTED = fitted("mms")
-COMPONENTS = ("all", "spatial", "temporal", "audio", "visual")
+PARTS = ("spatial", "temporal", "audio")
+PARTS_OF_COMPONENT = {"all": PARTS, **{name: (name,) for name in PARTS}, "visual": ("spatial", "temporal")}
+COMPONENTS = tuple(PARTS_OF_COMPONENT)
 SPATIAL_SIDE = 54  # pixels on the short side
 SPATIAL_RATE = 4  # frames a second; the map is interpolated between them
 REGION_RATE = 4  # frames a second that are segmented; the others take the nearest one's regions
@@ -31,7 +35,7 @@ FLOOR = 1e-3  # of the peak, so that a blank frame gives a flat map
 
 
 @dataclass(frozen=True, kw_only=True)
-class MMS:
+class MMS(BaseModel):
     """Min et al. 2020: surprise, motion, and the regions that move with the sound. No learned network."""
 
     name: ClassVar[str] = "mms"
@@ -59,13 +63,15 @@ class MMS:
     def __post_init__(self) -> None:
         check_parameters(self)
 
-    def maps(self, clip: Clip) -> np.ndarray:
-        parts = {"spatial": self.spatial, "temporal": self.temporal, "audio": self.audio}
-        joined = parts[self.component](clip) if self.component in parts else self._fused(clip)
-        return rescale(joined, noise=0.05) + FLOOR
-
-    def cues(self, clip: Clip) -> dict[str, np.ndarray]:
-        return {"spatial": self.spatial(clip), "temporal": self.temporal(clip), "audio": self.audio(clip)}
+    def analyse(self, clip: Clip, request: Request) -> ClipResult:
+        needed = PARTS if request.parts else PARTS_OF_COMPONENT[self.component] if request.maps else ()
+        makers = {"spatial": self.spatial, "temporal": self.temporal, "audio": self.audio}
+        parts = {name: makers[name](clip) for name in needed}
+        return ClipResult(
+            maps=self._joined(clip, parts) if request.maps else None,
+            parts=parts if request.parts else {},
+            notices=frozenset([NO_SOUND] if "audio" in needed and clip.sound is None else []),
+        )
 
     def spatial(self, clip: Clip) -> np.ndarray:
         """Eq. 9."""
@@ -104,10 +110,14 @@ class MMS:
         smooth = smooth_in_time(blurred, clip.times[keys], self.audio_smoothing)
         return rescale(between_keys(smooth, clip.times[keys], clip.times), noise=1e-3)
 
-    def _fused(self, clip: Clip) -> np.ndarray:
-        spatial, temporal = self.spatial(clip), self.temporal(clip)
+    def _joined(self, clip: Clip, parts: dict[str, np.ndarray]) -> np.ndarray:
+        joined = parts[self.component] if self.component in PARTS else self._fused(clip, parts)
+        return rescale(joined, noise=0.05) + FLOOR
+
+    def _fused(self, clip: Clip, parts: dict[str, np.ndarray]) -> np.ndarray:
+        spatial, temporal = parts["spatial"], parts["temporal"]
         trust = _audio_trust(clip) if self.component == "all" else 0
-        audio = self.audio(clip) if trust else None
+        audio = parts["audio"] if trust else None
         if self.fusion == "adaptive":
             visual = fusion.fuse_visual(spatial, temporal, self.spatial_tau, self.temporal_tau)
             if audio is None:
@@ -123,7 +133,6 @@ class MMS:
 
 def _audio_trust(clip: Clip) -> float:
     if clip.sound is None:
-        clip.remarks.add(NO_SOUND)
         return 0.0
     return float(np.interp(clip.duration, AUDIO_FADE, (0, 1))) if len(clip.times) >= 8 else 0.0
 

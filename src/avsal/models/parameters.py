@@ -1,39 +1,27 @@
-"""A model's parameters are its dataclass fields. Their help, limits and provenance are declared with them."""
+"""A model's parameters are its dataclass fields. Their help, limits and origin are declared with them."""
 
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import Field, field, fields
+from contextlib import suppress
+from dataclasses import Field, field, fields, is_dataclass, replace
+from functools import lru_cache
 from importlib.resources import files
-from typing import Any, ClassVar, Literal, Protocol
-
-import numpy as np
+from numbers import Integral, Real
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from avsal.core.errors import AvsalError
-from avsal.media.clip import Clip
 
 Origin = Literal["paper", "chosen", "fitted"]
-
-
-class Model(Protocol):
-    """A frozen dataclass with pure functions from a clip to non-negative maps (frames, height, width).
-
-    The maps cover the clip's picture, at any size and scale; the pipeline turns them into densities.
-    """
-
-    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
-    name: ClassVar[str]
-
-    def maps(self, clip: Clip) -> np.ndarray: ...
-
-    def cues(self, clip: Clip) -> dict[str, np.ndarray]:
-        """The maps that `maps` is made of."""
-        ...
+AnyModel = TypeVar("AnyModel")
+TRUTH_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def parameter(
     default: Any, origin: Origin, help: str, low: float = 0, high: float = math.inf, choices: tuple[str, ...] = ()
 ) -> Any:
+    """A dataclass field that `--set` can change: a number from `low` to `high`, or one of `choices`."""
     return field(default=default, metadata={"origin": origin, "help": help, "range": (low, high), "choices": choices})
 
 
@@ -42,33 +30,82 @@ def fitted(name: str) -> dict[str, Any]:
     return json.loads((files("avsal.models") / "fitted" / f"{name}.json").read_text("utf-8"))
 
 
-def check_parameters(model: Model) -> None:
+def check_parameters(model: Any) -> None:
+    """Raise an `AvsalError` if a field of the model is not of its declared type, or lies outside its limits."""
     for declared in fields(model):
-        value, choices = getattr(model, declared.name), declared.metadata.get("choices")
-        if not isinstance(declared.default, int | float | str):
-            valid, wanted = isinstance(value, type(declared.default)), f"a {type(declared.default).__name__}"
-        elif declared.type in (int, float):
-            low, high = declared.metadata["range"]
-            kinds = (int, np.integer) if declared.type is int else (int, float, np.number)
-            valid = isinstance(value, kinds) and low <= value <= high and math.isfinite(value)  # type: ignore[attr-defined]
-            wanted = f"a {'whole ' * (declared.type is int)}number from {low:g} to {high:g}"
-        else:
-            valid, wanted = not choices or value in choices, f"one of {', '.join(choices or ())}"
-        if not valid:
+        value = getattr(model, declared.name)
+        if wanted := _what_is_wanted(declared, _field_types(model.__class__)[declared.name], value):
             raise AvsalError(f"{model.name}: {declared.name} cannot be {value!r}; give {wanted}")
 
 
-def build(kind: type[Model], values: Mapping[str, object]) -> Model:
-    """Make a model from values that may still be text, as `--set` gives them."""
-    declared = {item.name: item.type for item in fields(kind)}
-    converted = dict(values)
-    for name, value in values.items():
-        if name not in declared:
-            raise AvsalError(f"{kind.name}: has no parameter {name!r}; choose from {', '.join(declared)}")
-        number = declared[name]
-        if isinstance(value, str) and number in (int, float):
-            try:
-                converted[name] = int(value) if number is int else float(value)
-            except ValueError:
-                continue  # `check_parameters` says what is wanted
-    return kind(**converted)
+def from_text(kind: Any, values: Mapping[str, object]) -> dict[str, Any]:
+    """`values` for the fields of the class `kind`, with text, as `--set` gives it, turned into each field's type."""
+    types = _field_types(kind)
+    for name in values:
+        if name not in types:
+            raise AvsalError(f"{kind.name}: has no parameter {name!r}; choose from {', '.join(types)}")
+    return {name: _parsed(value, types[name]) if isinstance(value, str) else value for name, value in values.items()}
+
+
+def with_parameters(model: AnyModel, values: Mapping[str, object]) -> AnyModel:
+    """A copy of the model with those values, which may be text."""
+    return replace(model, **from_text(model.__class__, values))  # type: ignore[type-var]
+
+
+def field_values(model: Any) -> dict[str, Any]:
+    """Each field's value. A field that is itself a dataclass becomes a dict, with its class's name under "class"."""
+    values = {declared.name: getattr(model, declared.name) for declared in fields(model)} if is_dataclass(model) else {}
+    parts = {name: value for name, value in values.items() if is_dataclass(value)}
+    return values | {name: {"class": type(part).__name__, **field_values(part)} for name, part in parts.items()}
+
+
+@lru_cache(maxsize=32)
+def _field_types(kind: Any) -> dict[str, tuple[Any, ...]]:
+    """The types that each field may have."""
+    return {declared.name: _alternatives(_annotation(kind, declared)) for declared in fields(kind)}
+
+
+def _annotation(kind: type, declared: Field[Any]) -> Any:
+    """Under `from __future__ import annotations` it is text. Each is resolved alone, so one cannot spoil the rest."""
+    owner = next(base for base in kind.__mro__ if declared.name in getattr(base, "__annotations__", {}))
+    alone = type(owner.__name__, (), {"__annotations__": {"field": declared.type}, "__module__": owner.__module__})
+    try:
+        return get_type_hints(alone)["field"]
+    except NameError:  # a name that only the type checker imports
+        return Any
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _parsed(text: str, types: tuple[Any, ...]) -> object:
+    """Text that does not parse is left as it is, and `check_parameters` then says what is wanted."""
+    if str in types:
+        return text
+    if bool in types:
+        return TRUTH_WORDS.get(text.lower(), text)
+    for number in (kind for kind in (int, float) if kind in types):
+        with suppress(ValueError):
+            return number(text)
+    return text
+
+
+def _what_is_wanted(declared: Field[Any], types: tuple[Any, ...], value: Any) -> str | None:
+    """None if the value will do."""
+    if value is None and type(None) in types:
+        return None
+    if choices := declared.metadata.get("choices"):
+        return None if value in choices else f"one of {', '.join(map(str, choices))}"
+    if (float in types or int in types) and str not in types:
+        low, high = declared.metadata.get("range", (-math.inf, math.inf))
+        number, noun = (Real, "number") if float in types else (Integral, "whole number")
+        valid = isinstance(value, number) and math.isfinite(value) and low <= float(value) <= high
+        return None if valid else f"a {noun} from {low:g} to {high:g}"
+    if bool in types:
+        return None if value in (True, False) else "true or false"
+    if str in types:
+        return None  # a path may stand for its text
+    with suppress(TypeError):  # some annotations, such as `list[int]`, cannot be checked
+        return None if isinstance(value, types) else f"a {types[0].__name__}"
+    return None

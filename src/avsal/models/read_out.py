@@ -4,28 +4,37 @@ Each part is a product of powers of the cues, so its logarithm is linear in the 
 """
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from avsal.core.maps import cell_centres, centre_gaussian, logistic
-from avsal.media.geometry import Shape
+from avsal.core.maps import Shape, cell_centres, centre_gaussian, logistic, paint_gaussians
+from avsal.cues.face_features import USUAL_SIZE
 from avsal.models.parameters import fitted, parameter
-from avsal.vision.faces import blobs
 
 FITTED = fitted("full")
-FACE_CLUES = ("network", "size", "off_center", "confidence", "stirring", "speed", "age")
-HALO = 0.03  # of the long side
-SETTLING = 0.5  # seconds in which the pull of the centre after a cut falls by a factor of e
+WEIGHT_LIMIT = 20  # no weight may be further from 0
+LOG_MASS_LIMIT = 30  # no factor of a mass is further from 1 than e to this power, so float32 holds any mixture
+LOG_RANGE = 25  # nats under its peak at which a part is floored, to keep clear of denormal numbers
+LEAST_CONTRAST = 1e-4  # of motion against the rest of the picture, so that its logarithm exists
+CUT_SETTLING = 0.5  # seconds in which the pull of the centre after a cut falls by a factor of e
+HEAD_START = 0.05  # seconds added to the time since a cut, so that faces have some mass in a shot's first frame
+AIMED_SIZES = (0.06, 0.22)  # long sides: the range of face sizes over which the aim of gaze changes
+HALO = 0.03  # long sides: the sigma that a loose look at a face adds to a tight one's
+LEAST_SIGMA = 0.5  # cells
 
 
 def _weight(name: str, help: str) -> float:
-    return parameter(FITTED[name], "fitted", help, -20, 20)
+    return parameter(FITTED[name], "fitted", help, -WEIGHT_LIMIT, WEIGHT_LIMIT)
 
 
-@dataclass(frozen=True)
+def _chosen(default: float, help: str) -> float:
+    return parameter(default, "chosen", help, -WEIGHT_LIMIT, WEIGHT_LIMIT)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scenery:
-    """Cues that are maps, on the coarse grid at a few frames a second. The first axis is frames."""
+    """Cues on the coarse grid at a few frames a second: (frames, height, width), or (frames,) for the last two."""
 
     log_scene: np.ndarray  # the network's map, over a uniform one
     log_wide_scene: np.ndarray  # the same, blurred
@@ -33,134 +42,173 @@ class Scenery:
     listeners: np.ndarray  # up to 1 on the faces of those who keep quiet while another is heard
     source: np.ndarray  # where the sound comes from; sums to how far that is trusted
     busy: np.ndarray  # from 0 to 1: how much of the picture moves, the camera's motion included
-    since_cut: np.ndarray
+    since_cut: np.ndarray  # seconds
 
     def at(self, frames: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[frames] for field in fields(self)))
+        """Only the frames of those indices."""
+        return type(self)(**{field.name: getattr(self, field.name)[frames] for field in fields(self)})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class People:
-    """Cues of each face. The first two axes are tracks and frames; lengths are over the picture's long side."""
+    """Cues of each face, (tracks, frames) unless marked. Lengths are in long sides of the picture."""
 
-    eyes: np.ndarray  # x and y
-    mouth: np.ndarray
+    eyes: np.ndarray  # (tracks, frames, 2): x and y
+    mouth: np.ndarray  # (tracks, frames, 2)
     size: np.ndarray
-    speed: np.ndarray  # a second
-    clues: np.ndarray  # FACE_CLUES
+    speed: np.ndarray  # long sides a second
     presence: np.ndarray  # from 0 to 1
-    speaking: np.ndarray  # heard and unheard, from 0 to 1, a moment ago
-    since_cut: np.ndarray  # (1, frames)
+    heard: np.ndarray  # the probability that it had the turn a moment ago, and was heard
+    unheard: np.ndarray  # the probability that it only seemed to speak then
+    since_cut: np.ndarray  # (1, frames), in seconds
+    # The functions of these names in cues/face_features.py say what each is.
+    log_network_mass: np.ndarray
+    log_size: np.ndarray
+    centrality: np.ndarray
+    log_confidence: np.ndarray
+    log_mouth_motion: np.ndarray
+    log_speed: np.ndarray
+    log_time_in_view: np.ndarray
 
     def at(self, frames: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[:, frames] for field in fields(self)))
+        """Only the frames of those indices."""
+        return type(self)(**{field.name: getattr(self, field.name)[:, frames] for field in fields(self)})
+
+
+class Gaussians(NamedTuple):
+    """As `paint_gaussians` takes them."""
+
+    centres: np.ndarray  # (count, frames, 2): x and y in cells
+    sigmas: np.ndarray  # (count, frames, 2)
+    masses: np.ndarray  # (count, frames)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOut:
-    """The weights. Masses are logarithms, relative to the scene's."""
+    """The weights. A log mass is relative to the scene part, whose mass is 1."""
 
-    scene_sharpness: float = _weight("scene_sharpness", "The power of the network's map in the scene part")
-    scene_context: float = _weight("scene_context", "The power of its blurred copy there")
-    scene_softening: float = _weight("scene_softening", "How much of that power passes to the copy in a busy picture")
-    scene_motion: float = _weight("scene_motion", "The power of motion there")
-    scene_pull: float = _weight("scene_pull", "The pull of the centre there")
-    scene_listeners: float = _weight("scene_listeners", "How much it and the motion part turn from listeners")
-    motion_mass: float = _weight("motion_mass", "The mass of the motion part")
-    motion_sharpness: float = _weight("motion_sharpness", "The power of motion in it")
-    motion_scene: float = _weight("motion_scene", "The power of the network's map in it")
-    motion_pull: float = _weight("motion_pull", "The pull of the centre in it")
-    motion_gain: float = _weight("motion_gain", "How its mass grows as motion stands out more")
-    center_mass: float = _weight("center_mass", "The mass of the centre part")
-    center_spread: float = _weight("center_spread", "The logarithm of its deviation, over each side")
-    cut_mass: float = _weight("cut_mass", "The mass of the return to the centre, at a cut")
-    cut_spread: float = _weight("cut_spread", "The logarithm of its deviation")
-    source_mass: float = parameter(1.0, "chosen", "The mass of a trusted sound source that is not a speaker", -20, 20)
-    face_mass: float = _weight("face_mass", "The mass of a face")
-    face_network: float = _weight("face_network", "The power of the network's mass on that face")
-    face_size: float = _weight("face_size", "The power of its size")
-    face_off_center: float = _weight("face_off_center", "The pull of the centre on it")
-    face_confidence: float = _weight("face_confidence", "The power of the detector's confidence")
-    face_stirring: float = _weight("face_stirring", "The power of the change at its mouth")
-    face_speed: float = _weight("face_speed", "The power of its speed over the picture")
-    face_age: float = _weight("face_age", "The power of how long it stays in view")
-    face_crowding: float = _weight("face_crowding", "The log odds that faces share one mass rather than add theirs")
-    face_delay: float = _weight("face_delay", "The logarithm of the seconds that gaze takes to find faces after a cut")
+    scene_sharpness: float = _weight("scene_sharpness", "Power of the network's map in the scene part")
+    scene_context: float = _weight("scene_context", "Power of the network's blurred map in the scene part")
+    scene_softening: float = _weight("scene_softening", "Power moved from the sharp to the blurred map when all moves")
+    scene_motion: float = _weight("scene_motion", "Power of motion in the scene part")
+    scene_pull: float = _weight("scene_pull", "Strength of the centre bias in the scene part")
+    scene_listeners: float = _weight("scene_listeners", "How much the scene and motion parts avoid listeners' faces")
+    motion_mass: float = _weight("motion_mass", "Log mass of the motion part")
+    motion_sharpness: float = _weight("motion_sharpness", "Power of motion in the motion part")
+    motion_scene: float = _weight("motion_scene", "Power of the network's map in the motion part")
+    motion_pull: float = _weight("motion_pull", "Strength of the centre bias in the motion part")
+    motion_gain: float = _weight("motion_gain", "Power of motion's contrast in the mass of the motion part")
+    center_mass: float = _weight("center_mass", "Log mass of the steady centre bias")
+    center_spread: float = _weight("center_spread", "Log sigma of the steady centre bias, as a share of each side")
+    cut_mass: float = _weight("cut_mass", "Log mass of the return to the centre at a cut")
+    cut_spread: float = _weight("cut_spread", "Log sigma of the return to the centre at a cut, as a share of each side")
+    source_mass: float = _chosen(1.0, "Log mass of a trusted sound source that is not a speaker")
+    face_mass: float = _weight("face_mass", "Log mass of a usual face")
+    face_network: float = _weight("face_network", "Power of the network's map on a face, in that face's mass")
+    face_size: float = _weight("face_size", "Power of a face's size in its mass")
+    face_off_center: float = _weight("face_off_center", "Strength of the centre bias in a face's mass")
+    face_confidence: float = _weight("face_confidence", "Power of the detector's confidence in a face's mass")
+    face_mouth_motion: float = _weight("face_mouth_motion", "Power of a face's mouth motion in its mass")
+    face_speed: float = _weight("face_speed", "Power of a face's speed over the picture in its mass")
+    face_age: float = _weight("face_age", "Power of a face's time in view in its mass")
+    face_crowding: float = _weight("face_crowding", "Log odds that faces share one mass rather than add theirs")
+    face_delay: float = _weight("face_delay", "Log of the seconds that gaze takes to find faces after a cut")
     face_aim: float = _weight("face_aim", "Where on a face gaze falls, from the eyes at 0 to the mouth at 1")
-    face_aim_size: float = _weight("face_aim_size", "How that moves with the logarithm of its size")
-    face_width: float = _weight("face_width", "The logarithm of its deviation across, over the face's size")
-    face_height: float = _weight("face_height", "And down")
-    face_scatter: float = _weight("face_scatter", "The logarithm of the least deviation, over the long side")
-    face_smear: float = _weight("face_smear", "The logarithm of the seconds of its travel that gaze spreads over")
-    face_halo: float = _weight("face_halo", "The log odds that a look at a face lands loosely around it")
-    speaker_gain: float = _weight("speaker_gain", "What being heard adds to the logarithm of a face's mass")
+    face_aim_size: float = _weight("face_aim_size", "How far gaze moves towards the mouth with the log size of a face")
+    face_width: float = _weight("face_width", "Log sigma of gaze across a face, as a share of the face's size")
+    face_height: float = _weight("face_height", "Log sigma of gaze down a face, as a share of the face's size")
+    face_scatter: float = _weight("face_scatter", "Log sigma of gaze on the smallest face, as a share of the long side")
+    face_smear: float = _weight("face_smear", "Log of the seconds of a moving face's path that gaze spreads over")
+    face_halo: float = _weight("face_halo", "Log odds that a look at a face lands loosely around it")
+    speaker_gain: float = _weight("speaker_gain", "What being heard adds to the log mass of a face")
     # The viewers that these were fitted on probably had no sound, and viewers who hear look at speakers more.
-    speaker_hearing: float = parameter(
-        0.4, "chosen", "Added to it and to scene_listeners, for viewers who hear", -20, 20
-    )
-    speaker_seen: float = _weight("speaker_seen", "What only seeming to speak adds")
+    speaker_hearing: float = _chosen(0.4, "Added to speaker_gain and scene_listeners, for viewers who hear the sound")
+    speaker_seen: float = _weight("speaker_seen", "What seeming to speak, unheard, adds to the log mass of a face")
 
     def scenery_parts(self, cues: Scenery) -> dict[str, np.ndarray]:
-        shape = cues.log_scene.shape[1:]
-        off_center = cell_centres(shape[0])[:, None] ** 2 + cell_centres(shape[1]) ** 2
-        passed = (self.scene_softening * cues.busy)[:, None, None]
-        ignored = (self.scene_listeners + self.speaker_hearing) * cues.listeners
-        scene = _softmax(
-            (self.scene_sharpness - passed) * cues.log_scene + (self.scene_context + passed) * cues.log_wide_scene
-            + self.scene_motion * cues.log_motion - self.scene_pull * off_center - ignored
-        )  # fmt: skip
-        motion = _softmax(
-            self.motion_sharpness * cues.log_motion
-            + self.motion_scene * cues.log_scene
-            - self.motion_pull * off_center
-            - ignored
-        )
-        # In a picture at rest the motion part would be a second scene part, so it gets no mass.
-        standing_out = (motion * cues.log_motion).sum((1, 2)) - cues.log_motion.mean((1, 2))
-        motion_mass = np.exp(self.motion_mass) * np.maximum(standing_out, 1e-4) ** self.motion_gain
-        steady, returning = (
-            centre_gaussian(shape, np.exp(spread).item()) for spread in (self.center_spread, self.cut_spread)
-        )
-        cut_mass = np.exp(self.cut_mass - np.minimum(cues.since_cut / SETTLING, 30))
+        """The four parts that are not faces, each (frames, height, width) and summing to its mass."""
+        rows, columns = cues.log_scene.shape[1:]
+        squared_radius = cell_centres(rows)[:, None] ** 2 + cell_centres(columns) ** 2
+        listeners = (self.scene_listeners + self.speaker_hearing) * cues.listeners
         return {
-            "scene": scene,
-            "motion": _scaled(motion, motion_mass),
+            "scene": self._scene_part(cues, log_prior=-self.scene_pull * squared_radius - listeners),
+            "motion": self._motion_part(cues, log_prior=-self.motion_pull * squared_radius - listeners),
             "source": cues.source * np.float32(np.exp(self.source_mass)),
-            "center": steady * np.float32(np.exp(self.center_mass) / steady.sum())
-            + _scaled(returning / returning.sum(), cut_mass),
+            "center": self._center_part(cues),
         }
+
+    def _scene_part(self, cues: Scenery, log_prior: np.ndarray) -> np.ndarray:
+        softening = (self.scene_softening * cues.busy)[:, None, None]
+        sharp = (self.scene_sharpness - softening) * cues.log_scene
+        wide = (self.scene_context + softening) * cues.log_wide_scene
+        return _softmax(sharp + wide + self.scene_motion * cues.log_motion + log_prior)
+
+    def _motion_part(self, cues: Scenery, log_prior: np.ndarray) -> np.ndarray:
+        density = _softmax(self.motion_sharpness * cues.log_motion + self.motion_scene * cues.log_scene + log_prior)
+        # In a picture at rest this would be a second scene part, so its mass follows how far motion stands out.
+        contrast = (density * cues.log_motion).sum((1, 2)) - cues.log_motion.mean((1, 2))
+        log_mass = self.motion_mass + self.motion_gain * np.log(np.maximum(contrast, LEAST_CONTRAST))
+        return _with_mass(density, log_mass)
+
+    def _center_part(self, cues: Scenery) -> np.ndarray:
+        shape = cues.log_scene.shape[1:]
+        steady = centre_gaussian(shape, float(np.exp(self.center_spread)))
+        after_cut = centre_gaussian(shape, float(np.exp(self.cut_spread)))
+        steady_part = _with_mass(steady / steady.sum(), np.array([self.center_mass]))
+        return steady_part + _with_mass(after_cut / after_cut.sum(), self.cut_mass - cues.since_cut / CUT_SETTLING)
 
     def face_masses(self, people: People) -> dict[str, np.ndarray]:
         """(tracks, frames): what each face draws as a face, and what it draws on top of that by speaking."""
-        weights = [getattr(self, f"face_{clue}") for clue in FACE_CLUES]
-        plain = people.presence * np.exp(people.clues @ weights)
-        total = plain * np.exp(people.speaking @ (self.speaker_gain + self.speaker_hearing, self.speaker_seen))
-        found = 1 - np.exp(-(people.since_cut + 0.05) / np.exp(self.face_delay))
-        scale = np.exp(self.face_mass) * found / (1 + total.sum(0)) ** logistic(np.array(self.face_crowding))
-        return {"faces": scale * np.minimum(plain, total), "speaker": scale * np.maximum(total - plain, 0)}
+        log_appeal = (
+            self.face_network * people.log_network_mass
+            + self.face_size * people.log_size
+            + self.face_off_center * people.centrality
+            + self.face_confidence * people.log_confidence
+            + self.face_mouth_motion * people.log_mouth_motion
+            + self.face_speed * people.log_speed
+            + self.face_age * people.log_time_in_view
+        )
+        log_speech_gain = (self.speaker_gain + self.speaker_hearing) * people.heard + self.speaker_seen * people.unheard
+        if_silent = people.presence * _bounded_exp(log_appeal)
+        with_speech = people.presence * _bounded_exp(log_appeal + log_speech_gain)
 
-    def face_blobs(self, people: People, masses: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The centres, deviations and masses of a tight and a loose Gaussian for each face, on a grid `side` long."""
-        aim = self.face_aim + self.face_aim_size * np.log(people.size.clip(0.06, 0.22) / 0.1)
+        share_found = 1 - np.exp(-(people.since_cut + HEAD_START) / np.exp(self.face_delay))
+        crowding = (1 + with_speech.sum(0)) ** logistic(np.array(self.face_crowding))
+        scale = np.exp(self.face_mass) * share_found / crowding
+        return {
+            "faces": scale * np.minimum(if_silent, with_speech),
+            "speaker": scale * np.maximum(with_speech - if_silent, 0),
+        }
+
+    def face_gaussians(self, people: People, masses: np.ndarray, long_side: int) -> Gaussians:
+        """A tight and a loose Gaussian for each face, from (tracks, frames) masses, with `long_side` in cells."""
+        aim = self.face_aim + self.face_aim_size * np.log(people.size.clip(*AIMED_SIZES) / USUAL_SIZE)
         centres = people.eyes + aim[..., None] * (people.mouth - people.eyes)
-        least = np.hypot(np.exp(self.face_scatter), np.exp(self.face_smear) * people.speed)[..., None]
-        tight = np.hypot(people.size[..., None] * np.exp([self.face_width, self.face_height]), least)
-        loose, share = np.hypot(tight, HALO), logistic(np.array(self.face_halo))
-        deviations = np.maximum(side * np.concatenate([tight, loose]), 0.5)
-        return (
-            side * np.concatenate([centres, centres]),
-            deviations,
-            np.concatenate([(1 - share) * masses, share * masses]),
+
+        over_the_face = people.size[..., None] * np.exp([self.face_width, self.face_height])
+        scatter = np.hypot(np.exp(self.face_scatter), np.exp(self.face_smear) * people.speed)
+        tight = np.hypot(over_the_face, scatter[..., None])
+        loose = np.hypot(tight, HALO)
+        loose_share = logistic(np.array(self.face_halo))
+        return Gaussians(
+            centres=long_side * np.concatenate([centres, centres]),
+            sigmas=np.maximum(long_side * np.concatenate([tight, loose]), LEAST_SIGMA),
+            masses=np.concatenate([(1 - loose_share) * masses, loose_share * masses]),
         )
 
     def paint_faces(self, people: People, masses: np.ndarray, shape: Shape) -> np.ndarray:
-        return blobs(*self.face_blobs(people, masses, max(shape)), shape)
+        """(frames, *shape) maps in which each face has its mass, from (tracks, frames)."""
+        return paint_gaussians(*self.face_gaussians(people, masses, max(shape)), shape)
 
 
 def _softmax(logs: np.ndarray) -> np.ndarray:
-    values = np.exp(np.maximum(logs - logs.max((1, 2), keepdims=True), -25))
+    values = np.exp(np.maximum(logs - logs.max((1, 2), keepdims=True), -LOG_RANGE))
     return values / values.sum((1, 2), keepdims=True)
 
 
-def _scaled(maps: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    return maps * masses.astype(np.float32)[:, None, None]
+def _bounded_exp(logs: np.ndarray) -> np.ndarray:
+    return np.exp(logs.clip(-LOG_MASS_LIMIT, LOG_MASS_LIMIT))
+
+
+def _with_mass(densities: np.ndarray, log_masses: np.ndarray) -> np.ndarray:
+    return densities * _bounded_exp(log_masses).astype(np.float32)[:, None, None]

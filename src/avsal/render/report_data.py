@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from avsal.core.maps import to_bytes
-from avsal.cues.speakers import sound_envelope
+from avsal.cues.speech import sound_envelope
 from avsal.engine.runner import to_densities
 from avsal.engine.sightings import ClipFaces, FaceJoiner, TurnFinder, clip_faces
 from avsal.gaze import Gaze

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from avsal.gaze.align import Stimulus
 from avsal.gaze.frame_readers import numbered_files
 from avsal.media.clip import Clip
 from avsal.media.source import Source, Video
-from avsal.models import DEFAULT_MODEL, Model
+from avsal.models import DEFAULT_MODEL, Model, parameter_values
 from avsal.models.center import Center
 from avsal.scoring.cases import Case, GazeLike, Progress, each_notice_once, find_cases, run_cases
 from avsal.scoring.protocols import Protocol, get_protocol
@@ -87,7 +87,7 @@ def evaluate(
         if "sauc" in plan.protocol.metrics and plan.protocol.negatives == "other videos":
             plan = _with_shuffled_points(plan, cases, scheduler, threads)
         results, failed = run_cases(partial(_score_video, plan), cases, scheduler, threads, progress)
-    about = {name: {"model": each.name, "parameters": asdict(each)} for name, each in models.items()}
+    about = {name: {"model": each.name, "parameters": parameter_values(each)} for name, each in models.items()}
     base = reference or plan.names[0]
     variants = {f"{name} {change}": name for name in models for change in plan.sound_changes}
     return Evaluation(

@@ -1,9 +1,10 @@
 """From the network's face head to face tracks.
 
-A face is a row of `FIELDS`: the box's centre and size, the mouth, the point between the eyes, and a confidence.
+A face is a row of `FIELDS` numbers: x and y of the box's centre, its width and height, x and y of the mouth and of
+the point between the eyes, and a confidence from 0 to 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -11,19 +12,39 @@ import numpy as np
 from avsal.core.maps import between_keys, smooth_in_time
 from avsal.vision.network import STRIDE
 
-CENTRE, SIZE, MOUTH, EYES, CONFIDENCE, FIELDS = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8), 8, 9
+CENTRE, SIZE, MOUTH, EYES = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8)
+CONFIDENCE = 8
+FIELDS = 9
+
+# Where a frontal face has its features: x and y from the box's centre, over its width and height.
+USUAL_MOUTH = (0, 0.25)
+USUAL_EYES = (0, -0.12)
+
+# Detection.
 WEAKEST = 0.2  # confidence that can continue a track
-SURE = 0.45  # and that a track's better half must average
+HEAD_SIZE = 32  # input pixels: the head gives the logarithm of a box's sides over this
+LOG_SIZE_LIMIT = 4
+LOGIT_LIMIT = 30  # so that its exponential fits a float32
+SAME_FACE = 0.45  # of a box's sides: a weaker peak this near to its centre is the same face
+
+# Tracking.
+SURE = 0.45  # confidence that the better half of a track must average
+SEEN_ONCE_PENALTY = 0.15  # more that is asked of a face found in only one of several key frames
 LONGEST_GAP = 1.5  # seconds that a face may go unseen within a track
-MOST_FACES = 64
+# What a match, which starts at 1, loses: for each summed size of the two boxes between them, and for each key missed.
+DISTANCE_COST = 1.2
+DISTANCE_COST_AFTER_GAP = 2.5  # higher, or the boxes that fill the gap would cross empty picture
+MISSED_KEY_COST = 0.05
+TRACK_SMOOTHING = 0.12  # sigma, in seconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tracks:
     """Faces through a clip. Where a face is absent, its nearest known values stand in."""
 
     faces: np.ndarray  # (tracks, frames, FIELDS), in map cells
-    present: np.ndarray  # (tracks, frames)
+    present: np.ndarray  # (tracks, frames) flags
+    names: tuple[str, ...] | None = None  # the user's own, where a table gave the faces
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -35,112 +56,124 @@ class Tracks:
 
 
 def corners(faces: np.ndarray) -> np.ndarray:
-    """Left, top, right, bottom."""
-    return np.concatenate([faces[..., CENTRE] - faces[..., SIZE] / 2, faces[..., CENTRE] + faces[..., SIZE] / 2], -1)
+    """From (..., FIELDS) to (..., 4): left, top, right and bottom."""
+    centre, half = faces[..., CENTRE], faces[..., SIZE] / 2
+    return np.concatenate([centre - half, centre + half], -1)
 
 
 def from_corners(boxes: np.ndarray) -> np.ndarray:
-    """Faces from bare boxes, with the mouth and eyes where a frontal face has them."""
+    """From bare (count, 4) boxes to (count, FIELDS), with the mouth and eyes where a frontal face has them."""
     centre, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    return np.column_stack([centre, size, centre + size * (0, 0.25), centre - size * (0, 0.12), np.ones(len(boxes))])
+    return np.column_stack([centre, size, centre + size * USUAL_MOUTH, centre + size * USUAL_EYES, np.ones(len(boxes))])
+
+
+def scaled(faces: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """(..., FIELDS) faces with every x and y multiplied by the two `factors`."""
+    return faces * np.append(np.tile(factors, CONFIDENCE // 2), 1)
 
 
 def overlap(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Intersection over union of each pair of corner boxes."""
-    low, high = np.maximum(one[:, None, :2], other[:, :2]), np.minimum(one[:, None, 2:], other[:, 2:])
-    shared = np.maximum(high - low, 0).prod(2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (one, other)]
-    return shared / (areas[0][:, None] + areas[1] - shared + 1e-9)
+    """Intersection over union, (m, n), of each pair from (m, 4) and (n, 4) corner boxes."""
+    top_left = np.maximum(one[:, None, :2], other[:, :2])
+    bottom_right = np.minimum(one[:, None, 2:], other[:, 2:])
+    intersection = np.maximum(bottom_right - top_left, 0).prod(2)
+    one_area, other_area = ((boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (one, other))
+    return intersection / (one_area[:, None] + other_area - intersection + 1e-9)
 
 
 def pair_up(affinity: np.ndarray, least: float) -> dict[int, int]:
-    """Each column's row, best pairs first, using each row once."""
+    """Each column's row in a (rows, columns) table: best pairs first, each row once, and only those over `least`."""
     rows, columns = np.nonzero(affinity > least)
+    order = np.argsort(-affinity[rows, columns], kind="stable")
     pairs: dict[int, int] = {}
-    for best in np.argsort(-affinity[rows, columns], kind="stable"):
-        if columns[best] not in pairs and rows[best] not in pairs.values():
-            pairs[int(columns[best])] = int(rows[best])
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if column not in pairs and row not in pairs.values():
+            pairs[column] = row
     return pairs
 
 
-def detect(head: np.ndarray) -> np.ndarray:
-    """Faces in input pixels, from the head's centre logits and eight shape channels."""
-    heat = 1 / (1 + np.exp(-head[0].clip(-30, 30)))
-    rows, columns = np.nonzero((heat > WEAKEST) & (heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))))
+def detect(head: np.ndarray, weakest: float = WEAKEST) -> np.ndarray:
+    """(count, FIELDS) faces in input pixels, surest first, from the network's (9, rows, columns) face head."""
+    confidence = 1 / (1 + np.exp(-head[0].clip(-LOGIT_LIMIT, LOGIT_LIMIT)))
+    is_peak = confidence >= cv2.dilate(confidence, np.ones((3, 3), np.uint8))
+    rows, columns = np.nonzero(is_peak & (confidence > weakest))
     if not len(rows):
         return np.empty((0, FIELDS))
-    # Each cell around a peak makes its own estimate; their weighted mean is much steadier than the peak's.
-    y = (rows[:, None] + np.repeat([-1, 0, 1], 3)).clip(0, heat.shape[0] - 1)
-    x = (columns[:, None] + np.tile([-1, 0, 1], 3)).clip(0, heat.shape[1] - 1)
-    shapes = head[1:, y, x].transpose(1, 2, 0)
-    size = 32 * np.exp(shapes[..., 2:4].clip(-4, 4))
+
+    # Each of the nine cells around a peak makes its own estimate, and the surer ones count for more in their mean.
+    y = (rows[:, None] + np.repeat([-1, 0, 1], 3)).clip(0, confidence.shape[0] - 1)
+    x = (columns[:, None] + np.tile([-1, 0, 1], 3)).clip(0, confidence.shape[1] - 1)
+    weights = confidence[y, x, None] ** 2
+    means = (_estimates(head, y, x) * weights).sum(1) / weights.sum(1)
+
+    faces = np.column_stack([means, confidence[rows, columns]])
+    return _without_duplicates(faces[np.argsort(-faces[:, CONFIDENCE], kind="stable")])
+
+
+def _estimates(head: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """(*y.shape, 8): the face that each cell sees. The head gives offsets in units of the face's own size."""
+    channels = np.moveaxis(head[1:, y, x], 0, -1)
+    size = HEAD_SIZE * np.exp(channels[..., SIZE].clip(-LOG_SIZE_LIMIT, LOG_SIZE_LIMIT))
     side = np.sqrt(size.prod(-1, keepdims=True))
-    centre = (np.stack([x, y], -1) + 0.5) * STRIDE + shapes[..., :2] * side
-    votes = np.concatenate([centre, size, centre + shapes[..., 4:6] * side, centre + shapes[..., 6:] * side], -1)
-    weights = heat[y, x, None] ** 2
-    faces = np.column_stack([(votes * weights).sum(1) / weights.sum(1), heat[rows, columns]])
-    faces = faces[np.argsort(-faces[:, CONFIDENCE], kind="stable")[:MOST_FACES]]
-    within = (np.abs(faces[:, None, CENTRE] - faces[:, CENTRE]) < 0.45 * faces[:, None, SIZE]).all(2)
-    return faces[~np.triu(within | within.T, 1).any(0)]
+    centre = (np.stack([x, y], -1) + 0.5) * STRIDE + channels[..., CENTRE] * side
+    mouth = centre + channels[..., MOUTH] * side
+    eyes = centre + channels[..., EYES] * side
+    return np.concatenate([centre, size, mouth, eyes], -1)
 
 
-def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray) -> Tracks:
-    """Join each key frame's faces into tracks, drop the doubtful ones, fill their gaps and smooth them."""
-    chains: list[list[tuple[int, np.ndarray]]] = []
-    for key, found in enumerate(detections):
-        live = [
-            chain
-            for chain in chains
-            if chain[-1][0] == key - 1 or key_times[key] - key_times[chain[-1][0]] <= LONGEST_GAP
-        ]
-        last = np.array([chain[-1][1] for chain in live]).reshape(-1, FIELDS)
-        # Nearness rather than overlap: a walking face can move its own width between key frames.
-        apart = np.linalg.norm(
-            (last[:, None, CENTRE] - found[:, CENTRE]) / (last[:, None, SIZE] + found[:, SIZE]), axis=2
-        )
-        growth = np.abs(np.log(last[:, None, SIZE] / found[:, SIZE])).mean(2)
-        age = np.array([key - chain[-1][0] - 1 for chain in live])[:, None]
-        # After a gap it must be nearly where it was, or the filled-in boxes would cross empty picture.
-        pairs = pair_up(1 - np.where(age > 0, 2.5, 1.2) * apart - growth - 0.05 * age, 0)
-        for index, face in enumerate(found):
-            if index in pairs:
-                live[pairs[index]].append((key, face))
-            else:
-                chains.append([(key, face)])
+def _without_duplicates(faces: np.ndarray) -> np.ndarray:
+    """Non-maximum suppression, of faces that come surest first."""
+    distances = np.abs(faces[:, None, CENTRE] - faces[:, CENTRE])
+    within = (distances < SAME_FACE * faces[:, None, SIZE]).all(2)
+    has_surer_twin = np.triu(within | within.T, 1).any(0)
+    return faces[~has_surer_twin]
+
+
+@dataclass
+class _Chain:
+    """One face's detections so far."""
+
+    keys: list[int] = field(default_factory=list)
+    faces: list[np.ndarray] = field(default_factory=list)
+
+
+def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray, sure: float = SURE) -> Tracks:
+    """Join each key frame's (count, FIELDS) faces into tracks over `times`; drop the doubtful, fill gaps and smooth."""
     # A face is taken to come and go halfway between the key frames that do and do not show it.
     edges = np.r_[-np.inf, (key_times[:-1] + key_times[1:]) / 2, np.inf]
     faces, present = [], []
-    for chain in chains:
-        keys, values = np.array([key for key, _ in chain]), np.array([face for _, face in chain])
-        better = np.sort(values[:, CONFIDENCE])[len(keys) // 2 :].mean()
-        if better >= SURE + 0.15 * (len(keys) == 1 < len(key_times)):
-            faces.append(between_keys(smooth_in_time(values, key_times[keys], 0.12), key_times[keys], times))
-            present.append((times >= edges[keys[0]]) & (times <= edges[keys[-1] + 1]))
-    return _as_tracks(faces, present, len(times))
+    for chain in _chains(detections, key_times):
+        seen, seen_times = np.array(chain.faces), key_times[chain.keys]
+        better_half = np.sort(seen[:, CONFIDENCE])[len(seen) // 2 :]
+        seen_once = len(seen) == 1 and len(key_times) > 1
+        if better_half.mean() >= sure + SEEN_ONCE_PENALTY * seen_once:
+            faces.append(between_keys(smooth_in_time(seen, seen_times, TRACK_SMOOTHING), seen_times, times))
+            present.append((times >= edges[chain.keys[0]]) & (times <= edges[chain.keys[-1] + 1]))
+    return Tracks(
+        np.array(faces, np.float32).reshape(-1, len(times), FIELDS), np.array(present, bool).reshape(-1, len(times))
+    )
 
 
-def from_rows(row_times: np.ndarray, names: np.ndarray, rows: np.ndarray, times: np.ndarray, reach: float) -> Tracks:
-    """Tracks from a table's faces, one for each distinct name in order. A row stands for `reach` seconds each way."""
-    faces, present = [], []
-    for name in np.unique(names):
-        own = names == name
-        faces.append(between_keys(rows[own], row_times[own], times))
-        present.append(np.abs(times[:, None] - row_times[own]).min(1) <= reach)
-    return _as_tracks(faces, present, len(times))
+def _chains(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Chain]:
+    chains: list[_Chain] = []
+    for key, found in enumerate(detections):
+        oldest = key_times[key] - LONGEST_GAP
+        live = [chain for chain in chains if chain.keys[-1] == key - 1 or key_times[chain.keys[-1]] >= oldest]
+        pairs = pair_up(_match(live, found, key), 0)
+        for index, face in enumerate(found):
+            if index not in pairs:
+                chains.append(_Chain())
+            chain = live[pairs[index]] if index in pairs else chains[-1]
+            chain.keys.append(key)
+            chain.faces.append(face)
+    return chains
 
 
-def _as_tracks(faces: list[np.ndarray], present: list[np.ndarray], frames: int) -> Tracks:
-    return Tracks(np.array(faces, np.float32).reshape(-1, frames, FIELDS), np.array(present, bool).reshape(-1, frames))
-
-
-def blobs(centres: np.ndarray, deviations: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Sums of Gaussians (frames, *shape), from (tracks, frames, 2) x and y in cells and (tracks, frames) masses."""
-    down, across = (profiles(centres[..., axis], deviations[..., axis], shape[1 - axis]) for axis in (1, 0))
-    return (down * weights[..., None].astype(np.float32)).transpose(1, 2, 0) @ across.transpose(1, 0, 2)
-
-
-def profiles(centres: np.ndarray, deviations: np.ndarray, cells: int) -> np.ndarray:
-    """Gaussians over a last axis of `cells`, each summing to 1."""
-    offsets = (np.arange(cells, dtype=np.float32) + 0.5 - centres[..., None]) / deviations[..., None]
-    bells = np.exp(-0.5 * np.minimum(offsets.astype(np.float32) ** 2, 40))
-    return bells / bells.sum(-1, keepdims=True)
+def _match(chains: list[_Chain], found: np.ndarray, key: int) -> np.ndarray:
+    """(chains, found), up to 1. By nearness, not overlap: a walking face can move its own width between key frames."""
+    last = np.array([chain.faces[-1] for chain in chains]).reshape(-1, 1, FIELDS)
+    missed_keys = np.array([key - 1 - chain.keys[-1] for chain in chains])[:, None]
+    distance = np.linalg.norm((last[..., CENTRE] - found[:, CENTRE]) / (last[..., SIZE] + found[:, SIZE]), axis=2)
+    distance_cost = np.where(missed_keys > 0, DISTANCE_COST_AFTER_GAP, DISTANCE_COST)
+    growth = np.abs(np.log(last[..., SIZE] / found[:, SIZE])).mean(2)
+    return 1 - distance_cost * distance - growth - MISSED_KEY_COST * missed_keys

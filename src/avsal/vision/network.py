@@ -28,7 +28,7 @@ def input_shape(shape: Shape) -> Shape:
     return 32 * max(2, round(shape[0] * scale)), 32 * max(2, round(shape[1] * scale))
 
 
-def look(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def run_shipped(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Log saliency (rows, columns) and the face head (9, rows, columns) of one uint8 image of `input_shape`."""
     image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
     log_saliency, faces = _shipped_session().run(None, {"image": image})
@@ -47,7 +47,7 @@ def foreign_input_shape(path: Path, shape: Shape) -> Shape:
     return height, width
 
 
-def foreign_look(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
+def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     """The first output of a user's network, as one map."""
     offset, scale = np.array(SCALINGS[scaling], np.float32)
     image = ((rgb.astype(np.float32) - offset) / scale).transpose(2, 0, 1)[None]

@@ -1,0 +1,51 @@
+"""The speaker finder of Coutrot and Guyader 2014 (section 2.2): each turn goes to the face that moves most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from avsal.audio.changes import join_scores
+from avsal.crossmodal.diarization import label_clusters, merge_segments
+from avsal.cues.low_level import dynamic_maps
+from avsal.cues.speakers import Speakers
+from avsal.cues.speech import Speech
+from avsal.media.clip import Clip
+from avsal.vision.faces import CENTRE, SIZE, Tracks
+from avsal.vision.ovals import mean_in_ovals
+
+NO_PAUSES = "has sound without a pause, such as music or overlapping speech, so turns cannot be found"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diarization:
+    """Joins speech segments into turns by how little voice and movement change, and labels each turn."""
+
+    bic_window: float = 0.2  # L: seconds of sound that delta-BIC compares
+    turn_threshold: float = 1.0  # T: the sum of standard scores over which a pause is a change of speaker
+
+    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
+        if speech is None or clip.sound is None:
+            return Speakers.no_one(tracks)
+        segments, frames = segments_in_clip(clip, speech)
+        if not len(segments):
+            return Speakers.no_one(tracks)
+        activity = face_activity(clip, tracks)
+        audio_scores = join_scores(clip.sound, segments, self.bic_window)
+        clusters = merge_segments(audio_scores, activity, frames, self.turn_threshold)
+        notices = frozenset([NO_PAUSES] if frames[0].all() else [])
+        return Speakers.certain(label_clusters(clusters, activity, frames), notices)
+
+
+def segments_in_clip(clip: Clip, speech: Speech) -> tuple[np.ndarray, np.ndarray]:
+    """The speech segments that reach into the clip, (segments, 2) in seconds, and (segments, frames) flags."""
+    segments = speech.segments()
+    frames = (clip.times >= segments[:, :1]) & (clip.times < segments[:, 1:])
+    inside = frames.any(1)
+    return segments[inside], frames[inside]
+
+
+def face_activity(clip: Clip, tracks: Tracks) -> np.ndarray:
+    """(tracks, frames): the dynamic map's mean over each face, in coarse cells a frame; NaN where a face is absent."""
+    faces = tracks.faces * np.float32(clip.coarse_shape[1] / clip.shape[1])
+    means = mean_in_ovals(faces[..., CENTRE], faces[..., SIZE] / 2, dynamic_maps(clip))
+    return np.where(tracks.present, means, np.nan)

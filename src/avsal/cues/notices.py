@@ -1,0 +1,4 @@
+"""What more than one model may have to tell the user. Each follows the video's name."""
+
+NO_SOUND = "has no sound, or is silent; the picture alone was used"
+NO_FACES = "shows no faces that we could find; give --faces if there are some"

@@ -1,0 +1,84 @@
+"""When someone speaks in a clip's sound."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol, Self, runtime_checkable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from avsal.audio import envelope, voice
+from avsal.audio.envelope import Envelope
+from avsal.media.clip import Clip, once_per_clip
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    """How sure it is that someone speaks, in equal steps through the clip's sound and its margins."""
+
+    start: float  # of the first step, in seconds on the video's clock
+    step: float  # seconds
+    probability: np.ndarray  # (steps,)
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """The probability at `times`, in seconds, of any shape."""
+        centres = self.start + self.step * (np.arange(len(self.probability)) + 0.5)
+        return np.interp(times, centres, self.probability)
+
+    def segments(self) -> np.ndarray:
+        """(segments, 2): the start and the end, in seconds, of each stretch where speech is likelier than not."""
+        edges = np.flatnonzero(np.diff(self.probability > 0.5, prepend=False, append=False))
+        return self.start + self.step * edges.reshape(-1, 2)
+
+    def widened(self, seconds: float) -> Self:
+        """With each stretch of speech longer by `seconds` on both sides."""
+        reach = round(seconds / self.step)
+        windows = sliding_window_view(np.pad(self.probability, reach), 2 * reach + 1)
+        return replace(self, probability=windows.max(1))
+
+
+@runtime_checkable
+class SpeechDetector(Protocol):
+    """A frozen dataclass that finds speech. Equal detectors share their work on a clip."""
+
+    def find_speech(self, clip: Clip) -> Speech:
+        """Called only for a clip that has sound."""
+        ...
+
+
+@dataclass(frozen=True)
+class EnergySpeech:
+    """Speech wherever the sound's energy is over a threshold from its histogram, as Coutrot and Guyader find it."""
+
+    def find_speech(self, clip: Clip) -> Speech:
+        assert clip.sound is not None
+        return Speech(clip.sound.start, voice.FRAME, voice.voiced_frames(clip.sound).astype(float))
+
+
+@dataclass(frozen=True)
+class LoudnessSpeech:
+    """Speech as far as the speech band stands above its noise floor."""
+
+    def find_speech(self, clip: Clip) -> Speech:
+        levels = sound_envelope(clip)
+        assert levels is not None
+        return Speech(levels.times[0] - envelope.HOP / 2, envelope.HOP, levels.voice(levels.times))
+
+
+@once_per_clip
+def detect_speech(clip: Clip, detector: SpeechDetector, padding: float = 0.0) -> Speech | None:
+    """The detector's speech, widened by `padding` seconds on both sides. None for a clip with no sound."""
+    if clip.sound is None:
+        return None
+    speech = detect_speech(clip, detector) if padding else detector.find_speech(clip)
+    return speech and speech.widened(padding)
+
+
+def speech_series(clip: Clip, speech: Speech | None) -> np.ndarray:
+    """(frames,): the probability of speech at each frame, which is 0 with no sound."""
+    return speech.at(clip.times) if speech else np.zeros(len(clip.times))
+
+
+@once_per_clip
+def sound_envelope(clip: Clip) -> Envelope | None:
+    """The loudness of the clip's sound, band by band. None for a clip with no sound."""
+    return Envelope.of(clip.sound) if clip.sound else None

@@ -1,0 +1,111 @@
+"""What a model is asked for, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from avsal.media.clip import Clip
+from avsal.vision.faces import Tracks, corners
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Which fields of a `ClipResult` are wanted. A model does no work for the others."""
+
+    maps: bool = False
+    parts: bool = False  # and their shares
+    tracks: bool = False
+    series: bool = False
+
+
+@dataclass(frozen=True)
+class ClipFaces:
+    """The faces of one clip, and who speaks."""
+
+    boxes: np.ndarray  # (tracks, frames, 4): left, top, right and bottom, in displayed pixels
+    present: np.ndarray  # (tracks, frames) flags
+    speaking: np.ndarray  # (tracks, frames) probabilities
+    names: tuple[str, ...] | None = None  # of each track, where the user's table gave the faces
+
+    @classmethod
+    def of(cls, clip: Clip, tracks: Tracks, speaking: np.ndarray) -> Self:
+        """From tracks in the clip's map cells, and (tracks, frames) probabilities or flags."""
+        points = clip.to_display(corners(tracks.faces).reshape(-1, 2))
+        boxes = points.clip(0, clip.display_size).reshape(*tracks.present.shape, 4)
+        return cls(boxes, tracks.present, speaking.astype(float), tracks.names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipResult:
+    """All that a model found in one clip, for each frame of `clip.times`. What was not asked for is None or empty.
+
+    The arrays may be cues that other models share, so a caller copies one before it writes to it.
+
+    Attributes:
+        maps: (frames, height, width), non-negative, over the picture inside any bars, at any size and scale.
+        parts: the maps that `maps` is made of, by name; each is likewise at any size and scale.
+        shares: (frames,) for each part: how much of the map's mass it holds. Given only if the map is their sum.
+        tracks: the faces and who speaks, from a model that `finds_speakers`.
+        series: (frames,) for each name, such as "speech", which runs from 0 to 1.
+        notices: told to the user if every clip of the film makes them, as that it has no sound.
+        notices_if_any: told, once, if any clip makes them, as that some faces were left out.
+    """
+
+    maps: np.ndarray | None = None
+    parts: Mapping[str, np.ndarray] = field(default_factory=dict)
+    shares: Mapping[str, np.ndarray] = field(default_factory=dict)
+    tracks: ClipFaces | None = None
+    series: Mapping[str, np.ndarray] = field(default_factory=dict)
+    notices: frozenset[str] = frozenset()
+    notices_if_any: frozenset[str] = frozenset()
+
+
+class Model(Protocol):
+    """A frozen dataclass of parameters, with a pure function from a clip to its result."""
+
+    finds_speakers: ClassVar[bool]  # whether it can give `ClipResult.tracks`
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def files(self) -> Mapping[str, Path]:
+        """The user's files that it reads, by their role, for the provenance of its maps."""
+        ...
+
+    def analyse(self, clip: Clip, request: Request) -> ClipResult: ...
+
+    def maps(self, clip: Clip) -> np.ndarray: ...
+
+    def cues(self, clip: Clip) -> Mapping[str, np.ndarray]: ...
+
+
+class BaseModel:
+    """Defaults for a model that reads no files and finds no speakers, and short ways to ask for one thing."""
+
+    finds_speakers: ClassVar[bool] = False
+
+    @property
+    def files(self) -> Mapping[str, Path]:
+        return {}
+
+    def analyse(self, clip: Clip, request: Request) -> ClipResult:
+        raise NotImplementedError
+
+    def maps(self, clip: Clip) -> np.ndarray:
+        """`ClipResult.maps` alone."""
+        maps = self._ask(clip, Request(maps=True)).maps
+        assert maps is not None
+        return maps
+
+    def cues(self, clip: Clip) -> Mapping[str, np.ndarray]:
+        """`ClipResult.parts` alone."""
+        return self._ask(clip, Request(parts=True)).parts
+
+    def _ask(self, clip: Clip, request: Request) -> ClipResult:
+        result = self.analyse(clip, request)
+        clip.remarks.update(result.notices)
+        return result
