@@ -75,3 +75,10 @@ def test_dynamic_saliency_is_a_median_of_five_where_the_picture_changed():
     change[:, 0] = 0.1
     expected = np.array([np.median(speed[frame - 4 : frame + 1], axis=0) for frame in range(4, 12)]) * (change[4:] == 1)
     assert marat.dynamic_saliency(speed, change)[4:] == approx(expected)
+
+
+def test_no_face_of_a_crowd_is_dropped():
+    head = np.zeros((9, 40, 40), np.float32)
+    head[0] = -9
+    head[0, 2::4, 2::4] = 3
+    assert len(faces.detect(head)) == 100

@@ -1,7 +1,8 @@
 """Smoothing evidence for each face into turns: a hidden Markov model over "no one" and the faces."""
 
 import numpy as np
-from numba import njit
+
+from avsal.core.kernels import kernel
 
 
 def speaker_posterior(evidence: np.ndarray, switching: float) -> np.ndarray:
@@ -19,7 +20,7 @@ def speaker_posterior(evidence: np.ndarray, switching: float) -> np.ndarray:
     return np.tensordot(weights / weights.sum(), posterior, 1).T[1:]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _forward_backward(odds: np.ndarray, switching: float, posterior: np.ndarray, log_likelihood: np.ndarray) -> None:
     offsets, frames, states = odds.shape
     for offset in range(offsets):

@@ -10,6 +10,8 @@ from avsal.core.tables import read_numbers, typical_step
 from avsal.media.container import VideoInfo
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
+MOST_OUTSIDE = 0.1  # the share of boxes that may miss the picture before the table is taken to be for another size
+LARGEST_FRACTION = 2  # if no coordinate is over this, they are shares of the picture and not pixels
 
 
 @dataclass(frozen=True)
@@ -17,15 +19,16 @@ class FaceTable:
     """Rows in order of time."""
 
     path: Path
-    times: np.ndarray
+    times: np.ndarray  # (rows,) seconds
     faces: np.ndarray  # each row's index into `names`
     names: tuple[str, ...]  # as the file has them
-    boxes: np.ndarray  # left, top, right, bottom in displayed pixels
+    boxes: np.ndarray  # (rows, 4): left, top, right and bottom in displayed pixels
     speaking: np.ndarray | None  # None where the file leaves that to us
-    step: float  # the usual time between rows
+    step: float  # the usual seconds between rows
 
 
 def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
+    """Read and check a table of `COLUMNS`, with times on the video's clock and boxes in its displayed pixels."""
     width, height = video.width, video.height
     table = read_numbers(path, COLUMNS[:-1], optional=["speaking"], text=["face"])
     order = np.argsort(table["time"], kind="stable")
@@ -40,7 +43,7 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
         if rows.any():
             raise AvsalError(f"{path}: the face at {times[rows.argmax()]:.3f} s {fault}")
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
-    if len(boxes) and (outside.mean() > 0.1 or boxes.max() <= 2):
+    if len(boxes) and (outside.mean() > MOST_OUTSIDE or boxes.max() <= LARGEST_FRACTION):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
     if video.misses(times):
         raise AvsalError(f"{path}: its times lie outside the video; give seconds on the video's clock")

@@ -1,9 +1,10 @@
 """The loops behind the metrics. Each makes one pass with no temporary arrays, and sums in float64."""
 
 import numpy as np
-from numba import njit
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+from avsal.core.kernels import kernel
+
+compiled = kernel(fastmath={"reassoc", "contract", "nsz"})
 _TILE = 128  # values compared together: few enough to span few levels, and enough to vectorise
 _NEGLIGIBLE = 1e-30  # a smaller weight becomes 0 before it is a denormal number, which is slow
 

@@ -3,84 +3,102 @@
 import cv2
 import numpy as np
 
-from avsal.core.maps import cell_centres, halve
-from avsal.media.geometry import Shape
+from avsal.core.maps import Shape, cell_centres, halve
+
+BATCH = 16  # frames whose difference is held at full size at once
+CAMERA_CELLS = slice(1, None, 4)  # the rows and columns that the camera's motion is fitted to
+CAMERA_ROUNDS = 4  # of reweighting
+TUKEY_CUTOFF = 3  # median residuals, beyond which a cell has no say in the camera's motion
+LEAST_CUTOFF = 1e-3  # squared cells, so that a still picture has weights too
+CAMERA_RIDGE = 1e-3  # so that a plain picture, where no cell has a say, gives no motion
 
 
 def visible(flow: np.ndarray) -> np.ndarray:
-    """(pairs, 2, height, width): the flow, faded out where it cannot be seen."""
+    """From (pairs, 3, height, width) flow to its x and y, (pairs, 2, height, width), faded by its confidence."""
     return flow[:, :2] * flow[:, 2:]
 
 
 def magnitude(flow: np.ndarray) -> np.ndarray:
+    """From (pairs, 2, height, width) vectors to their lengths, (pairs, height, width)."""
     return np.sqrt(np.einsum("fchw,fchw->fhw", flow, flow))
 
 
 def velocity_and_acceleration(forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Magnitudes for each of F frames (MMS Eq. 13-14), from the F - 1 flows each way. The ends repeat a neighbour."""
-    velocity, acceleration = magnitude(forward), magnitude(forward[1:] + backward[:-1])
-    return np.concatenate([velocity, velocity[-1:]]), np.concatenate(
-        [acceleration[:1], acceleration, acceleration[-1:]]
-    )
+    """Magnitudes (frames, height, width) in cells a frame, and a frame squared (MMS Eq. 13-14).
+
+    `forward` and `backward` are (frames - 1, 2, height, width), for at least 3 frames. The ends repeat a neighbour.
+    """
+    velocity = magnitude(forward)
+    acceleration = magnitude(forward[1:] + backward[:-1])
+    return np.pad(velocity, ((0, 1), (0, 0), (0, 0)), "edge"), np.pad(acceleration, ((1, 1), (0, 0), (0, 0)), "edge")
 
 
 def coarse_difference(frames: np.ndarray, lag: int, shape: Shape) -> np.ndarray:
     """The absolute change from `lag` frames before (MMS Eq. 11), or to `lag` frames after where there are none.
 
-    It is taken at the frames' size, where fine movement shows, and then averaged down to `shape` by halving.
+    It is taken on the uint8 (frames, height, width), where fine movement shows, and then averaged down by halving.
+    Returns float32 (frames, *shape) in grey levels.
     """
+    index = np.arange(len(frames))
+    partners = np.where(index >= lag, index - lag, np.minimum(index + lag, len(frames) - 1))
     change = np.empty((len(frames), *shape), np.float32)
-    for at in range(0, len(frames), 16):
-        index = np.arange(at, min(at + 16, len(frames)))
-        own, other = (
-            frames[at : at + 16],
-            frames[np.where(index >= lag, index - lag, np.minimum(index + lag, len(frames) - 1))],
-        )
-        batch = (
-            cv2.absdiff(own.reshape(len(own), -1), other.reshape(len(own), -1)).reshape(own.shape).astype(np.float32)
-        )
-        while batch.shape[1:] != shape:
-            batch = halve(batch)
-        change[index] = batch
+    for start in range(0, len(frames), BATCH):
+        batch = slice(start, start + BATCH)
+        own, other = frames[batch], frames[partners[batch]]
+        as_rows = cv2.absdiff(own.reshape(len(own), -1), other.reshape(len(own), -1))
+        difference = as_rows.reshape(own.shape).astype(np.float32)
+        while difference.shape[1:] != shape:
+            difference = halve(difference)
+        change[batch] = difference
     return change
 
 
 def without_camera(flow: np.ndarray) -> np.ndarray:
-    """The visible flow less the dominant motion, which is a quadratic model with 12 coefficients.
-
-    The model is fitted by Tukey's biweight from the median, so things that cover under half the picture do not count.
-    """
+    """`visible` flow less the dominant motion, which is a quadratic in x and y: (pairs, 2, height, width)."""
     count, _, height, width = flow.shape
     y, x = np.meshgrid(cell_centres(height), cell_centres(width), indexing="ij")
     basis = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
-    sparse = basis[:, 1::4, 1::4].reshape(6, -1)
-    squares = (sparse[:, None] * sparse).reshape(36, -1)
-    seen, confidence = np.split(flow[:, :, 1::4, 1::4].reshape(count, 3, -1), [2], axis=1)
-    fit = np.median(seen, axis=2, keepdims=True)
-    for _ in range(4):
-        misfit = ((seen - fit) ** 2).sum(1)
-        weights = np.maximum(1 - misfit / (9 * np.median(misfit, axis=1, keepdims=True) + 1e-3), 0) ** 2
-        weights *= confidence[:, 0]
-        normal = (weights @ squares.T).reshape(count, 6, 6) + 1e-3 * np.eye(6, dtype=np.float32)
-        coefficients = np.linalg.solve(normal, ((seen * weights[:, None]) @ sparse.T).swapaxes(1, 2)).swapaxes(1, 2)
-        fit = coefficients @ sparse
-    camera = (coefficients.reshape(-1, 6) @ basis.reshape(6, -1)).reshape(count, 2, height, width)
-    return (flow[:, :2] - camera) * flow[:, 2:]
+    sample = flow[..., CAMERA_CELLS, CAMERA_CELLS].reshape(count, 3, -1)
+    sample_basis = basis[..., CAMERA_CELLS, CAMERA_CELLS].reshape(len(basis), -1)
+    coefficients = _robust_fit(sample_basis, sample[:, :2], sample[:, 2])
+    camera = coefficients.reshape(-1, len(basis)) @ basis.reshape(len(basis), -1)
+    return (flow[:, :2] - camera.reshape(count, 2, height, width)) * flow[:, 2:]
+
+
+def _robust_fit(basis: np.ndarray, vectors: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """(pairs, 2, terms) coefficients of a (terms, cells) basis for (pairs, 2, cells) vectors.
+
+    By Tukey's biweight from the median, so things that cover under half the picture do not count.
+    """
+    terms = len(basis)
+    basis_products = (basis[:, None] * basis).reshape(terms**2, -1)
+    ridge = CAMERA_RIDGE * np.eye(terms, dtype=np.float32)
+    fit = np.median(vectors, axis=2, keepdims=True)
+    for _ in range(CAMERA_ROUNDS):
+        squared_residuals = ((vectors - fit) ** 2).sum(1)
+        squared_cutoff = TUKEY_CUTOFF**2 * np.median(squared_residuals, axis=1, keepdims=True) + LEAST_CUTOFF
+        weights = np.maximum(1 - squared_residuals / squared_cutoff, 0) ** 2 * confidence
+        normal_matrix = (weights @ basis_products.T).reshape(-1, terms, terms) + ridge
+        moments = (vectors * weights[:, None]) @ basis.T
+        coefficients = np.linalg.solve(normal_matrix, moments.swapaxes(1, 2)).swapaxes(1, 2)
+        fit = coefficients @ basis
+    return coefficients
 
 
 def carry(maps: np.ndarray, key_times: np.ndarray, times: np.ndarray, velocity: np.ndarray) -> np.ndarray:
-    """Maps at `times`: a cross-fade of the key maps before and after, each moved along the flow.
+    """From (key times, height, width) to (times, height, width): the keys on both sides, warped and cross-faded.
 
     `velocity` is (times, 2, height, width) in cells a second, on the maps' grid.
     """
     _, height, width = maps.shape
     position = np.interp(times, key_times, np.arange(len(key_times)))
-    earlier = position.astype(int)
+    earlier, later = np.floor(position).astype(int), np.ceil(position).astype(int)
+    later_share = position - earlier
     rows, columns = np.indices((height, width), np.float32)
     carried = np.zeros((len(times), height, width), np.float32)
-    for keys, shares in ((earlier, 1 - position + earlier), (np.ceil(position).astype(int), position - earlier)):
-        for out, speed, key, share, time in zip(carried, velocity, keys, shares, times, strict=True):
-            x, y = speed * np.float32(key_times[key] - time)
-            moved = cv2.remap(maps[key], columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            out += np.float32(share) * moved
+    for frame, time in enumerate(times):
+        for key, share in ((earlier[frame], 1 - later_share[frame]), (later[frame], later_share[frame])):
+            x, y = velocity[frame] * np.float32(key_times[key] - time)
+            warped = cv2.remap(maps[key], columns + x, rows + y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            carried[frame] += np.float32(share) * warped
     return carried

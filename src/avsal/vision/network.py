@@ -9,11 +9,13 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import check_input
-from avsal.media.geometry import Shape
+from avsal.core.maps import Shape
 
 SHIPPED = Path(__file__).with_name("network.onnx")
 STRIDE = 8  # input pixels for each output cell
 INPUT_PIXELS = 416 * 224
+SIDE_STEP = 32  # pixels; the network halves its input five times
+FATAL_ONLY = 4  # ONNX Runtime's level of logging; its errors are raised as well
 SCALINGS = {  # what to subtract from each channel's bytes, and to divide by
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
     "unit": ((0, 0, 0), (255, 255, 255)),
@@ -23,20 +25,21 @@ _loading = threading.Lock()
 
 
 def input_shape(shape: Shape) -> Shape:
-    """A constant area in about the picture's aspect, in the multiples of 32 that the network needs."""
-    scale = (INPUT_PIXELS / (shape[0] * shape[1])) ** 0.5 / 32
-    return 32 * max(2, round(shape[0] * scale)), 32 * max(2, round(shape[1] * scale))
+    """Height and width in pixels: about `INPUT_PIXELS` in about the aspect of `shape`, in whole `SIDE_STEP`s."""
+    scale = (INPUT_PIXELS / (shape[0] * shape[1])) ** 0.5
+    height, width = (SIDE_STEP * max(2, round(side * scale / SIDE_STEP)) for side in shape)
+    return height, width
 
 
 def run_shipped(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Log saliency (rows, columns) and the face head (9, rows, columns) of one uint8 image of `input_shape`."""
+    """Log saliency (rows, columns) and the face head (9, rows, columns) of uint8 (*input_shape, 3) RGB."""
     image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
     log_saliency, faces = _shipped_session().run(None, {"image": image})
     return log_saliency[0, 0], faces[0]
 
 
 def foreign_input_shape(path: Path, shape: Shape) -> Shape:
-    """The size that a user's network fixes, or ours where it leaves that open."""
+    """The height and width in pixels that a user's network fixes, or ours where it leaves that open."""
     inputs = _session(path).get_inputs()
     if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].shape[1] != 3:
         raise AvsalError(f"{path}: does not take one input of (1, 3, height, width); export it that way")
@@ -48,7 +51,7 @@ def foreign_input_shape(path: Path, shape: Shape) -> Shape:
 
 
 def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
-    """The first output of a user's network, as one map."""
+    """The first output of a user's network, as one (rows, columns) map, for uint8 (height, width, 3) RGB."""
     offset, scale = np.array(SCALINGS[scaling], np.float32)
     image = ((rgb.astype(np.float32) - offset) / scale).transpose(2, 0, 1)[None]
     session = _session(path)
@@ -74,11 +77,12 @@ def _session(path: Path) -> Any:
 
 @lru_cache(maxsize=3)
 def _load(path: Path, _changed: int) -> Any:
+    """The file's time of change is part of the cache's key, so a network that is exported again is read again."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
+    options.log_severity_level = FATAL_ONLY
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:
