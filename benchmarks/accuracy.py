@@ -1,7 +1,6 @@
 """Cross-validated accuracy of every model by the fixed yardstick: on gaze, on the duets, and with the sound changed."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import yardstick
@@ -35,10 +34,6 @@ ABLATIONS = {
 }
 
 
-def analyse(models: dict, clip) -> dict:
-    return {name: model.maps(clip) for name, model in models.items()}
-
-
 def models_for(video, names, ablate: bool) -> dict:
     models = {name: yardstick.held_out(name, video) for name in names}
     return models | {f"full {name}": replace(models["full"], **values) for name, values in ABLATIONS.items() if ablate}
@@ -48,7 +43,7 @@ def gaze_scores(data, folder: str, names, ablate: bool = False, **inputs) -> dic
     """For each model, (videos, metrics)."""
     rows = []
     for video in corpus.videos(data, folder):
-        maps = yardstick.maps_of(video, partial(analyse, models_for(video, names, ablate)), **inputs)
+        maps = yardstick.maps_of(video, models_for(video, names, ablate), **inputs)
         rows.append({name: yardstick.score(video, own) for name, own in maps.items()})
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
@@ -56,7 +51,7 @@ def gaze_scores(data, folder: str, names, ablate: bool = False, **inputs) -> dic
 def duet_scores(data, folder: str, names, ablate: bool) -> dict[str, str]:
     shares = []
     for video in corpus.videos(data, folder):
-        maps = yardstick.maps_of(video, partial(analyse, models_for(video, names, ablate)))
+        maps = yardstick.maps_of(video, models_for(video, names, ablate))
         shares.append({name: yardstick.scorer(data).left_share(own) for name, own in maps.items()})
     shifts = {name: -np.diff([row[name] for row in shares])[::2] for name in shares[0]}
     return {name: f"{np.mean(shift >= 0.01):.1f} / {shift.mean():.2f}" for name, shift in shifts.items()}

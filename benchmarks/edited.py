@@ -51,7 +51,7 @@ def main() -> None:
         scores = []
         for video in corpus.videos(data, "conversation"):
             source, (frames, points) = open_source(video), edit(video, zoom, shake)
-            sound = {"audio": video, "sound_shift": -source.times[0]} if source.sound_chunks else {}
+            sound = {"audio": video, "sound_shift": -source.times[0]} if source.sound else {}
             models = [yardstick.held_out(name, video) for name in ("full", "deep")]
             maps = [np.asarray(avsal.predict(frames, model, fps=source.info.frame_rate, **sound)) for model in models]
             scores.append([yardstick.scorer(data).score_clip(own, points, yardstick.gaze(video)[1]) for own in maps])

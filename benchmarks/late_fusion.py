@@ -26,8 +26,11 @@ def main() -> None:
             each_video.append([video.stem, both(fixed[-1][0]), both(fixed[-1][1]), f"{ours[-1][1, -1]:+.2f}"])
         means.append([folder, *map(both, np.mean(fixed, axis=0))])
         before, after = np.mean(ours, axis=0)
-        better = np.where(np.isin(METRICS, ("kl", "emd")), -1, 1) * (after - before)
-        gains.append([folder, *(f"{gain:+.1%}" for gain in better[:-1] / before[:-1]), f"{after[-1]:+.2f}"])
+        better = [
+            avsal.metrics.relative_gain(new, old, lower_is_better=metric in ("kl", "emd"))
+            for metric, new, old in zip(METRICS, after, before, strict=True)
+        ]
+        gains.append([folder, *(f"{gain:+.1%}" for gain in better[:-1]), f"{after[-1]:+.2f}"])
     print_table(["NSS / CC", "deep", "Fused"], means)
     print_table(["Gain", *METRICS[:-1], "ig, bits"], gains)
     print_table(["Video", "deep", "Fused", "ig, bits"], each_video)

@@ -3,16 +3,17 @@
 import argparse
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from avsal.engine.runner import run
-from avsal.media.clip import Clip
+from avsal.core.context import Context
+from avsal.engine.runner import run_models
 from avsal.media.source import open_source
+from avsal.models import Model, Request
 
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 corpus = import_module("corpus")
@@ -39,9 +40,10 @@ def held_out(name: str, video: Path):
     return corpus.held_out_model(name, key(video))
 
 
-def maps_of(video: Path, analysis: Callable[[Clip], dict], **inputs) -> dict[str, np.ndarray]:
-    blocks = [named for _, named in run(open_source(video, **inputs), analysis)]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+def maps_of(video: Path, models: dict[str, Model], **inputs) -> dict[str, np.ndarray]:
+    """Each model's maps, from one decode."""
+    stretches = list(run_models(open_source(video, **inputs), models, Request(maps=True), Context.of()))
+    return {name: np.concatenate([stretch.results[name].maps for stretch in stretches]) for name in models}
 
 
 @cache

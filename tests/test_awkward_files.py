@@ -7,9 +7,10 @@ import videos
 from pytest import approx
 
 import avsal
-from avsal.engine.runner import run
+from avsal.core.context import Context
+from avsal.engine.runner import run_models
 from avsal.media.source import open_source
-from avsal.models import MODELS, get_model
+from avsal.models import MODELS, Request, get_model
 
 FOLDER = videos.DATA / "awkward"
 LINES = (FOLDER / "expected.tsv").read_text("utf-8").splitlines() if FOLDER.is_dir() else []
@@ -17,7 +18,8 @@ pytestmark = videos.needs_data
 
 
 def mean_maps(path):
-    blocks = [named for _, named in run(open_source(path), lambda clip: {m: get_model(m).maps(clip) for m in MODELS})]
+    stretches = run_models(open_source(path), {m: get_model(m) for m in MODELS}, Request(maps=True), Context.of())
+    blocks = [{name: result.maps for name, result in stretch.results.items()} for stretch in stretches]
     maps = {model: np.concatenate([block[model] for block in blocks]) for model in MODELS}
     with av.open(path) as container:
         assert {len(own) for own in maps.values()} == {sum(1 for _ in container.decode(video=0))}

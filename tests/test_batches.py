@@ -9,8 +9,8 @@ import pytest
 import videos
 
 import avsal
-from avsal.api import batches
 from avsal.cli import main
+from avsal.core.files import distinct_names
 
 
 def test_a_bad_file_stops_nothing_and_a_rerun_does_only_what_changed(tmp_path, capsys, monkeypatch):
@@ -37,9 +37,7 @@ def test_a_bad_file_stops_nothing_and_a_rerun_does_only_what_changed(tmp_path, c
 
 
 def test_no_two_videos_share_an_output():
-    names = batches.output_names(
-        [Path(name) for name in ("a.mp4", "A.mp4", "a.avi", "a.avi.mov", "a.avi.mov.ts", "b.mp4")]
-    )
+    names = distinct_names([Path(name) for name in ("a.mp4", "A.mp4", "a.avi", "a.avi.mov", "a.avi.mov.ts", "b.mp4")])
     assert len({name.casefold() for name in names.values()}) == 6 and names[Path("b.mp4")] == "b"
 
 
@@ -68,3 +66,26 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_maps(tmp_path, drum_video)
     assert killed and len(summary.written) + len(summary.skipped) == 5 and not list(out.glob(".*.partial"))
     local = avsal.batch(tmp_path / "in", tmp_path / "local", format="npy")
     assert all(np.array_equal(np.load(path), np.load(out / path.name)) for path in local.written.values())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_nothing_is_passed_over_without_a_word(tmp_path, caplog, monkeypatch):
+    folder = tmp_path / "in"
+    for made in (folder / "locked", tmp_path / "far"):
+        made.mkdir(parents=True)
+    videos.write(tmp_path / "far/b.ts", videos.still(2)).rename(tmp_path / "far/b.M2T")
+    (folder / "linked").symlink_to(tmp_path / "far")
+    (tmp_path / "far/loop").symlink_to(folder)
+    (folder / "gone").symlink_to(tmp_path / "nowhere")
+    (folder / "c.vid").touch()
+    scan = os.scandir
+
+    def refusing(path):  # root may read any folder, so permissions cannot stand in
+        if Path(path).name == "locked":
+            raise PermissionError(13, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    summary = avsal.batch(folder, tmp_path / "out", "center")
+    assert list(summary.written.values()) == [tmp_path / "out/linked/b.h5"]
+    assert set(summary.failed) == {folder / "locked", folder / "gone"} and "(.vid)" in caplog.text

@@ -73,7 +73,7 @@ def write(
     layout="mono", sound_start=0.0, default_sound=None, rate=48000, prepare=None, options=None, muxer=None, tags=None,
 ):  # fmt: skip
     """`sounds` holds one array for each track: samples, or channels by samples."""
-    tick = Fraction(1, 1000) if times is not None else 1 / Fraction(fps)
+    tick = Fraction(1, 1000) if times is not None and codec != "mpeg2video" else 1 / Fraction(fps)
     with av.open(f"file:{path}", "w", options=muxer) as output:
         stream = output.add_stream(codec, Fraction(fps), options=options)
         encoder = stream.codec_context
@@ -89,7 +89,7 @@ def write(
         for index, image in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             frame = frame.reformat(format=pixels, dst_color_range=(tags or {}).get("color_range"))
-            frame.pts, frame.time_base = index if times is None else round(times[index] * 1000), tick
+            frame.pts, frame.time_base = index if times is None else round(times[index] / tick), tick
             packets += stream.encode(frame)
         packets += stream.encode()
         for track, sound in zip(tracks, sounds, strict=True):

@@ -15,7 +15,7 @@ import numpy as np
 
 from avsal.crossmodal.lips import LipReader
 from avsal.cues.lip_synchrony import LipSynchrony
-from avsal.engine.runner import to_densities
+from avsal.engine.analysis import to_densities
 from avsal.media.clip import Clip
 from avsal.media.source import open_source
 from avsal.media.split import split
@@ -25,6 +25,7 @@ from avsal.scoring import metrics
 FITTED = Path(__file__).parents[1] / "src/avsal/models/fitted"
 HELD_OUT = Path(__file__).parent / "held_out"
 GAZE, DUETS = ("conversation", "general"), ("talker-duets", "source-duets")
+FOLDERS = (*GAZE, *DUETS, "motion", "talkers", "sources", "edited", "unlabelled")
 NEAR_COPIES = {"BasketballDrillText": "BasketballDrill", "RaceHorsesD": "RaceHorsesC", "BlowingBubbles": "PartyScene"}
 NEAR_COPIES |= dict.fromkeys(("Johnny", "Vidyo1", "Vidyo4"), "FourPeople")
 
@@ -48,7 +49,7 @@ def videos(data: Path, folder: str) -> list[Path]:
 def films(data: Path, *folders: str) -> Iterator[Film]:
     for folder in folders:
         for path in videos(data, folder):
-            yield Film(folder, path.stem, path, list(split(open_source(path), 1)))
+            yield Film(folder, path.stem, path, list(split(open_source(path))))
 
 
 def candidates(grid: dict[str, list]) -> list[dict]:
@@ -138,10 +139,18 @@ def data_folder(description: str) -> Path:
 
 
 def held_out_values(name: str, key: str) -> dict:
-    """What was fitted without the video FOLDER/STEM. Empty if it had no part in the fit."""
-    path = HELD_OUT / f"{name}.json"
-    folds = json.loads(path.read_text()) if path.exists() else []
-    return next((fold["values"] for fold in folds if key in fold["videos"]), {})
+    """What was fitted without the video FOLDER/STEM. Empty if the fit read nothing in that folder.
+
+    Any other video is refused: the shipped values may have seen it, and its score would be a training score.
+    """
+    folds = json.loads((HELD_OUT / f"{name}.json").read_text()) if name != "center" else []
+    for fold in folds:
+        if key in fold["videos"]:
+            return fold["values"]
+    read = {video.partition("/")[0] for fold in folds for video in fold["videos"]}
+    if key.partition("/")[0] in set(FOLDERS) - read:
+        return {}
+    raise LookupError(f"{key}: no fold of {name} holds this video out; run training/fit_{name}.py on its data again")
 
 
 def held_out_model(name: str, key: str) -> Model:

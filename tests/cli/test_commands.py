@@ -56,6 +56,10 @@ def test_other_sound_changes_the_maps(drum_scene):
         ("predict a.mp4 --sound-shift nan", "shift"),
         ("predict a.mp4 --threads 0", "1 or more"),
         ("predict a.mp4 --loud", "--loud"),
+        ("predict a.mp4 -m mms -m deep", "runs one model"),
+        ("predict a.mp4 --fps 10", "its own clock"),
+        ("predict a.mp4 -o -", "standard output"),
+        ("evaluate a.mp4 --maps a.mp4 --set regions=3", "--set changes a model"),
         ("batch a.mp4 -o out", "not a folder"),
     ],
 )
@@ -98,7 +102,7 @@ def test_help_imports_nothing_heavy():
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_stopped_run_leaves_the_earlier_output(name):
     videos.write(Path("long.mkv"), videos.still(6000, height=16, width=16), fps=2, codec="ffv1")
     Path("out.h5").write_text("earlier")
@@ -131,3 +135,26 @@ def test_a_full_disk_leaves_the_earlier_output(line):
     )
     assert result.returncode == 1 and len(result.stderr.splitlines()) == 1 and "cannot be written" in result.stderr
     assert output.read_text() == "earlier" and len(list(Path().iterdir())) == 2
+
+
+@posix
+@pytest.mark.parametrize(("redirection", "status"), [(">&-", 0), ("2>&-", 0), ("<&- >&- 2>&-", 0), ("> /dev/full", 1)])
+def test_closed_streams_cost_no_result(redirection, status):
+    line = f'"$0" -m avsal predict a.mp4 -m center {redirection}'
+    result = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True, check=False)
+    assert (result.returncode, len(avsal.load("a.h5"))) == (status, 75) and len(result.stderr.splitlines()) == status
+
+
+@posix
+@pytest.mark.parametrize("module", ["cyclopts", "numpy._core.multiarray", "av.video", "cv2"])
+def test_ctrl_c_during_imports_gets_one_line(module):
+    code = f"""
+import signal, sys
+sys.addaudithook(lambda event, given: event == "import" and given[0] == {module!r} and signal.raise_signal(2))
+from avsal.cli import script
+sys.exit(script())
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", code, "predict", "a.mp4"], capture_output=True, text=True, check=False
+    )
+    assert (result.returncode, result.stderr) == (130, "avsal: interrupted\n")

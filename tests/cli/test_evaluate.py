@@ -8,7 +8,7 @@ from pytest import approx
 from scoring.scenes import LEFT_NSS, half_maps, write_study
 
 from avsal import AvsalError
-from avsal.cli import app
+from avsal.cli.app import app
 from avsal.cli.evaluate import evaluate
 from avsal.cli.weights import weights
 

@@ -5,8 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from avsal.engine.stitcher import Stitcher
 from avsal.media.shots import Sample
-from avsal.media.split import LONGEST_CLIP, pieces, stitch
+from avsal.media.split import LONGEST_CLIP, pieces
+from avsal.models import ClipResult
+
+
+def stitch(results):
+    stitcher = Stitcher()
+    for span, named in results:
+        stretch = stitcher.add(span, {"model": ClipResult(parts=named)})
+        yield stretch.times, stretch.only.parts
 
 
 def shot_lengths(frames, fps=25):

@@ -113,3 +113,34 @@ def test_a_bad_path_is_refused(drum_video, tmp_path, rows, cause):
     with pytest.raises(AvsalError, match=cause):
         avsal.reframe(drum_video, tmp_path / "a.mp4", from_path=tmp_path / "a.csv")
     assert not (tmp_path / "a.mp4").exists()
+
+
+def crop_sizes(*shots):
+    boxes = avsal.reframe(np.concatenate(shots), model="center", fps=25).boxes
+    return sorted({tuple(size) for size in boxes[:, 2:].tolist()})
+
+
+def letterboxed(seed):
+    return np.pad(videos.still(25, seed, 136, 320), ((0, 0), (22, 22), (0, 0), (0, 0)))
+
+
+@pytest.mark.parametrize("card", [np.s_[60:120, 100:220], np.s_[70:110]])
+def test_a_title_card_is_no_letterbox(card):
+    title = np.zeros((100, 180, 320, 3), np.uint8)
+    title[(slice(None), *np.index_exp[card])] = 255
+    assert crop_sizes(title, videos.still(25, 0, 180, 320)) == [(102, 180)]
+
+
+def test_bars_belong_to_the_film():
+    subtitled, with_logo, dark = letterboxed(1), letterboxed(2), letterboxed(3)
+    subtitled[:, 164:172, 60:260], with_logo[:, 6:16, 290:310], dark[:, :70] = 255, 255, 0
+    ((_, height),) = crop_sizes(letterboxed(0), subtitled, with_logo, dark)
+    assert 128 <= height <= 136 and crop_sizes(with_logo) == crop_sizes(letterboxed(0))
+
+
+def test_a_path_of_another_aspect_than_the_one_asked_for_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("time,left,top,width,height\n0,0,0,50,90\n")
+    options = {"fps": 25, "from_path": tmp_path / "a.csv"}
+    assert avsal.reframe(videos.still(3), aspect="9:16", **options).boxes.tolist() == [[0, 0, 50, 90]]
+    with pytest.raises(AvsalError, match="its crops are not 1:1"):
+        avsal.reframe(videos.still(3), aspect="1:1", **options)

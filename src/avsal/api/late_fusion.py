@@ -1,53 +1,64 @@
 """Adding sound to anyone's maps by MMS Eq. 36."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from avsal.api.prediction import predict
+from avsal.api.prediction import predicted
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike
 from avsal.core.maps import resample, unit_mass
-from avsal.media.source import Source, Video, open_source
-from avsal.models import Model
+from avsal.media.source import Inputs, Source, Video, open_source
+from avsal.models import ModelLike, get_model
 from avsal.models.fusion import fuse_late
 from avsal.models.parameters import fitted
-from avsal.store import load, paired
-from avsal.store.saliency import Block, Saliency
+from avsal.store.pairing import paired
+from avsal.store.saliency import Maps, Saliency, load
+from avsal.store.stream import Block
+
+FUSED_MODEL = "mms"
+HIGHEST_RHO = 4
+_BLOCK_FRAMES = 64
 
 
 def fuse(
     video: Video | Source,
-    maps: PathLike | np.ndarray | Saliency,
-    model: str | Model = "mms",
+    maps: Maps,
+    model: ModelLike = FUSED_MODEL,
     *,
     rho: float | None = None,
     threads: int | None = None,
-    **inputs: Any,
+    **inputs: Unpack[Inputs],
 ) -> Saliency:
-    """The product of `maps` and a model's maps, rescaled and raised to `rho`.
+    """The product of `maps` and a model's maps, rescaled and raised to `rho`, at the size that `predict` gives.
 
     Args:
         video: whatever `predict` takes.
         maps: whatever `load` takes, with one map of any size for each frame.
         model: the model whose maps bring the sound.
         rho: above 0; fitted by default. Lower values spread the result.
+        threads: how many cores to use; all by default.
         inputs: `predict`'s options for the video and its sound.
     """
     power = fitted("late_fusion")["rho"] if rho is None else rho
-    if not 0 < power <= 4:
-        raise AvsalError(f"rho cannot be {rho}; give a number above 0 and at most 4")
-    source, theirs = open_source(video, **inputs), load(maps)
-    ours = predict(source, model, threads=threads)
+    if not 0 < power <= HIGHEST_RHO:
+        raise AvsalError(f"rho cannot be {rho}; give a number above 0 and at most {HIGHEST_RHO}")
+    source, theirs, context = open_source(video, **inputs), load(maps), Context.of(threads)
+    ours = predicted(source, get_model(model), context)
+
+    def pairs() -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+        frames = (frame for block in ours.blocks() for frame in zip(np.asarray(block.times), block.maps, strict=True))
+        for (time, own), other in paired(frames, theirs, source):
+            if other is None:
+                context.notify(f"{theirs.name}: has no image for some frames, which get the model's map alone")
+            yield time, own, np.ones_like(own) if other is None else resample(other, source.map_shape)
 
     def blocks() -> Iterator[Block]:
-        frames = (frame for block in ours.blocks() for frame in zip(np.asarray(block.times), block.maps, strict=True))
-        pairs = (
-            (time, own, resample(other, source.map_shape)) for (time, own), other in paired(frames, theirs, source)
-        )
-        while batch := list(islice(pairs, 64)):
+        rest = pairs()
+        while batch := list(islice(rest, _BLOCK_FRAMES)):
             times, own, other = map(np.array, zip(*batch, strict=True))
             yield Block(times, unit_mass(fuse_late(other, own, power)))
 
@@ -55,6 +66,4 @@ def fuse(
         "model": f"{theirs.provenance.get('model', 'maps')} fused with {ours.provenance['model']}",
         "parameters": ours.provenance["parameters"] | {"rho": power},
     }
-    return Saliency(
-        blocks, source.name, provenance=provenance, inputs=ours.inputs + theirs.inputs, times=lambda: source.times
-    )
+    return Saliency(replace(ours.stream, blocks=blocks, provenance=provenance, inputs=ours.inputs + theirs.inputs))

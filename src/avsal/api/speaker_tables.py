@@ -1,79 +1,93 @@
 """Who speaks when, as tables."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from avsal.core.files import PathLike, atomic_output, check_outputs, write_csv
+from avsal.core.context import Context, Progress
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike
+from avsal.core.outputs import atomic_output, check_outputs, write_csv
 from avsal.cues.notices import NO_FACES
-from avsal.engine.runner import map_clips
-from avsal.engine.sightings import ClipFaces, FaceJoiner, Sighting, Turn, TurnFinder, check_finds_speakers, clip_faces
+from avsal.engine.analysis import analyse
+from avsal.engine.runner import Results, run
+from avsal.engine.sightings import Face, Sighting, Turn, TurnFinder
 from avsal.media.clip import Clip
-from avsal.media.source import Source, Video, open_source
-from avsal.models import DEFAULT_MODEL, Model, get_model
-
-Progress = Callable[[float], None] | None
+from avsal.media.source import Inputs, Source, Video, open_source
+from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model
 
 
 @dataclass(frozen=True)
 class Speakers:
-    """A stream of rows (time, face, left, top, right, bottom, speaking). Each pass analyses the video afresh."""
+    """A stream of rows (time, face, left, top, right, bottom, speaking). Each pass analyses the video afresh.
+
+    Times are seconds on the container's clock, and boxes are in displayed pixels.
+    """
 
     source: Source
     model: Model
-    threads: int | None
+    context: Context
 
     def __iter__(self) -> Iterator[Sighting]:
         return self._rows(None)
 
-    def turns(self, progress: Progress = None) -> list[Turn]:
+    def turns(self, progress: Progress | None = None) -> list[Turn]:
         """(face, start, end) of each unbroken stretch of speech, in order of start."""
         finder = TurnFinder()
         for time, sightings in self._frames(progress):
             finder.add(time, sightings)
         return finder.finish()
 
-    def save(self, path: PathLike, *, progress: Progress = None) -> Path:
-        """Write the rows as .csv, or the turns as .rttm."""
+    def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
+        """Write the rows as .csv, or the turns as .rttm. `progress` is told the seconds done."""
         path = Path(path)
         check_outputs([(path, ".csv .rttm")], self.source.inputs)
         if path.suffix.lower() == ".csv":
             write_csv(path, Sighting._fields, self._rows(progress))
-            return path
-        name = "_".join(Path(self.source.name).stem.split())  # RTTM's fields are separated by spaces
-        lines = (
-            f"SPEAKER {name} 1 {start:.3f} {end - start:.3f} <NA> <NA> face_{face} <NA> <NA>\n"
-            for face, start, end in self.turns(progress)
-        )
-        with atomic_output(path) as temporary:
-            temporary.write_text("".join(lines), "utf-8", errors="replace")
+        else:
+            lines = [self._rttm_line(turn) for turn in self.turns(progress)]
+            with atomic_output(path) as temporary:
+                temporary.write_text("".join(lines), "utf-8", errors="replace")
         return path
 
-    def _clip_faces(self, clip: Clip) -> ClipFaces:
-        faces = clip_faces(self.model, clip)
-        if not len(faces.boxes):
-            clip.remarks.add(NO_FACES)
-        return faces
+    def _rttm_line(self, turn: Turn) -> str:
+        """Times count from the file's start, as they do in any diarization of its sound."""
+        recording, start = _one_word(Path(self.source.name).stem), max(turn.start - self.source.info.start, 0)
+        return (
+            f"SPEAKER {recording} 1 {start:.3f} {turn.end - turn.start:.3f} <NA> <NA> {_label(turn.face)} <NA> <NA>\n"
+        )
 
-    def _rows(self, progress: Progress) -> Iterator[Sighting]:
+    def _analyse(self, clip: Clip) -> Results:
+        result = analyse(self.model, clip, Request(tracks=True))
+        has_faces = result.tracks and len(result.tracks.boxes)
+        return {self.model.name: result if has_faces else replace(result, notices=result.notices | {NO_FACES})}
+
+    def _rows(self, progress: Progress | None) -> Iterator[Sighting]:
         return (sighting for _, sightings in self._frames(progress) for sighting in sightings)
 
-    def _frames(self, progress: Progress) -> Iterator[tuple[float, list[Sighting]]]:
-        joiner = FaceJoiner()
-        for span, faces in map_clips(self.source, self._clip_faces, threads=self.threads):
-            yield from joiner.add(span, faces)
-            if progress:
-                progress(span.times[-1] - self.source.info.start)
+    def _frames(self, progress: Progress | None) -> Iterator[tuple[float, list[Sighting]]]:
+        for stretch in run(self.source, self._analyse, self.context, progress):
+            yield from zip(stretch.times.tolist(), stretch.only.sightings or (), strict=True)
 
 
 def speakers(
-    video: Video | Source, model: str | Model = DEFAULT_MODEL, *, threads: int | None = None, **inputs: Any
+    video: Video | Source, model: ModelLike = DEFAULT_MODEL, *, threads: int | None = None, **inputs: Unpack[Inputs]
 ) -> Speakers:
     """Find the faces and who speaks: by lip synchrony with "full", or by the paper's method with "conversation".
 
-    `inputs` are `predict`'s options for the video and its sound.
+    The arguments are as in `predict`.
     """
     chosen = get_model(model)
-    check_finds_speakers(chosen)
-    return Speakers(open_source(video, **inputs), chosen, threads)
+    if not chosen.finds_speakers:
+        raise AvsalError(f"{chosen.name}: does not find speakers; choose full or conversation")
+    return Speakers(open_source(video, **inputs), chosen, Context.of(threads))
+
+
+def _label(face: Face) -> str:
+    return f"face_{face}" if isinstance(face, int) else _one_word(face)
+
+
+def _one_word(text: str) -> str:
+    """RTTM's fields are separated by spaces."""
+    return "_".join(text.split())

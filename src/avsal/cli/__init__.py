@@ -1,70 +1,67 @@
-"""The `avsal` command. Commands parse, call and print."""
+"""The `avsal` command. Commands parse, call and print; this file keeps the process in order around them."""
 
 import gc
-import logging
-import signal
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
-from cyclopts import App, CycloptsError, Parameter
+from avsal.cli.progress import fail
+from avsal.cli.signals import Interruption
+from avsal.core.errors import AvsalError
 
-from avsal.cli import commands, rendering
-from avsal.cli.evaluate import evaluate
-from avsal.cli.progress import NoticeHandler
-from avsal.cli.weights import weights
-from avsal.core.errors import AvsalError, notices
-from avsal.version import __version__
-
-app = App(
-    name="avsal",
-    help="Predict where people look in a video with sound.",
-    help_format="plaintext",
-    version=__version__,
-    default_parameter=Parameter(negative=(), show_default=lambda value: str(value) if value else None),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-_COMMANDS: tuple[Callable[..., int | None], ...] = (
-    rendering.demo, commands.predict, commands.fuse, commands.speakers, evaluate, weights,
-    rendering.overlay, rendering.report, rendering.reframe, commands.batch, commands.models,
-)  # fmt: skip
-for position, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=position)
+INTERRUPTED, BROKEN_PIPE = 130, 141  # the statuses that a shell gives a process ended by those signals
 
 
 def script() -> int:
     """`main` as a whole process."""
     # Imports make many objects and no garbage, so collecting often, or at exit, is waste.
     gc.set_threshold(50_000)
+    # avsal runs clips side by side itself, so BLAS need not start a pool of its own.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    _open_standard_streams()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main()
+    Interruption.ignore()
+    if not _flushes():
+        # Or Python would try again at exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    # As an exception, a polite kill unwinds the stack, which removes partial files.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    handler, level = NoticeHandler(), notices.level
-    notices.addHandler(handler)
-    notices.setLevel(logging.INFO)
-    try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
-    except CycloptsError as error:
-        return _fail(f"{error} See --help.", 2)
-    except AvsalError as error:
-        return _fail(str(error), 1)
-    except OSError as error:
-        return _fail(f"{error.filename or 'a file'}: {error.strerror}; check that it is there and may be used", 1)
-    except KeyboardInterrupt:
-        return _fail("interrupted", 130)
-    finally:
-        notices.removeHandler(handler)
-        notices.setLevel(level)
-        signal.signal(signal.SIGTERM, earlier)
+    with Interruption() as interruption:
+        try:
+            from avsal.cli.app import run
+
+            status = run(arguments)
+            sys.stdout.flush()
+            return status
+        except BaseException as error:
+            # A library that is interrupted while it loads may raise anything.
+            if interruption.happened or isinstance(error, KeyboardInterrupt):
+                return fail("interrupted", INTERRUPTED)
+            if isinstance(error, BrokenPipeError):
+                return BROKEN_PIPE
+            if isinstance(error, AvsalError):
+                return fail(str(error), 1)
+            if isinstance(error, OSError):
+                name = error.filename or "a file or standard output"
+                return fail(f"{name}: {error.strerror}; check that it is there and may be used", 1)
+            raise
 
 
-def _fail(message: str, status: int) -> int:
-    print("avsal:", " ".join(message.splitlines()), file=sys.stderr)
-    return status
+def _flushes() -> bool:
+    with suppress(OSError):
+        sys.stdout.flush()
+        return True
+    return False
+
+
+def _open_standard_streams() -> None:
+    """Were one left closed, the next file to be opened would take its number, and get what is printed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115 (it lasts as long as the process)

@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
-from avsal.cli.options import DEFAULT_INPUT, InputOptions, ModelName, Output, Scheduler, Settings, Threads, choose_model
+from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
 from avsal.cli.progress import progress_bar
 
 
@@ -14,9 +12,7 @@ def predict(
     /,
     *,
     output: Annotated[Path | None, Output] = None,
-    model: ModelName = "full",
-    settings: Settings = (),
-    threads: Threads = None,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> None:
     """Write a saliency map for each frame.
@@ -27,9 +23,8 @@ def predict(
     """
     from avsal.api import prediction
 
-    source = inputs.open(video)
-    saliency = prediction.predict(source, choose_model(model, settings), threads=threads)
-    with progress_bar(video.name, source.info.duration) as progress:
+    with inputs.working_on(video) as (source, progress):
+        saliency = prediction.predict(source, model.one(), threads=model.threads)
         written = saliency.save(output or Path(f"{video.absolute().stem}.h5"), progress=progress)
     print(written)
 
@@ -41,12 +36,10 @@ def fuse(
     maps: Path,
     output: Annotated[Path, Output],
     rho: float | None = None,
-    model: ModelName = "mms",
-    settings: Settings = (),
-    threads: Threads = None,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> None:
-    """Add sound to any model's maps, by late fusion with MMS.
+    """Add sound to any model's maps, by late fusion with those of mms.
 
     Args:
         video: The video that the maps were made from.
@@ -56,9 +49,8 @@ def fuse(
     """
     from avsal.api import late_fusion
 
-    source = inputs.open(video)
-    fused = late_fusion.fuse(source, maps, choose_model(model, settings), rho=rho, threads=threads)
-    with progress_bar(video.name, source.info.duration) as progress:
+    with inputs.working_on(video) as (source, progress):
+        fused = late_fusion.fuse(source, maps, model.one(late_fusion.FUSED_MODEL), rho=rho, threads=model.threads)
         written = fused.save(output, progress=progress)
     print(written)
 
@@ -68,23 +60,21 @@ def speakers(
     /,
     *,
     output: Annotated[Path, Output],
-    model: Annotated[str, Parameter(name=["--model", "-m"])] = "full",
-    settings: Settings = (),
-    threads: Threads = None,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> None:
     """Find the faces, and who speaks when.
 
+    full goes by lip synchrony, and conversation by its paper's diarization.
+
     Args:
         video: A video.
         output: A .csv file for each frame's faces, or a .rttm file for the turns.
-        model: full goes by lip synchrony; conversation by the paper's diarization.
     """
     from avsal.api import speaker_tables
 
-    source = inputs.open(video)
-    found = speaker_tables.speakers(source, choose_model(model, settings), threads=threads)
-    with progress_bar(video.name, source.info.duration) as progress:
+    with inputs.working_on(video) as (source, progress):
+        found = speaker_tables.speakers(source, model.one(), threads=model.threads)
         written = found.save(output, progress=progress)
     print(written)
 
@@ -94,29 +84,27 @@ def batch(
     /,
     *,
     output: Annotated[Path, Output],
-    model: ModelName = "full",
     format: Literal["h5", "npy"] = "h5",
-    settings: Settings = (),
     mute: bool = False,
     keep_partial: bool = False,
     scheduler: Scheduler = None,
-    threads: Threads = None,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> int:
     """Write maps for every video in a folder. A rerun skips what is finished.
 
     Args:
-        folder: Searched with its subfolders.
+        folder: The folder of videos. Its subfolders are searched too.
         output: The folder for the maps.
-        format: Of the maps.
-        mute: Ignore the sound.
+        format: The file format of the maps.
+        mute: Keep the model from hearing the sound.
         keep_partial: If a video is damaged, keep what comes before the damage.
     """
     from avsal.api import batches
 
     with progress_bar(folder.name, 1) as progress:
         summary = batches.batch(
-            folder, output, choose_model(model, settings), format=format, mute=mute, keep_partial=keep_partial,
-            scheduler=scheduler, threads=threads, progress=progress,
+            folder, output, model.one(), format=format, mute=mute, keep_partial=keep_partial,
+            scheduler=scheduler, threads=model.threads, progress=progress,
         )  # fmt: skip
     print(summary)
     return int(bool(summary.failed))

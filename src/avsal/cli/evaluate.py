@@ -6,27 +6,16 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
-from avsal.cli.options import (
-    DEFAULT_INPUT,
-    InputOptions,
-    ModelNames,
-    Output,
-    Scheduler,
-    Settings,
-    Threads,
-    choose_models,
-)
+from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
 from avsal.cli.progress import progress_bar
-from avsal.core.files import check_outputs
+from avsal.core.outputs import check_outputs
 
 
 def evaluate(
     video: Path,
     /,
     *,
-    models: ModelNames = (),
     maps: tuple[Path, ...] = (),
-    settings: Settings = (),
     protocol: str = "avsal",
     metric: tuple[str, ...] = (),
     baselines: bool = False,
@@ -39,11 +28,11 @@ def evaluate(
     output: Annotated[Path | None, Output] = None,
     frames: Path | None = None,
     scheduler: Scheduler = None,
-    threads: Threads = None,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     gaze: GazeOptions = NO_GAZE,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> int:
-    """Score models, or anyone's maps, against gaze.
+    """Score models, or anyone's maps, against gaze. Repeat -m for several models.
 
     Args:
         video: A video, a folder of videos beside their NAME.gaze.csv, or a data set's top folder.
@@ -62,17 +51,17 @@ def evaluate(
     from avsal import scoring
     from avsal.models import DEFAULT_MODEL
 
-    check_outputs([(output, ".csv .json"), (frames, ".csv")], [video, *gaze.files, *maps, inputs.audio, inputs.faces])
-    chosen = choose_models(models or (() if maps else (DEFAULT_MODEL,)), settings)
+    check_outputs([(output, ".csv .json"), (frames, ".csv")], [video, *gaze.files, *maps, *inputs.files])
+    chosen = model.several([] if maps else [DEFAULT_MODEL])
     with progress_bar(video.name, 1) as progress:
         result = scoring.evaluate(
             video, gaze.files, chosen, maps=maps, protocol=protocol, metrics=metric, baselines=baselines,
             sound_check=sound_check, reference=reference, every=every, seed=seed, subset=subset, reading=gaze.reading,
-            scheduler=scheduler, threads=threads, progress=progress, **vars(inputs),
+            scheduler=scheduler, threads=model.threads, progress=progress, **inputs.keywords,
         )  # fmt: skip
-    print(result.to_json() if as_json else result)
     if output:
         result.save(output)
     if frames:
         result.save(frames, frames=True)
+    print(result.to_json() if as_json else result)
     return int(bool(result.failed))

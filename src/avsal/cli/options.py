@@ -1,32 +1,64 @@
-"""Options that several commands share."""
+"""Groups of options that several commands share."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from cyclopts import Parameter
 
+from avsal.cli.progress import progress_bar
+from avsal.core.context import Progress
 from avsal.core.errors import AvsalError
 
 if TYPE_CHECKING:
-    from avsal.media.source import Source
+    from avsal.media.source import Inputs, Source
     from avsal.models import Model
 
 Output = Parameter(name=["--output", "-o"])
-ModelName = Annotated[str, Parameter(name=["--model", "-m"], help="full, deep, conversation, mms or center.")]
-ModelNames = Annotated[tuple[str, ...], Parameter(name=["--model", "-m"], help="A model; repeat it for several.")]
-Settings = Annotated[
-    tuple[str, ...], Parameter(name="--set", help="NAME=VALUE changes a parameter; `avsal models NAME` lists them.")
-]
-Threads = Annotated[int | None, Parameter(help="How many cores to use; all by default.")]
 Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to work on.")]
+
+
+@Parameter(name="*", group="Model")
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    names: Annotated[tuple[str, ...], Parameter(name=["--model", "-m"])] = ()
+    "full, deep, conversation, mms or center. The default is full, unless the command says otherwise."
+    settings: Annotated[tuple[str, ...], Parameter(name="--set")] = ()
+    "NAME=VALUE changes one of the model's parameters; `avsal models NAME` lists them."
+    threads: int | None = None
+    "How many cores to use; all by default."
+
+    def several(self, defaults: Sequence[str] = ()) -> list["Model"]:
+        """The models named, or else `defaults`. Each setting goes to every one that has such a parameter."""
+        from avsal.models import get_model, model_class
+
+        names, values = self.names or defaults, dict(map(_parse_setting, self.settings))
+        if values and not names:
+            raise AvsalError("--set changes a model, and none is used here; give -m, or leave it out")
+        known = [model_class(name).__dataclass_fields__ for name in names]
+        # A setting that no model knows goes to all, and the first refuses it.
+        unknown = {key for key in values if not any(key in fields for fields in known)}
+        return [
+            get_model(name, **{key: value for key, value in values.items() if key in fields or key in unknown})
+            for name, fields in zip(names, known, strict=True)
+        ]
+
+    def one(self, default: str = "full") -> "Model":
+        if len(self.names) > 1:
+            raise AvsalError(f"this command runs one model, not {' and '.join(self.names)}; give -m once")
+        return self.several([default])[0]
+
+    def one_if_given(self, default: str = "full") -> "Model | None":
+        return self.one(default) if self.names or self.settings else None
 
 
 @Parameter(name="*", group="Input")
 @dataclass(frozen=True, kw_only=True)
 class InputOptions:
     mute: bool = False
-    "Ignore the sound."
+    "Keep the model from hearing the sound. A rendered video still has it."
     audio: Path | None = None
     "Take the sound from this file."
     audio_track: int | None = None
@@ -40,32 +72,29 @@ class InputOptions:
     keep_partial: bool = False
     "If the video is damaged, keep what comes before the damage."
 
-    def open(self, video: Path) -> "Source":
+    @property
+    def keywords(self) -> "Inputs":
+        return cast("Inputs", vars(self))
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.audio, self.faces]
+
+    @contextmanager
+    def working_on(self, video: Path) -> Iterator[tuple["Source", Progress]]:
+        """The opened video, and a progress bar that counts its seconds."""
         from avsal.media.source import open_source
 
-        return open_source(video, **vars(self))
+        source = open_source(video, **self.keywords)
+        with progress_bar(video.name, source.info.duration) as progress:
+            yield source, progress
 
 
-DEFAULT_INPUT = InputOptions()
+DEFAULT_MODEL_OPTIONS, DEFAULT_INPUT = ModelOptions(), InputOptions()
 
 
-def choose_models(names: tuple[str, ...], settings: tuple[str, ...]) -> list["Model"]:
-    """Each setting goes to every named model that has such a parameter."""
-    from avsal.models import get_model, model_class
-
-    values = {}
-    for setting in settings:
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise AvsalError(f"--set {setting}: has no value; write NAME=VALUE")
-        values[name.strip().replace("-", "_")] = value.strip()
-    known = [model_class(name).__dataclass_fields__ for name in names]
-    unknown = {key for key in values if not any(key in fields for fields in known)}
-    return [
-        get_model(name, **{key: value for key, value in values.items() if key in fields or key in unknown})
-        for name, fields in zip(names, known, strict=True)
-    ]
-
-
-def choose_model(name: str, settings: tuple[str, ...]) -> "Model":
-    return choose_models((name,), settings)[0]
+def _parse_setting(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise AvsalError(f"--set {setting}: has no value; write NAME=VALUE")
+    return name.strip().replace("-", "_"), value.strip()

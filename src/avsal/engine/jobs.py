@@ -1,17 +1,18 @@
 """One job for each video, on this machine's cores or on a Dask cluster."""
 
-import logging
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from avsal.core.errors import AvsalError, notices
-from avsal.core.threads import thread_budget
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
+from avsal.core.library_threads import single_threaded_libraries
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Job = Callable[[Item, Context], Result]
+_SCHEDULER_TIMEOUT = 15  # seconds
 
 
 @dataclass(frozen=True)
@@ -19,87 +20,78 @@ class Outcome(Generic[Result]):
     index: int  # of the item
     result: Result | None = None
     error: str | None = None  # one line; the other jobs went on
-    notices: tuple[str, ...] = ()  # already told to the user
+
+
+def jobs_context(threads: int | None, scheduler: str | None) -> Context:
+    """The context of a call that works through many videos."""
+    context = Context.of(threads)
+    if scheduler and threads is not None:
+        context.notify("--threads does not apply with --scheduler: each job on a cluster has one thread")
+    return context
 
 
 def run_jobs(
-    job: Callable[[Item, int], Result],
-    items: Sequence[Item],
-    *,
-    scheduler: str | None = None,
-    threads: int | None = None,
+    job: Job[Item, Result], items: Sequence[Item], context: Context, scheduler: str | None = None
 ) -> Iterator[Outcome[Result]]:
-    """Call `job(item, threads)` for each item, and yield the outcomes as they come.
+    """Call `job(item, context)` for each item, and yield the outcomes as they come.
 
     With `scheduler`, a Dask address, the job and the items must pickle, and their paths must be absolute and valid
     on the workers. Each job then gets one thread, as Dask expects of a task.
     """
-    return _on_cluster(job, items, scheduler) if scheduler else _locally(job, items, thread_budget(threads))
+    return _on_cluster(job, items, context, scheduler) if scheduler else _locally(job, items, context)
 
 
-def _locally(job: Callable[[Item, int], Result], items: Sequence[Item], budget: int) -> Iterator[Outcome[Result]]:
+def _locally(job: Job[Item, Result], items: Sequence[Item], context: Context) -> Iterator[Outcome[Result]]:
     # Threads are enough: the heavy libraries release the interpreter's lock.
-    workers = max(1, min(len(items), budget))
+    workers = max(1, min(len(items), context.threads))
+    each = context.with_threads(context.threads // workers)
     pool = ThreadPoolExecutor(workers, "avsal-job")
-    stop = threading.Event()
-
-    def attempt(index: int, item: Item) -> Outcome[Result]:
-        _job.stop = stop
-        return _attempt(job, index, item, budget // workers)
-
     try:
-        for future in as_completed([pool.submit(attempt, index, item) for index, item in enumerate(items)]):
+        for future in as_completed([pool.submit(_attempt, job, index, item, each) for index, item in enumerate(items)]):
             yield future.result()
+    except BaseException:
+        context.cancelled.set()
+        raise
     finally:
-        stop.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(job: Callable[[Item, int], Result], items: Sequence[Item], address: str) -> Iterator[Outcome[Result]]:
+def _on_cluster(
+    job: Job[Item, Result], items: Sequence[Item], context: Context, address: str
+) -> Iterator[Outcome[Result]]:
     try:
         import distributed
     except ImportError as error:
         raise AvsalError("--scheduler needs Dask; install avsal with its `dask` extra") from error
     try:
-        client: Any = distributed.Client(address, timeout=15, set_as_default=False)
+        client: Any = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise AvsalError(f"{address}: no Dask scheduler answers there; check the address, or start one") from error
     with client:
-        futures = {client.submit(_attempt, job, i, item, 1, pure=False): i for i, item in enumerate(items)}
+        futures = {client.submit(_attempt_remotely, job, i, item, pure=False): i for i, item in enumerate(items)}
         for future in distributed.as_completed(futures, loop=client.loop):
+            index = futures[future]
             try:
-                outcome = future.result()
+                outcome, notices = future.result()
             except Exception as error:  # Dask gives up on a task that keeps killing its workers
-                outcome = Outcome(futures[future], error=_one_line(items[futures[future]], error))
-            for notice in outcome.notices:
-                notices.warning(notice)
+                outcome, notices = Outcome(index, error=_one_line(items[index], error)), []
+            for notice in notices:
+                context.notify(notice)
             yield outcome
 
 
-_job = threading.local()
+def _attempt_remotely(job: Job[Item, Result], index: int, item: Item) -> tuple[Outcome[Result], list[str]]:
+    """Notices travel back with the outcome."""
+    notices: list[str] = []
+    return _attempt(job, index, item, Context(listener=notices.append)), notices
 
 
-def stop_if_cancelled() -> None:
-    """Lets Ctrl-C, which only the main thread hears, end a job at its next clip."""
-    if hasattr(_job, "stop") and _job.stop.is_set():
-        raise KeyboardInterrupt
-
-
-def _attempt(job: Callable[[Item, int], Result], index: int, item: Item, threads: int) -> Outcome[Result]:
-    thread, heard = threading.get_ident(), []
-
-    def listen(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            heard.append(record.getMessage())
-        return True
-
-    notices.addFilter(listen)
+def _attempt(job: Job[Item, Result], index: int, item: Item, context: Context) -> Outcome[Result]:
     try:
-        return Outcome(index, job(item, threads), notices=tuple(heard))
+        with single_threaded_libraries():
+            return Outcome(index, job(item, context))
     except Exception as error:  # whatever one file does, the rest go on
-        return Outcome(index, error=_one_line(item, error), notices=tuple(heard))
-    finally:
-        notices.removeFilter(listen)
+        return Outcome(index, error=_one_line(item, error))
 
 
 def _one_line(item: object, error: Exception) -> str:

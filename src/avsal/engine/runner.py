@@ -1,76 +1,94 @@
-"""Running any analysis over a film: one decode, clips side by side, results in order."""
+"""Running any analysis over a film: one decode, clips side by side, results stitched in order."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import closing
 
-import numpy as np
-
-from avsal.core.errors import notices
-from avsal.core.maps import resample, unit_mass
-from avsal.core.threads import single_threaded_libraries, thread_budget
-from avsal.engine.jobs import stop_if_cancelled
+from avsal.core.context import Context, Progress
+from avsal.core.library_threads import single_threaded_steps
+from avsal.cues.notices import NO_SOUND
+from avsal.engine.analysis import analyse
+from avsal.engine.stitcher import Stitcher, Stretch
 from avsal.media.clip import Clip, Span
 from avsal.media.source import Source
-from avsal.media.split import split, stitch
+from avsal.media.split import split
+from avsal.models import ClipResult, Model, Request
 
-Result = TypeVar("Result")
-Analysis = Callable[[Clip], Mapping[str, np.ndarray]]
+Results = Mapping[str, ClipResult]  # by the name of a model, or of whatever else was asked
+Analysis = Callable[[Clip], Results]
 MOST_CLIPS_AT_ONCE = 4  # more would only wait for the decoder, and each holds about 100 MB
-BAR_LEVEL = 1e-3  # of a uniform map, on letterbox bars: gaze there is unlikely, not impossible
+MOST_DECODER_THREADS = 8
+_EASY_PIXELS = 1280 * 720  # one core decodes this about as fast as another analyses it
 
 
-def map_clips(
-    source: Source, function: Callable[[Clip], Result], *, threads: int | None = None
-) -> Iterator[tuple[Span, Result]]:
-    """Apply `function` to each clip. Neighbouring clips of one shot overlap: see `Span`."""
-    budget = thread_budget(threads)
-    workers = min(budget, MOST_CLIPS_AT_ONCE)
-    pending: deque[tuple[Span, set[str], Future[Result]]] = deque()
-    remarks: set[str] | None = None
+def run_models(
+    source: Source, models: Mapping[str, Model], request: Request, context: Context, progress: Progress | None = None
+) -> Generator[Stretch]:
+    """Ask each model the same. They share one decode, and the cues of each clip."""
+    check_faces_are_used(source, models.values(), context)
 
-    def oldest() -> tuple[Span, Result]:
-        nonlocal remarks
-        span, made, future = pending.popleft()
-        result = future.result()
-        remarks = made if remarks is None else remarks & made
-        return span, result
+    def analysis(clip: Clip) -> Results:
+        return {name: analyse(model, clip, request) for name, model in models.items()}
 
-    # Threaded decoding costs a quarter more work, which pays only if there are cores to spare or much to decode.
-    decoders = 1 if budget <= 2 and source.width * source.height <= 1280 * 720 else min(budget, 8)
-    with single_threaded_libraries(), ThreadPoolExecutor(workers, "avsal") as pool:
-        for clip in split(source, decoders):
-            stop_if_cancelled()
-            pending.append((clip.span, clip.remarks, pool.submit(function, clip)))
-            del clip
-            while pending and (len(pending) > workers or pending[0][2].done()):
-                yield oldest()
-        while pending:
-            yield oldest()
-    if remarks and not source.muted:
-        for remark in sorted(remarks):
-            notices.warning(f"{source.name}: {remark}")
+    return run(source, analysis, context, progress)
 
 
-def run(
-    source: Source, analysis: Analysis, *, threads: int | None = None
-) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-    """Yield blocks of frame times and named densities (frames, *source.map_shape), one for each decoded frame."""
+def run(source: Source, analysis: Analysis, context: Context, progress: Progress | None = None) -> Generator[Stretch]:
+    """Yield the film's results a few seconds at a time. `progress` is told the seconds done.
 
-    def densities(clip: Clip) -> dict[str, np.ndarray]:
-        return {name: to_densities(clip, maps) for name, maps in analysis(clip).items()}
-
-    return stitch(map_clips(source, densities, threads=threads))
+    The maps and parts that `analysis` returns must be its own arrays, since stitching writes to them.
+    """
+    return single_threaded_steps(_stretches(source, analysis, context, progress))
 
 
-def to_densities(clip: Clip, maps: np.ndarray) -> np.ndarray:
-    """A model's maps, at any size, as new float32 maps of the whole picture that sum to 1."""
-    if maps.shape[1:] == clip.whole_shape:
-        return unit_mass(maps)
-    inside = unit_mass(resample(maps, clip.shape))
-    if clip.shape == clip.whole_shape:
-        return inside
-    whole = np.full((len(maps), *clip.whole_shape), BAR_LEVEL / np.prod(clip.whole_shape), np.float32)
-    whole[:, clip.area[0], clip.area[1]] = inside
-    return unit_mass(whole)
+def check_faces_are_used(source: Source, models: Iterable[Model], context: Context) -> None:
+    names = {model.name: model.finds_speakers for model in models}
+    if source.faces and not any(names.values()):
+        context.notify(f"{source.faces.path}: is not used, since {' and '.join(names)} takes no faces")
+
+
+def _stretches(source: Source, analysis: Analysis, context: Context, progress: Progress | None) -> Generator[Stretch]:
+    stitcher = Stitcher()
+    of_every_clip: set[str] | None = None
+    with closing(_analysed_clips(source, analysis, context)) as clips:
+        for span, results in clips:
+            notices = {notice for result in results.values() for notice in result.notices}
+            of_every_clip = notices if of_every_clip is None else of_every_clip & notices
+            for notice in sorted({notice for result in results.values() for notice in result.notices_if_any}):
+                context.notify(f"{source.name}: {notice}")
+            yield stitcher.add(span, results)
+            del results
+            if progress:
+                progress(span.times[-1] - source.info.start)
+    known_already = {NO_SOUND} if source.muted else set()
+    for notice in sorted((of_every_clip or set()) - known_already):
+        context.notify(f"{source.name}: {notice}")
+
+
+def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:
+    workers = min(context.threads, MOST_CLIPS_AT_ONCE)
+    pending: deque[tuple[Span, Future[Results]]] = deque()
+
+    def finished(most_pending: int) -> Iterator[tuple[Span, Results]]:
+        while pending and (len(pending) > most_pending or pending[0][1].done()):
+            span, future = pending.popleft()
+            yield span, future.result()
+
+    # The pool starts no thread until it is given work, so with one thread all happens on the caller's.
+    with ThreadPoolExecutor(workers, "avsal") as pool:
+        for clip in split(source, context.with_threads(_decoder_threads(source, context.threads))):
+            context.check()
+            if context.threads == 1:
+                yield clip.span, analysis(clip)
+            else:
+                pending.append((clip.span, pool.submit(analysis, clip)))
+            del clip  # its pictures may go as soon as it is analysed
+            yield from finished(workers)
+        yield from finished(0)
+
+
+def _decoder_threads(source: Source, threads: int) -> int:
+    """Threaded decoding is more work in all, which pays only if there are cores to spare or much to decode."""
+    is_easy = threads <= 2 and source.width * source.height <= _EASY_PIXELS
+    return 1 if is_easy else min(threads, MOST_DECODER_THREADS)

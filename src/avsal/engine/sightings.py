@@ -1,22 +1,26 @@
-"""Faces and speakers through a whole film: the counterpart, for tracks, of stitching maps."""
+"""Faces and turns through a whole film: the stitcher's part for tracks."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from avsal.core.errors import AvsalError
-from avsal.cues.faces import face_tracks
 from avsal.cues.speakers import chosen_speaker
-from avsal.media.clip import Clip, Span
-from avsal.models.contract import ClipFaces, Model
+from avsal.media.clip import Span
+from avsal.media.container import USUAL_FRAME_RATE
+from avsal.models import ClipFaces
 from avsal.vision.faces import overlap, pair_up
+
+# Counted through the film, where a cut or leaving the picture starts a new number; or the user's own name.
+Face = int | str
+LEAST_OVERLAP = 0.1  # mean intersection over union, over the frames that two clips share, of one face's two tracks
 
 
 class Sighting(NamedTuple):
-    """One face in one frame."""
+    """One face in one frame. The box is in displayed pixels."""
 
     time: float
-    face: int  # counted through the film; a cut, or leaving the picture, starts a new number
+    face: Face
     left: float
     top: float
     right: float
@@ -24,53 +28,65 @@ class Sighting(NamedTuple):
     speaking: int
 
 
-def check_finds_speakers(model: Model) -> None:
-    if not hasattr(model, "speaking"):
-        raise AvsalError(f"{model.name}: does not find speakers; choose full or conversation")
-
-
-def clip_faces(model: Model, clip: Clip) -> ClipFaces:
-    return ClipFaces.of(clip, face_tracks(clip), model.speaking(clip))  # type: ignore[attr-defined]
-
-
 class FaceJoiner:
     """Takes clips in order. A face keeps its number, and its turn, over the seam between two pieces of a shot."""
 
     def __init__(self) -> None:
         self._count = 0
-        self._previous: tuple[ClipFaces, np.ndarray] | None = None
+        self._before: ClipFaces | None = None
+        self._faces_before: list[Face] = []
 
-    def add(self, span: Span, faces: ClipFaces) -> list[tuple[float, list[Sighting]]]:
-        """The decoded frames that this clip completes, each with its faces."""
-        numbers, shared = np.full(len(faces.boxes), -1), span.shared_before
-        if shared and self._previous:
-            before, earlier = self._previous
-            together = sum(
-                overlap(before.boxes[:, frame - shared], faces.boxes[:, frame])
-                * np.outer(before.present[:, frame - shared], faces.present[:, frame])
-                for frame in range(shared)
-            )
-            fade = span.fade_in
-            for track, old in pair_up(np.asarray(together) / shared, 0.1).items():
-                numbers[track] = earlier[old]
-                faces.speaking[track, :shared] = (
-                    fade * faces.speaking[track, :shared] + (1 - fade) * before.speaking[old, -shared:]
-                )
-        new = np.flatnonzero(numbers < 0)
-        numbers[new[np.argsort(faces.boxes[new, :, 0].mean(1))]] = self._count + np.arange(len(new))
-        self._count, self._previous = self._count + len(new), (faces, numbers)
+    def add(self, span: Span, tracks: ClipFaces) -> list[list[Sighting]]:
+        """The faces in each decoded frame that this clip completes."""
+        shared, before = span.shared_before, self._before
+        continued = _continued_tracks(before, tracks, shared) if shared and before else {}
+        speaking = tracks.speaking.copy()
+        for track, earlier in continued.items():
+            assert before is not None
+            fading_out = (1 - span.fade_in) * before.speaking[earlier, -shared:]
+            speaking[track, :shared] = span.fade_in * speaking[track, :shared] + fading_out
+        faces = self._identify(tracks, continued)
+        self._before, self._faces_before = replace(tracks, speaking=speaking), faces
 
-        speaks = faces.present & ((faces.speaking > 0.5) | chosen_speaker(faces.speaking))
-        order, boxes, frames = np.argsort(numbers).tolist(), faces.boxes.round(1), []
-        for time, frame in zip(span.finished_times.tolist(), span.finished_index.tolist(), strict=True):
-            seen = (track for track in order if faces.present[track, frame])
-            rows = ((time, int(numbers[t]), *boxes[t, frame].tolist(), int(speaks[t, frame])) for t in seen)
-            frames.append((time, list(map(Sighting._make, rows))))
-        return frames
+        speaks = (speaking > 0.5) | chosen_speaker(speaking)
+        in_order = sorted(range(len(faces)), key=lambda track: (isinstance(faces[track], str), faces[track]))
+        boxes = tracks.boxes.round(1)
+        return [
+            [
+                Sighting(time, faces[track], *boxes[track, frame].tolist(), speaking=int(speaks[track, frame]))  # type: ignore[misc]
+                for track in in_order
+                if tracks.present[track, frame]
+            ]
+            for time, frame in zip(span.finished_times.tolist(), span.finished_index.tolist(), strict=True)
+        ]
+
+    def _identify(self, tracks: ClipFaces, continued: dict[int, int]) -> list[Face]:
+        """Each track's name or number. New faces are numbered from left to right."""
+        if tracks.names is not None:
+            return [int(name) if name.isdecimal() and str(int(name)) == name else name for name in tracks.names]
+        faces = {track: self._faces_before[earlier] for track, earlier in continued.items()}
+        for track in np.argsort(tracks.boxes[..., 0].mean(1)).tolist():
+            if track not in faces:
+                faces[track] = self._count
+                self._count += 1
+        return [faces[track] for track in range(len(faces))]
+
+
+def _continued_tracks(before: ClipFaces, tracks: ClipFaces, shared: int) -> dict[int, int]:
+    """For each track that goes on from the clip before, which it was there."""
+    if tracks.names is not None and before.names is not None:
+        return {track: before.names.index(name) for track, name in enumerate(tracks.names) if name in before.names}
+    together = np.zeros((len(before.boxes), len(tracks.boxes)))
+    for frame in range(shared):
+        both_present = np.outer(before.present[:, frame - shared], tracks.present[:, frame])
+        together += overlap(before.boxes[:, frame - shared], tracks.boxes[:, frame]) * both_present
+    return pair_up(together / shared, LEAST_OVERLAP)
 
 
 class Turn(NamedTuple):
-    face: int
+    """An unbroken stretch of one face's speech, in seconds on the container's clock."""
+
+    face: Face
     start: float
     end: float
 
@@ -80,16 +96,19 @@ class TurnFinder:
 
     def __init__(self) -> None:
         self._turns: list[Turn] = []
-        self._since: dict[int, float] = {}
+        self._speaking_since: dict[Face, float] = {}
         self._time: float | None = None
-        self._step = 0.04
+        self._step = 1 / USUAL_FRAME_RATE
 
     def add(self, time: float, sightings: list[Sighting]) -> None:
-        speakers = {sighting.face for sighting in sightings if sighting.speaking}
-        self._turns += [Turn(face, start, time) for face, start in self._since.items() if face not in speakers]
-        self._since = {face: self._since.get(face, time) for face in speakers}
-        self._time, self._step = time, self._step if self._time is None else time - self._time
+        speakers = [sighting.face for sighting in sightings if sighting.speaking]
+        self._turns += [Turn(face, start, time) for face, start in self._speaking_since.items() if face not in speakers]
+        self._speaking_since = {face: self._speaking_since.get(face, time) for face in speakers}
+        if self._time is not None:
+            self._step = time - self._time
+        self._time = time
 
     def finish(self) -> list[Turn]:
+        """All turns, in order of start."""
         self.add((self._time or 0) + self._step, [])
         return sorted(self._turns, key=lambda turn: turn.start)

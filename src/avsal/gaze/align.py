@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
 from avsal.gaze.reading import Reading
@@ -22,12 +23,12 @@ class Stimulus:
 
     @cached_property
     def start(self) -> float:
-        return next(self.source.frames(1))[0]
+        return next(self.source.frames(Context()))[0]
 
     @property
     def stated_end(self) -> float:
         """The header's claim: good for checks, but not for dropping gaze."""
-        return self.start + self.source.info.duration if self.source.info.duration else self.edges[-1]
+        return self.start + self.source.duration if self.source.duration else self.edges[-1]
 
     @cached_property
     def edges(self) -> np.ndarray:

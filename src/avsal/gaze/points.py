@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike, write_csv
+from avsal.core.files import PathLike
+from avsal.core.outputs import write_csv
 
 # Tables round their times, so a row that starts this soon after a frame counts as starting with it.
 TIME_TOLERANCE = 1e-3

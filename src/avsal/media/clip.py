@@ -52,7 +52,6 @@ class Clip:
     sound: Sound | None  # with a margin on both sides; None where absent or silent
     display_size: tuple[int, int]  # width, height
     face_table: FaceTable | None = None
-    remarks: set[str] = field(default_factory=set)  # told to the user if every clip of the film makes them
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

@@ -18,6 +18,8 @@ from avsal.media.geometry import Orientation
 
 MAX_PIXELS = 8192 * 8192
 MAX_FRAME_RATE = 2000
+USUAL_FRAME_RATE = 25.0  # where a file states none
+BROADCAST = {"mpegts", "mpeg"}  # transport and program streams, which may start, stop or be joined anywhere
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PIXELS)}
 # PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. Later ones lack the option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -35,18 +37,16 @@ class VideoInfo:
     frame_rate: float
     duration: float | None
     start: float = 0.0  # of the earliest stream
-
-    def misses(self, times: np.ndarray) -> bool:
-        """Whether a table's times lie mostly outside the video, as when they are milliseconds or frame numbers."""
-        end = self.start + 2 * (self.duration or np.inf) + 5
-        return len(times) > 1 and float(np.mean((times < self.start - 5) | (times > end))) >= 0.5
+    is_interlaced: bool = False
+    is_broadcast: bool = False  # its duration is then only the difference of its first and last timestamps
 
 
 @contextmanager
 def open_container(path: Path) -> Iterator[InputContainer]:
     """Open `path` as one local file, whatever its name or its content points to."""
     check_input(path)
-    options = {"protocol_whitelist": "file", "pattern_type": "none", **_PIXEL_LIMIT}
+    # A joined broadcast may carry on under other stream numbers, which `merge_pmt_versions` follows.
+    options = {"protocol_whitelist": "file", "pattern_type": "none", "merge_pmt_versions": "1", **_PIXEL_LIMIT}
     try:
         container = av.open(f"file:{path.absolute()}", options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
@@ -57,6 +57,11 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         if container.format.name in _PLAYLISTS | _TEXT_ART:
             raise AvsalError(f"{path}: is a playlist or text, not a video; give the video file itself")
         yield container
+
+
+def format_of(container: InputContainer) -> str:
+    """FFmpeg's first name for the kind of file, such as "mov" for MP4."""
+    return container.format.name.split(",")[0]
 
 
 def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
@@ -82,17 +87,14 @@ def sound_stream(container: InputContainer, path: Path, track: int | None = None
         raise AvsalError(f"{path}: has {len(streams)} sound track(s) and no track {track}; choose another")
     if not streams:
         return None
-    stream = streams[track - 1] if track else max(streams, key=lambda s: bool(s.disposition & Disposition.default))
-    if stream.codec_context is None:
-        raise AvsalError(f"{path}: its sound codec is not supported; use --audio-track, --audio or --mute")
-    return stream
+    return streams[track - 1] if track else max(streams, key=lambda s: bool(s.disposition & Disposition.default))
 
 
 def demux(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
-    """The packets of `streams`, or of all, and then an empty one for each that flushes its decoder."""
+    """The packets of `streams`, or of all, with the file's own times. An empty one repeats the frame before."""
     # After flushing the streams that it knows, PyAV may try to flush one that first appeared in mid-file.
     with suppress(IndexError):
-        yield from container.demux(*streams)
+        yield from (packet for packet in container.demux(*streams) if packet.size or packet.pts is not None)
 
 
 def probe(path: Path) -> VideoInfo:
@@ -105,7 +107,7 @@ def probe(path: Path) -> VideoInfo:
                 f"{path}: no frame can be decoded: it is damaged, or over the limit of 8192 x 8192 pixels; "
                 "check that it plays, or scale it down"
             )
-        rate = float(stream.average_rate or stream.guessed_rate or 25)
+        rate = float(stream.average_rate or stream.guessed_rate or USUAL_FRAME_RATE)
         if rate > MAX_FRAME_RATE and stream.frames > 1:
             raise too_fast(path)
         matrix = frame.side_data.get("DISPLAYMATRIX")
@@ -118,7 +120,9 @@ def probe(path: Path) -> VideoInfo:
         else:
             duration = (container.duration or 0) / av.time_base
         start = (container.start_time or 0) / av.time_base
-        return VideoInfo(width, height, orientation, rate if rate <= MAX_FRAME_RATE else 25.0, duration or None, start)
+        rate = rate if rate <= MAX_FRAME_RATE else USUAL_FRAME_RATE
+        is_interlaced, is_broadcast = bool(frame.interlaced_frame), format_of(container) in BROADCAST
+        return VideoInfo(width, height, orientation, rate, duration or None, start, is_interlaced, is_broadcast)
 
 
 def too_fast(path: Path | str) -> AvsalError:
@@ -128,11 +132,9 @@ def too_fast(path: Path | str) -> AvsalError:
 def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame | None:
     try:
         for packet in demux(container, stream):
-            try:
-                for frame in packet.decode():
+            with suppress(av.InvalidDataError):  # a broadcast recording starts wherever it was switched on
+                for frame in stream.decode(packet) if packet.size else ():
                     return frame
-            except av.InvalidDataError:
-                continue  # a broadcast recording starts wherever it was switched on
+        return next(iter(stream.decode(None)), None)
     except av.FFmpegError:
-        pass
-    return None
+        return None

@@ -5,36 +5,47 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import av
 from av.video.frame import PictureType
 
-from avsal.media.container import open_container, sound_stream
-from avsal.media.sound import decode_sound, place_sound, sound_packets
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
+from avsal.media.container import USUAL_FRAME_RATE, open_container
+from avsal.media.decode import shown_for
+from avsal.media.sound_output import add_sound
 from avsal.media.source import Source
 
 PRESET = "veryfast"
 QUALITY = 20  # x264's constant rate factor
-_TICK = Fraction(1, 90000)
-_PLAY_EVERYWHERE = {"aac", "mp3"}
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
+LONGEST_HOLD = 6 * 3600  # seconds; MP4 gives a frame's length 31 bits of ticks
+_TICK = Fraction(1, 90000)
 
 
 class VideoWriter:
-    """The first frame sets the size, the pixel format and the colour tags.
+    """The first frame sets the size, the pixel format and the colour tags; the last one's duration ends the film.
 
-    Sound comes from the file behind `source`. It is copied where every player could play it as it is, and
-    otherwise encoded as AAC. With `origin`, that time of the input becomes zero in the output.
+    The sound is that of `source`, even if the models did not hear it. With `origin`, that time of the input becomes
+    zero in the output.
     """
 
-    def __init__(self, path: Path, source: Source | None = None, *, quality: int = QUALITY, origin: float = 0) -> None:
-        self._path, self._source, self._quality, self._origin = path, source, quality, origin
+    def __init__(
+        self, path: Path, context: Context, source: Source | None = None, *, quality: int = QUALITY, origin: float = 0
+    ) -> None:
+        self._path, self._context, self._source, self._quality, self._origin = path, context, source, quality, origin
+        self._name = source.name if source else "the maps"
+        self._rate = Fraction(source.info.frame_rate if source else USUAL_FRAME_RATE).limit_denominator(1001)
         self._stack = ExitStack()
-        self._video: av.VideoStream | None = None
+        self._video: av.VideoStream
         self._sound: Iterator[av.Packet] = iter(())
         self._next_sound: av.Packet | None = None
-        self._last_tick, self._step = -(2**62), 3600
+        self._held: av.VideoFrame | None = None  # until the next frame says how long it lasts
+        self._held_for = self._step = round(1 / self._rate / _TICK)
+        self._lengths: dict[int, int] = {}  # in ticks, of the frames inside the encoder
+        self._first_lead = 0  # ticks by which decoding runs ahead of display at the start
+        self._last_dts: int | None = None
 
     def __enter__(self) -> Self:
         options = {"movflags": "+faststart", "movie_timescale": str(_TICK.denominator)}
@@ -43,87 +54,91 @@ class VideoWriter:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         with self._stack:
-            if kind is None and self._video is not None:
-                self._mux_video(None)
-                # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
-                own = self._source and self._source.sound_path == self._source.path and not self._source.keep_partial
-                self._mux_sound(until=math.inf if own else float((self._last_tick + self._step) * _TICK))
+            if kind is None and self._held is not None:
+                self._finish(self._held)
 
     def write(self, time: float, frame: av.VideoFrame) -> None:
-        if self._video is None:
+        """Add a frame that is shown from `time`, in seconds on the input's clock. The writer keeps it."""
+        tick = round((time - self._origin) / _TICK)
+        if self._held is None:
             self._start(frame)
-        tick = max(round((time - self._origin) / _TICK), self._last_tick + 1)
-        if self._last_tick > -(2**62):
-            self._step = tick - self._last_tick
-        frame.pts, frame.time_base, frame.pict_type, self._last_tick = tick, _TICK, PictureType.NONE, tick
-        self._mux_video(frame)
-        self._mux_sound(until=time - self._origin)
+        else:
+            self._step = max(tick - (self._held.pts or 0), 1)
+            tick = (self._held.pts or 0) + self._step
+            self._encode(self._held, self._step)
+            self._mux_sound(until=time - self._origin)
+        self._held, self._held_for = frame, round(shown_for(frame) / _TICK) or self._step
+        frame.pts, frame.time_base, frame.pict_type = tick, _TICK, PictureType.NONE
 
     def _start(self, frame: av.VideoFrame) -> None:
-        rate = Fraction(self._source.info.frame_rate if self._source else 25).limit_denominator(1001)
-        self._step = round(1 / rate / _TICK)
-        self._video = self._output.add_stream("h264", rate, options={"crf": str(self._quality), "preset": PRESET})
+        options = {"crf": str(self._quality), "preset": PRESET, "forced-idr": "1"}
+        self._video = self._output.add_stream("h264", self._rate, options=options)
         encoder = self._video.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
         self._video.time_base = encoder.time_base = _TICK
-        encoder.thread_type = "AUTO"
+        encoder.thread_type, encoder.thread_count = "AUTO", math.floor(1.5 * self._context.threads)  # x264's own rule
         for tag in COLOUR_TAGS:
             setattr(encoder, tag, getattr(frame, tag))
-        if self._source and self._source.sound_path:
-            self._sound = self._open_sound(self._source, self._source.sound_path)
+        if self._source:
+            self._tell_what_is_dropped(self._source)
+        if self._source and self._source.sound:
+            offset = self._source.sound_offset - self._origin
+            self._sound = add_sound(self._output, self._source.sound, offset, self._stack, self._context)
             self._next_sound = next(self._sound, None)
 
-    def _open_sound(self, source: Source, path: Path) -> Iterator[av.Packet]:
-        container = self._stack.enter_context(open_container(path))
-        stream = sound_stream(container, path, source.audio_track)
-        assert stream is not None
-        packets, offset = sound_packets(container, path, source.audio_track), source.sound_shift - self._origin
-        # A broadcast stream may change its format or its clock at any point, which MP4 cannot follow.
-        decoder = stream.codec_context
-        if decoder.codec.canonical_name in _PLAY_EVERYWHERE and container.format.name[:3] in ("mov", "mat", "mp3"):
-            return _copied(packets, self._output.add_stream_from_template(stream), offset)
-        layout = {1: "mono", 6: "5.1"}.get(decoder.channels, "stereo")
-        encoder = self._output.add_stream("aac", 48000, layout=layout, bit_rate=96000 * min(decoder.channels or 2, 4))
-        frames = place_sound(decode_sound(packets, path), "fltp", layout, 48000)
-        return _encoded(frames, encoder, offset)
+    def _tell_what_is_dropped(self, source: Source) -> None:
+        if not (source.path and source.path.is_file()):
+            return
+        with open_container(source.path) as container:
+            # Other sound is there by the user's wish, in place of one track.
+            counts = {"subtitle": len(container.streams.subtitles), "further sound": len(container.streams.audio) - 1}
+        if dropped := [f"{count} {kind} track(s)" for kind, count in counts.items() if count > 0]:
+            self._context.notify(f"{source.name}: the output leaves out its {' and '.join(dropped)}")
 
-    def _mux_video(self, frame: av.VideoFrame | None) -> None:
-        assert self._video is not None
+    def _finish(self, last: av.VideoFrame) -> None:
+        # MP4 adds up its length in decoding order. As a key frame, the last frame is last in that order too.
+        last.pict_type = PictureType.I
+        self._encode(last, self._held_for)
+        for packet in self._video.encode(None):
+            self._mux_picture(packet, is_last=packet.pts == last.pts)
+        # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
+        source = self._source
+        is_own = source and source.sound_path and source.sound_path == source.path and not source.keep_partial
+        self._mux_sound(until=math.inf if is_own else float(((last.pts or 0) + self._held_for) * _TICK))
+
+    def _encode(self, frame: av.VideoFrame, length: int) -> None:
+        # Reordering puts the lengths of neighbouring frames into one field.
+        if length + sum(self._lengths.values()) > LONGEST_HOLD / _TICK:
+            at = (frame.pts or 0) * float(_TICK) + self._origin
+            raise AvsalError(
+                f"{self._name}: holds the picture for {length * float(_TICK) / 3600:.1f} hours at {at:.2f} s, longer "
+                "than MP4 can; split the video there"
+            )
+        self._lengths[frame.pts or 0] = length
+        frame.duration = length
         for packet in self._video.encode(frame):
-            packet.duration = self._step  # MP4 takes only the last frame's length from here
-            self._output.mux(packet)
+            self._mux_picture(packet)
+
+    def _mux_picture(self, packet: av.Packet, *, is_last: bool = False) -> None:
+        assert packet.pts is not None and packet.dts is not None
+        if self._last_dts is None:
+            self._first_lead = packet.pts - packet.dts
+        elif is_last:  # the lead has grown if frames became sparse, and the length would fall short by that
+            packet.dts = max(packet.pts - self._first_lead, self._last_dts + 1)
+        packet.duration, self._last_dts = self._lengths.pop(packet.pts), packet.dts
+        self._mux(packet)
 
     def _mux_sound(self, until: float) -> None:
         while (packet := self._next_sound) is not None and (packet.pts or 0) * packet.time_base < until:
-            self._output.mux(packet)
+            self._mux(packet)
             self._next_sound = next(self._sound, None)
 
-
-def _copied(packets: Iterator[av.Packet], stream: Any, offset: float) -> Iterator[av.Packet]:
-    last = None
-    for packet in packets:
-        if packet.size and packet.pts is not None and (last is None or packet.pts > last):
-            last = packet.pts
-            packet.pts = packet.dts = packet.pts + round(offset / packet.time_base)
-            packet.stream = stream
-            yield packet
-
-
-def _encoded(frames: Iterator[tuple[float, av.AudioFrame]], encoder: Any, offset: float) -> Iterator[av.Packet]:
-    """The encoder counts samples, so gaps are filled with silence and overlaps dropped."""
-    rate, layout, written = encoder.codec_context.sample_rate, encoder.codec_context.layout.name, None
-    for time, frame in frames:
-        at = round((time + offset) * rate)
-        written = at if written is None else written
-        while at - written > rate // 50:
-            silence = av.AudioFrame("fltp", layout, min(at - written, rate))
-            for plane in silence.planes:
-                plane.update(bytes(plane.buffer_size))
-            silence.sample_rate, silence.pts, silence.time_base = rate, written, Fraction(1, rate)
-            written += silence.samples
-            yield from encoder.encode(silence)
-        if written - at < frame.samples:
-            frame.pts, frame.time_base = written, Fraction(1, rate)
-            written += frame.samples
-            yield from encoder.encode(frame)
-    yield from encoder.encode(None)
+    def _mux(self, packet: av.Packet) -> None:
+        try:
+            self._output.mux(packet)
+        except OSError:
+            raise  # the output's fault, which `atomic_output` names
+        except av.FFmpegError as error:
+            raise AvsalError(
+                f"{self._name}: MP4 cannot hold its times or its sound ({error.strerror}); convert it with FFmpeg first"
+            ) from error

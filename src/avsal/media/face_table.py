@@ -45,6 +45,4 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
     if len(boxes) and (outside.mean() > MOST_OUTSIDE or boxes.max() <= LARGEST_FRACTION):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
-    if video.misses(times):
-        raise AvsalError(f"{path}: its times lie outside the video; give seconds on the video's clock")
     return FaceTable(path, times, faces, tuple(map(str, names)), boxes, speaking, typical_step(times))

@@ -8,12 +8,16 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from avsal.core.context import Context
 from avsal.media.encode import VideoWriter
+from avsal.media.picture import UNSPECIFIED_MATRIX
 from avsal.media.source import Source
+
+_QUALITY = 4  # x264's constant rate factor: nearly lossless
 
 
 def write_grey(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    with VideoWriter(path, quality=4) as writer:
+    with VideoWriter(path, Context.of(), quality=_QUALITY) as writer:
         for time, grey in frames:
             even = cv2.resize(grey, (grey.shape[1] + grey.shape[1] % 2, grey.shape[0] + grey.shape[0] % 2))
             frame = av.VideoFrame.from_ndarray(np.vstack([even, np.full_like(even[::2], 128)]), "yuv420p")
@@ -24,7 +28,8 @@ def write_grey(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
 def read_grey(source: Source) -> Iterator[tuple[float, np.ndarray]]:
     """Upright frames with black at 0, as uint16 so that 10-bit maps keep their depth."""
     reformatter = VideoReformatter()
-    for time, frame in source.frames(0):
+    for time, frame in source.frames(Context.of()):
+        frame.colorspace = UNSPECIFIED_MATRIX
         grey = reformatter.reformat(
             frame, format="gray16le", src_color_range=frame.color_range, dst_color_range=ColorRange.JPEG
         )

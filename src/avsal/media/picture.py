@@ -12,6 +12,7 @@ from av.video.reformatter import ColorRange, ColorTrc, VideoReformatter
 from avsal.media.geometry import CELL, Orientation, Shape, resize
 
 _PLANAR_8_BIT = {f"yuv{j}{sampling}p" for j in ("", "j") for sampling in (420, 422, 444)}
+UNSPECIFIED_MATRIX = 2  # ITU-T H.273's code
 _BT601, _BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)  # the red and blue shares of luma
 _LUMA_SHARES = {1: _BT709, 5: _BT601, 6: _BT601, 9: _BT2020, 10: _BT2020}  # by ITU-T H.273 code
 
@@ -89,6 +90,7 @@ def convert(
         frame, colours = rgb, Colours(transfer=colours.transfer)
         tags: dict[str, Any] = {"dst_colorspace": "ITU601", "src_color_range": ColorRange.JPEG}
     else:
+        frame.colorspace = UNSPECIFIED_MATRIX  # the scaler refuses rare matrices, though from YUV to YUV it uses none
         tags = {"src_color_range": ColorRange.JPEG if colours.full_range else ColorRange.MPEG}
     wanted = ColorRange.JPEG if colours.full_range else ColorRange.MPEG
     method = "AREA" if shape[1] < frame.width else "BICUBIC"

@@ -1,40 +1,66 @@
 """One type for whatever holds a picture and its sound: a file, a folder of frames or arrays."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypedDict, Unpack
 
-import av
 import numpy as np
 
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike, numbered_images
-from avsal.media.container import MAX_FRAME_RATE, VideoInfo, open_container, probe, sound_stream
-from avsal.media.decode import TimedFrame, decode_frames
+from avsal.core.files import PathLike
+from avsal.core.maps import Shape
+from avsal.media.container import VideoInfo
+from avsal.media.decode import TimedFrame
 from avsal.media.face_table import FaceTable, read_face_table
-from avsal.media.geometry import Orientation, Shape, map_shape
-from avsal.media.sound import Chunk, array_chunks, file_chunks
+from avsal.media.footage import ArrayFootage, FileFootage, FolderFootage, Footage
+from avsal.media.geometry import map_shape
+from avsal.media.soundtrack import ArraySound, FileSound, Soundtrack
 
 Video = PathLike | np.ndarray
+LONGEST_SHIFT = 1e6  # seconds
+_LEEWAY = 5  # seconds by which a table's rows may lie before or after their video
+
+
+class Inputs(TypedDict, total=False):
+    """The options of every call that takes a video. `avsal.predict` describes them."""
+
+    fps: float | None
+    audio: PathLike | np.ndarray | None
+    sample_rate: int | None
+    audio_track: int | None
+    mute: bool
+    sound_shift: float
+    faces: PathLike | None
+    keep_partial: bool
 
 
 @dataclass(frozen=True)
 class Source:
     """Can be read any number of times. Make one with `open_source`."""
 
-    name: str
-    path: Path | None
-    info: VideoInfo
-    frames: Callable[[int], Iterator[TimedFrame]]  # given the decoder's threads
-    sound_chunks: Callable[[], Generator[Chunk]] | None = None
-    sound_path: Path | None = None  # the file that the sound comes from
-    audio_track: int | None = None
-    sound_shift: float = 0.0
-    muted: bool = False
+    footage: Footage
+    sound: Soundtrack | None = None
+    sound_shift: float = 0.0  # seconds by which the user delays the sound
+    muted: bool = False  # models do not hear the sound; rendered videos keep it
     keep_partial: bool = False
     faces: FaceTable | None = None
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return str(self.path or "frames")
+
+    @property
+    def path(self) -> Path | None:
+        return self.footage.path
+
+    @property
+    def info(self) -> VideoInfo:
+        return self.footage.info
 
     @property
     def width(self) -> int:
@@ -49,125 +75,104 @@ class Source:
         return map_shape(self.width, self.height)
 
     @property
+    def heard(self) -> Soundtrack | None:
+        """The sound that models are given."""
+        return None if self.muted else self.sound
+
+    @property
+    def sound_path(self) -> Path | None:
+        return self.sound.path if isinstance(self.sound, FileSound) else None
+
+    @property
+    def sound_offset(self) -> float:
+        """Seconds from the sound's clock to the picture's. Two files start together, whatever their clocks say."""
+        return self.info.start - (self.sound.start if self.sound else 0) + self.sound_shift
+
+    @property
     def inputs(self) -> list[Path]:
         """The files that an output must not replace."""
         return [path for path in (self.path, self.sound_path, self.faces and self.faces.path) if path]
 
     @cached_property
     def times(self) -> np.ndarray:
-        """The time of every frame. Costs one decode."""
-        return np.array([time for time, _ in self.frames(0)])
+        """The time of every frame, in seconds. Most files tell them without being decoded."""
+        known = self.footage.times()
+        return np.array([time for time, _ in self.frames(Context.of())]) if known is None else known
+
+    @cached_property
+    def duration(self) -> float | None:
+        """Seconds, if known. A broadcast is read through for it, since joined ones state it wrongly."""
+        if self.info.is_broadcast and isinstance(self.footage, FileFootage):
+            return self.footage.measured_duration()
+        return self.info.duration
+
+    def frames(self, context: Context) -> Iterator[TimedFrame]:
+        """Each frame with its time, in display order. The decoder gets the context's threads."""
+        return self.footage.frames(context, self.keep_partial)
 
     def without_sound(self) -> "Source":
-        return replace(self, sound_chunks=None, sound_path=None, muted=True)
+        return replace(self, muted=True)
+
+    def check_table_times(self, path: Path, times: np.ndarray) -> None:
+        """Refuse a table whose times lie mostly outside the video, as when they are milliseconds or frame numbers."""
+        start, end = self.info.start - _LEEWAY, self.info.start + 2 * (self.duration or np.inf) + _LEEWAY
+        if len(times) > 1 and np.mean((times < start) | (times > end)) >= 0.5:
+            raise AvsalError(f"{path}: its times lie outside the video; give seconds on its clock")
 
 
-def open_source(
-    video: Video | Source,
-    *,
-    fps: float | None = None,
-    audio: PathLike | np.ndarray | None = None,
-    sample_rate: int | None = None,
-    audio_track: int | None = None,
-    mute: bool = False,
-    sound_shift: float = 0.0,
-    faces: PathLike | None = None,
-    keep_partial: bool = False,
-) -> Source:
-    """Check the inputs and describe them; `avsal.predict` documents the options."""
+def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
+    """Check the inputs and describe them. Options given beside an opened source change a copy of it."""
+    if unknown := inputs.keys() - Inputs.__annotations__.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}; a video's are {', '.join(Inputs.__annotations__)}")
+    fps, shift = inputs.get("fps"), inputs.get("sound_shift", 0.0)
     if isinstance(video, Source):
-        source = video
-    elif not isinstance(video, str | os.PathLike):
-        source = _from_array(np.asarray(video), fps)
-    elif Path(video).is_dir():
-        source = _from_folder(Path(video), fps)
+        source = video if fps is None else replace(video, footage=video.footage.at_rate(fps))
     else:
-        source = _from_file(Path(video), keep_partial)
-    if not abs(sound_shift) < 1e6:
-        raise AvsalError(f"{source.name}: the sound shift cannot be {sound_shift}; give it in seconds")
-    if mute and audio is not None:
+        source = Source(_open_footage(video, fps))
+    if not abs(shift) < LONGEST_SHIFT:
+        raise AvsalError(f"{source.name}: the sound shift cannot be {shift}; give it in seconds")
+    changed = replace(
+        source,
+        sound=_choose_sound(source, inputs, is_new=not isinstance(video, Source)),
+        sound_shift=source.sound_shift + shift,
+        muted=inputs.get("mute", False) or (source.muted and inputs.get("audio") is None),
+        keep_partial=inputs.get("keep_partial", False) or source.keep_partial,
+    )
+    if isinstance(changed.heard, FileSound) and changed.heard.codec is None:
+        raise AvsalError(
+            f"{changed.heard.path}: its sound codec is not supported; use --audio-track, --audio or --mute"
+        )
+    if (faces := inputs.get("faces")) is not None:
+        table = read_face_table(Path(faces), source.info)
+        source.check_table_times(table.path, table.times)
+        return replace(changed, faces=table)
+    return changed if any(value is not None for value in inputs.values()) or source is not video else source
+
+
+def _open_footage(video: Video, fps: float | None) -> Footage:
+    if not isinstance(video, str | os.PathLike):
+        return ArrayFootage.of(np.asarray(video), fps)
+    if Path(video).is_dir():
+        return FolderFootage.of(Path(video), fps)
+    footage = FileFootage.of(Path(video))
+    return footage if fps is None else footage.at_rate(fps)
+
+
+def _choose_sound(source: Source, inputs: Inputs, *, is_new: bool) -> Soundtrack | None:
+    audio, track, rate = inputs.get("audio"), inputs.get("audio_track"), inputs.get("sample_rate")
+    is_array = audio is not None and not isinstance(audio, str | os.PathLike)
+    if inputs.get("mute") and audio is not None:
         raise AvsalError(f"{source.name}: --mute and --audio contradict each other; give one")
-    if mute:
-        source = source.without_sound()
-    elif isinstance(audio, str | os.PathLike):
-        source = _with_sound_file(source, Path(audio), audio_track, required=True)
-    elif audio is not None:
-        source = _with_sound_array(source, np.asarray(audio), sample_rate)
-    elif source is not video and source.path and source.path.is_file():
-        source = _with_sound_file(source, source.path, audio_track, required=False)
-    if faces is not None:
-        source = replace(source, faces=read_face_table(Path(faces), source.info))
-    return replace(source, sound_shift=source.sound_shift + sound_shift) if sound_shift else source
-
-
-def _from_file(path: Path, keep_partial: bool) -> Source:
-    def frames(threads: int) -> Iterator[TimedFrame]:
-        return decode_frames(path, threads=threads, keep_partial=keep_partial)
-
-    return Source(str(path), path, probe(path), frames, keep_partial=keep_partial)
-
-
-def _from_folder(folder: Path, fps: float | None) -> Source:
-    images = numbered_images(folder)
-    if not images:
-        raise AvsalError(f"{folder}: is a folder without frames; give a video file, or use `avsal batch`")
-    rate = _frame_rate(fps, folder, len(images))
-
-    def frames(_: int) -> Iterator[TimedFrame]:
-        for index, image in enumerate(images):
-            yield index / rate, list(decode_frames(image, threads=1))[0][1]  # noqa: RUF015 (closes the file)
-
-    return Source(str(folder), folder, replace(probe(images[0]), frame_rate=rate, duration=len(images) / rate), frames)
-
-
-def _from_array(array: np.ndarray, fps: float | None) -> Source:
-    if array.ndim == 2 or (array.ndim == 3 and array.shape[2] == 3):
-        array = array[None]
-    if array.size == 0 or not (array.ndim == 3 or (array.ndim == 4 and array.shape[3] == 3)):
-        raise AvsalError(f"frames: cannot use shape {array.shape}; give RGB (frames, height, width, 3), or grey")
-    if array.dtype != np.uint8 and not (array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1):
-        raise AvsalError(f"frames: cannot use these {array.dtype} values; give uint8, or floats from 0 to 1")
-    rate = _frame_rate(fps, "frames", len(array))
-
-    def frames(_: int) -> Iterator[TimedFrame]:
-        for index, image in enumerate(array):
-            pixels = image if image.dtype == np.uint8 else np.round(image * 255).astype(np.uint8)
-            rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
-            yield index / rate, av.VideoFrame.from_ndarray(rgb, "rgb24")
-
-    info = VideoInfo(array.shape[2], array.shape[1], Orientation(), rate, len(array) / rate)
-    return Source("frames", None, info, frames)
-
-
-def _frame_rate(fps: float | None, name: Path | str, count: int) -> float:
-    if fps is None and count == 1:
-        return 25.0
-    if fps is None or not 0 < fps <= MAX_FRAME_RATE:
-        raise AvsalError(f"{name}: loose frames have no clock; give fps, above 0 and at most {MAX_FRAME_RATE}")
-    return fps
-
-
-def _with_sound_file(source: Source, path: Path, track: int | None, *, required: bool) -> Source:
-    with open_container(path) as container:
-        if sound_stream(container, path, track) is None:
-            if required:
-                raise AvsalError(f"{path}: has no sound; give --audio a file with a sound track")
-            return source
-        # The two files start together, whatever their clocks say then.
-        offset = source.info.start - (container.start_time or 0) / av.time_base
-    return replace(
-        source, sound_chunks=lambda: file_chunks(path, track), sound_path=path, audio_track=track, sound_shift=offset
-    )
-
-
-def _with_sound_array(source: Source, samples: np.ndarray, rate: int | None) -> Source:
-    if not rate or not 1000 <= rate <= 768000:
-        raise AvsalError("audio: an array has no clock; give sample_rate in hertz")
-    rows = np.atleast_2d(samples)
-    rows = rows.T if rows.shape[0] > rows.shape[1] else rows
-    if rows.ndim != 2 or not 0 < len(rows) <= 64 or rows.dtype.kind not in "fi" or not np.isfinite(rows).all():
-        raise AvsalError(f"audio: cannot use this {samples.shape} array; give finite samples, or samples by channels")
-    scaled = (rows / (1 if rows.dtype.kind == "f" else max(2**15, np.abs(rows, dtype=float).max()))).astype(np.float32)
-    return replace(
-        source, sound_chunks=lambda: array_chunks(scaled, round(rate)), sound_path=None, sound_shift=source.info.start
-    )
+    if rate is not None and not is_array:
+        raise AvsalError(f"{source.name}: sample_rate is for an audio array, and a file has its own; leave it out")
+    if isinstance(audio, str | os.PathLike):
+        sound = FileSound.open(Path(audio), track)
+        if sound is None:
+            raise AvsalError(f"{audio}: has no sound; give --audio a file with a sound track")
+        return sound
+    file = source.sound_path or (source.path if isinstance(source.footage, FileFootage) else None)
+    if track is not None and (is_array or file is None):
+        raise AvsalError(f"{source.name}: --audio-track picks one of a file's sound tracks; leave it out")
+    if is_array:
+        return ArraySound.of(np.asarray(audio), rate)
+    return FileSound.open(file, track) if file and (is_new or track is not None) else source.sound

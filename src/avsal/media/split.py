@@ -1,11 +1,13 @@
-"""Splitting a film into bounded clips that never cross a cut, and stitching their maps together again."""
+"""Splitting a film into bounded clips that never cross a cut."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 
 import numpy as np
 
+from avsal.core.context import Context
 from avsal.media.clip import Clip, Span
+from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.picture import Shrinker
 from avsal.media.shots import Sample, mark_cuts, thin
 from avsal.media.sound import SoundReader
@@ -17,13 +19,16 @@ OVERLAP = 0.8  # seconds that neighbouring pieces share and cross-fade over
 SOUND_MARGIN = 2.5  # seconds of sound on each side of a clip; sound runs across cuts
 
 
-def split(source: Source, decoder_threads: int = 0) -> Iterator[Clip]:
+def split(source: Source, context: Context | None = None) -> Iterator[Clip]:
+    """The film's clips in order, from one decode with the context's threads."""
+    context = context or Context()
     shrink = Shrinker(source.map_shape, source.info.orientation)
     with ExitStack() as stack:
-        chunks = source.sound_chunks and stack.enter_context(closing(source.sound_chunks()))
-        reader = SoundReader(chunks, source.sound_shift) if chunks else None
-        for span, samples in pieces(mark_cuts(thin(source.frames(decoder_threads), shrink))):
-            start, end = span.times[0], span.times[-1] + 0.04
+        reader = None
+        if source.heard:
+            reader = SoundReader(stack.enter_context(closing(source.heard.frames(context))), source.sound_offset)
+        for span, samples in pieces(mark_cuts(thin(source.frames(context), shrink))):
+            start, end = span.times[0], span.times[-1] + 1 / USUAL_FRAME_RATE
             sound = reader.window(start - SOUND_MARGIN, end + SOUND_MARGIN) if reader else None
             if sound and sound.is_silent(start, end):
                 sound = None
@@ -31,6 +36,7 @@ def split(source: Source, decoder_threads: int = 0) -> Iterator[Clip]:
 
 
 def pieces(samples: Iterable[Sample]) -> Iterator[tuple[Span, list[Sample]]]:
+    """Each shot whole, or in overlapping pieces if it is longer than `LONGEST_CLIP`."""
     held: list[Sample] = []
     shot_start, shared = 0.0, 0
     for sample in samples:
@@ -52,20 +58,3 @@ def _span(samples: list[Sample], shot_start: float, shared_before: int, shared_a
     shown = np.concatenate([sample.shown for sample in samples])
     index = np.repeat(np.arange(len(samples)), [len(sample.shown) for sample in samples])
     return Span(np.array([sample.time for sample in samples]), shown, index, shot_start, shared_before, shared_after)
-
-
-def stitch(
-    results: Iterable[tuple[Span, Mapping[str, np.ndarray]]],
-) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-    """Yield times and named maps, one map for each decoded frame. The arrays given are written to."""
-    tails: dict[str, np.ndarray] = {}
-    for span, named in results:
-        done = len(span.times) - span.shared_after
-        index, fade = span.finished_index, span.fade_in[:, None, None]
-        block = {}
-        for name, maps in named.items():
-            if span.shared_before:
-                maps[: span.shared_before] = fade * maps[: span.shared_before] + (1 - fade) * tails[name]
-            tails[name] = maps[done:].copy()
-            block[name] = maps[:done] if len(index) == done else maps[index]
-        yield span.finished_times, block

@@ -10,6 +10,7 @@ from avsal.models.plain import PlainModel, as_model, unwrapped
 
 MODELS = {"full": "Full", "deep": "Deep", "conversation": "Conversation", "mms": "MMS", "center": "Center"}
 DEFAULT_MODEL = "full"
+ModelLike = str | Model | PlainModel
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -17,6 +18,7 @@ __all__ = [
     "ClipFaces",
     "ClipResult",
     "Model",
+    "ModelLike",
     "PlainModel",
     "Request",
     "as_model",
@@ -33,7 +35,7 @@ def model_class(name: str) -> Any:
     return getattr(import_module(f"avsal.models.{name.lower()}"), MODELS[name.lower()])
 
 
-def get_model(model: str | Model | PlainModel, /, **parameters: object) -> Model:
+def get_model(model: ModelLike, /, **parameters: object) -> Model:
     """A model by name, or a copy of one, with some parameters changed. Numbers may be given as text."""
     if isinstance(model, str):
         kind = model_class(model)

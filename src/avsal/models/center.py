@@ -22,5 +22,5 @@ class Center(BaseModel):
         check_parameters(self)
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
-        maps = np.broadcast_to(centre_gaussian(clip.whole_shape, self.deviation), (len(clip.times), *clip.whole_shape))
+        maps = np.broadcast_to(centre_gaussian(clip.shape, self.deviation), (len(clip.times), *clip.shape))
         return ClipResult(maps=maps if request.maps else None, parts={"center": maps} if request.parts else {})

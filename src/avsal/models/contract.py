@@ -78,10 +78,6 @@ class Model(Protocol):
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult: ...
 
-    def maps(self, clip: Clip) -> np.ndarray: ...
-
-    def cues(self, clip: Clip) -> Mapping[str, np.ndarray]: ...
-
 
 class BaseModel:
     """Defaults for a model that reads no files and finds no speakers, and short ways to ask for one thing."""
@@ -97,15 +93,10 @@ class BaseModel:
 
     def maps(self, clip: Clip) -> np.ndarray:
         """`ClipResult.maps` alone."""
-        maps = self._ask(clip, Request(maps=True)).maps
+        maps = self.analyse(clip, Request(maps=True)).maps
         assert maps is not None
         return maps
 
     def cues(self, clip: Clip) -> Mapping[str, np.ndarray]:
         """`ClipResult.parts` alone."""
-        return self._ask(clip, Request(parts=True)).parts
-
-    def _ask(self, clip: Clip, request: Request) -> ClipResult:
-        result = self.analyse(clip, request)
-        clip.remarks.update(result.notices)
-        return result
+        return self.analyse(clip, Request(parts=True)).parts

@@ -79,12 +79,6 @@ class Conversation(BaseModel):
         """When someone speaks, with `voice_padding`. None for a clip with no sound."""
         return detect_speech(clip, self.speech_detector, self.voice_padding)
 
-    def speaking(self, clip: Clip) -> np.ndarray:
-        """(tracks, frames) flags of who speaks."""
-        faces = self._ask(clip, Request(tracks=True)).tracks
-        assert faces is not None
-        return faces.speaking > 0.5
-
     def _speakers(self, clip: Clip, tracks: Tracks) -> Speakers:
         if self.speakers == "equal":
             return Speakers.no_one(tracks)

@@ -78,12 +78,6 @@ class Full(ReadOut, BaseModel):
             notices_if_any=speakers.notices_if_any,
         )
 
-    def speaking(self, clip: Clip) -> np.ndarray:
-        """The probability that each face speaks, (tracks, frames)."""
-        faces = self._ask(clip, Request(tracks=True)).tracks
-        assert faces is not None
-        return faces.speaking
-
     def scenery(self, clip: Clip) -> Scenery:
         """The cues that are maps, on the coarse grid at the times of `slow_flow`."""
         times, shape = slow_flow(clip).times, clip.coarse_shape

@@ -1,14 +1,13 @@
 """A drawn scene for trying avsal: two balls bounce on two drums. First one drum is heard, and then the other."""
 
-import tempfile
-import wave
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from avsal.core.files import atomic_output, make_folder
+from avsal.core.context import Context
+from avsal.core.outputs import atomic_output, make_folder
 from avsal.media.encode import VideoWriter
 from avsal.media.planes import upright_planes
 from avsal.media.source import open_source
@@ -59,14 +58,12 @@ def write_scene(path: Path) -> None:
     hits = [hit_times(seed, SECONDS) for seed in (1, 2)]
     heard = hits[0][hits[0] < SECONDS / 2], hits[1][hits[1] >= SECONDS / 2]
     sound = sum(drum_sound(times, pitch, SECONDS) for times, (_, _, pitch) in zip(heard, DRUMS, strict=True))
-    with tempfile.TemporaryDirectory() as scratch:
-        with wave.open(f"{scratch}/drums.wav", "wb") as file:
-            file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-            file.writeframes((np.clip(sound, -1, 1) * 32767).astype("<i2").tobytes())
-        source = open_source(draw_frames(hits, SECONDS), fps=FPS, audio=f"{scratch}/drums.wav")
-        with atomic_output(path) as temporary, VideoWriter(temporary, source) as writer:
-            for planes in upright_planes(source):
-                writer.write(planes.time, planes.to_frame(planes.arrays))
+    samples = np.clip(sound, -1, 1)
+    source = open_source(draw_frames(hits, SECONDS), fps=FPS, audio=samples, sample_rate=SAMPLE_RATE)
+    context = Context.of()
+    with atomic_output(path) as temporary, VideoWriter(temporary, context, source) as writer:
+        for planes in upright_planes(source, context):
+            writer.write(planes.time, planes.to_frame(planes.arrays))
 
 
 def demo(folder: Path, done: Callable[[Path], None]) -> None:

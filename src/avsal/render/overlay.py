@@ -1,53 +1,73 @@
 """A heat map, and the observers' gaze, over the video."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import cv2
 import numpy as np
 
-from avsal.api.prediction import predict
+from avsal.api.prediction import predicted
+from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike, atomic_output, check_outputs
+from avsal.core.files import PathLike
+from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.outputs import atomic_output, check_outputs
 from avsal.gaze import Gaze
 from avsal.media.encode import VideoWriter
 from avsal.media.geometry import resize
 from avsal.media.picture import Colours
-from avsal.media.planes import upright_planes
-from avsal.media.source import Source, Video, open_source
-from avsal.models import DEFAULT_MODEL, Model
-from avsal.store import load, paired
-from avsal.store.saliency import Saliency
+from avsal.media.planes import SUBSAMPLING, upright_planes
+from avsal.media.source import Inputs, Source, Video, open_source
+from avsal.models import DEFAULT_MODEL, ModelLike, get_model
+from avsal.store.pairing import paired
+from avsal.store.saliency import Maps, load
 
+HEAT_GAMMA = 0.7  # so that lesser peaks show beside the greatest
+HEAT_COLOURS = (70, 240)  # the part of the inferno map that is used, without its black and its white
+FADE_IN = (0.03, 0.4)  # the heat at which the colour begins to show, and at which it has its full opacity
 GAZE_COLOURS = np.array([(10, 20, 30), (70, 255, 220)])  # RGB of a point's rim and of its middle
+GAZE_RADIUS, GAZE_RIM = 1 / 220, 1.4  # of the long side; and the rim's radius over that
+_FRACTION_BITS = 4  # OpenCV takes the place and size of a circle in sixteenths of a pixel
 
 
+@single_threaded_libraries()
 def overlay(
     video: Video | Source,
     output: PathLike,
-    model: str | Model = DEFAULT_MODEL,
+    model: ModelLike | None = None,
     *,
-    maps: PathLike | np.ndarray | Saliency | None = None,
+    maps: Maps | None = None,
     gaze: Gaze | None = None,
     opacity: float = 0.7,
     threads: int | None = None,
-    progress: Callable[[float], None] | None = None,
-    **inputs: Any,
+    progress: Progress | None = None,
+    **inputs: Unpack[Inputs],
 ) -> Path:
-    """Write an .mp4 of the video, with its sound, under the heat map of `maps` or else of `model`.
+    """Write an .mp4 of the video, with its sound, under a heat map.
 
-    `opacity` is the heat map's at its peak; 0 shows the gaze alone. `inputs` are `predict`'s options.
+    Args:
+        video: whatever `predict` takes.
+        output: the .mp4 file.
+        model: whose maps to draw; `full` by default.
+        maps: whatever `load` takes, to draw in place of a model's.
+        gaze: drawn as a dot for each observer.
+        opacity: of the heat map at its peak, from 0 to 1; 0 shows the gaze alone.
+        threads: how many cores to use; all by default.
+        progress: is told the seconds done.
+        inputs: `predict`'s options for the video and its sound.
     """
     if not 0 <= opacity <= 1:
         raise AvsalError(f"the opacity cannot be {opacity}; give a number from 0 to 1")
-    source = open_source(video, **inputs)
-    saliency = predict(source, model, threads=threads) if maps is None else load(maps)
+    source, context = open_source(video, **inputs), Context.of(threads)
+    saliency = predicted(source, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
+    if maps is not None and (model is not None or source.faces):
+        context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
     check_outputs([(output, ".mp4")], source.inputs + saliency.inputs)
-    with atomic_output(output) as temporary, VideoWriter(temporary, source, origin=source.info.start) as writer:
-        for planes, heat in paired(upright_planes(source), saliency, source):
-            arrays = _blend(planes.arrays, resize(heat, source.map_shape), _palette(planes.colours, opacity))
+    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.info.start) as writer:
+        for planes, heat in paired(upright_planes(source, context), saliency, source):
+            small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
+            arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
             if gaze is not None:
                 points = gaze.at(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
                 _draw_points(arrays, points, planes.colours)
@@ -59,11 +79,12 @@ def overlay(
 
 @lru_cache(maxsize=4)
 def _palette(colours: Colours, opacity: float) -> np.ndarray:
-    """For 256 levels of heat: how much of the picture stays, and the Y, U and V that are added to it."""
-    levels = np.linspace(0, 1, 256) ** 0.7  # so that lesser peaks show beside the greatest
-    ramp = cv2.applyColorMap(np.uint8(70 + 170 * levels)[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]  # type: ignore[call-overload,index]
-    alpha = opacity * np.interp(levels, (0.03, 0.4), (0, 1))
-    return np.round(np.vstack([255 * (1 - alpha), colours.from_rgb(ramp).T * alpha])).astype(np.uint8)
+    """(4, 256): for each level of heat, how much of the picture stays, and the Y, U and V that are added to it."""
+    heat = np.linspace(0, 1, 256) ** HEAT_GAMMA
+    entries = np.interp(heat, (0, 1), HEAT_COLOURS).astype(np.uint8)
+    rgb = cv2.applyColorMap(entries[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]
+    alpha = opacity * np.interp(heat, FADE_IN, (0, 1))
+    return np.round(np.vstack([255 * (1 - alpha), colours.from_rgb(rgb).T * alpha])).astype(np.uint8)
 
 
 def _blend(arrays: list[np.ndarray], heat: np.ndarray, palette: np.ndarray) -> list[np.ndarray]:
@@ -80,8 +101,9 @@ def _blend(arrays: list[np.ndarray], heat: np.ndarray, palette: np.ndarray) -> l
 
 
 def _draw_points(arrays: list[np.ndarray], points: np.ndarray, colours: Colours) -> None:
-    radius = max(2, max(arrays[0].shape) / 220)
-    for size, yuv in zip((1.4 * radius, radius), colours.from_rgb(GAZE_COLOURS), strict=True):
-        for array, value, sixteenths in zip(arrays, yuv.tolist(), (16, 8, 8), strict=True):
-            for centre in np.round(points * sixteenths - 8).astype(int).tolist():
-                cv2.circle(array, centre, round(size * sixteenths), value, cv2.FILLED, cv2.LINE_AA, shift=4)
+    """`points` are (n, 2) x and y in the pixels of the first array."""
+    radius, unit = max(2, GAZE_RADIUS * max(arrays[0].shape)), 2**_FRACTION_BITS
+    for size, yuv in zip((GAZE_RIM * radius, radius), colours.from_rgb(GAZE_COLOURS), strict=True):
+        for array, value, step in zip(arrays, yuv.tolist(), SUBSAMPLING, strict=True):
+            for centre in np.round((points / step - 0.5) * unit).astype(int).tolist():
+                cv2.circle(array, centre, round(size / step * unit), value, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)

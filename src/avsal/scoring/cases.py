@@ -1,17 +1,15 @@
 """The videos and gaze that `evaluate` and `cue_weights` work through, one job for each video."""
 
-import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import Context, Progress, ignore
+from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
-from avsal.core.threads import thread_budget
 from avsal.engine.jobs import run_jobs
 from avsal.gaze import Gaze, Reading, read_gaze
 from avsal.gaze.datasets import Item, find_items, gaze_beside
@@ -19,7 +17,6 @@ from avsal.media.source import Source, Video, open_source
 
 Result = TypeVar("Result")
 GazeLike = Gaze | PathLike | Iterable[PathLike] | None
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +34,7 @@ class Case:
     def __str__(self) -> str:
         return self.name
 
-    def open(self) -> tuple[Source, Gaze]:
+    def open(self, context: Context) -> tuple[Source, Gaze]:
         source = open_source(self.video, **self.options)
         gaze = self.gaze if isinstance(self.gaze, Gaze) else read_gaze(self.gaze, source, self.reading)
         size = source.width, source.height
@@ -102,18 +99,20 @@ def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared_
 
 
 def run_cases(
-    job: Callable[[Case, int, Progress], Result],
+    job: Callable[[Case, Context, Progress], Result],
     cases: list[Case],
+    context: Context,
     scheduler: str | None,
-    threads: int | None,
     progress: Progress | None = None,
 ) -> tuple[dict[str, Result], dict[str, str]]:
     """Results, and the errors of the videos that failed, by name. Raises if there is no result at all."""
-    progress = progress or _ignore
+    progress = progress or ignore
     if not (cases[0].in_folder or scheduler):
-        return {cases[0].name: job(cases[0], thread_budget(threads), progress)}, {}
-    outcomes, cases = {}, [case.anywhere() for case in cases] if scheduler else cases
-    for outcome in run_jobs(partial(_quietly, job), cases, scheduler=scheduler, threads=threads):
+        return {cases[0].name: job(cases[0], context, progress)}, {}
+    if scheduler:
+        cases = [case.anywhere() for case in cases]
+    outcomes = {}
+    for outcome in run_jobs(partial(_without_progress, job), cases, context, scheduler):
         outcomes[outcome.index] = outcome
         progress(len(outcomes) / len(cases))
     in_order = [(case.name, outcomes[index]) for index, case in enumerate(cases)]
@@ -121,30 +120,9 @@ def run_cases(
     if len(failed) == len(cases):
         raise AvsalError(failed[cases[0].name])
     for error in failed.values():
-        notices.warning("left out %s", error)
+        context.notify(f"left out {error}")
     return {name: outcome.result for name, outcome in in_order if outcome.result is not None}, failed
 
 
-def _quietly(job: Callable[[Case, int, Progress], Result], case: Case, threads: int) -> Result:
-    return job(case, threads, _ignore)
-
-
-def _ignore(_: float) -> None:
-    pass
-
-
-@contextmanager
-def each_notice_once() -> Iterator[None]:
-    """Gaze may be read twice and a video run three times, but one telling is enough."""
-    told: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in told
-        told.add(record.getMessage())
-        return new
-
-    notices.addFilter(is_new)
-    try:
-        yield
-    finally:
-        notices.removeFilter(is_new)
+def _without_progress(job: Callable[[Case, Context, Progress], Result], case: Case, context: Context) -> Result:
+    return job(case, context, ignore)

@@ -1,28 +1,31 @@
 """`evaluate`: score any number of predictions on the same frames."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from avsal.core.errors import AvsalError, notices
-from avsal.engine.runner import Analysis
+from avsal.core.context import Context, Progress
+from avsal.core.errors import AvsalError
+from avsal.engine.jobs import jobs_context
+from avsal.engine.runner import run_models
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.frame_readers import numbered_files
-from avsal.media.clip import Clip
-from avsal.media.source import Source, Video
-from avsal.models import DEFAULT_MODEL, Model, parameter_values
+from avsal.media.source import Inputs, Source, Video
+from avsal.models import DEFAULT_MODEL, Model, Request, parameter_values
 from avsal.models.center import Center
-from avsal.scoring.cases import Case, GazeLike, Progress, each_notice_once, find_cases, run_cases
+from avsal.models.naming import ModelsLike, name_models
+from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.protocols import Protocol, get_protocol
 from avsal.scoring.results import Evaluation
 from avsal.scoring.scorer import Scorer
-from avsal.scoring.streams import Maps, MapsLike, ModelsLike, frames_in_step, locate_maps, name_maps, name_models
+from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
+from avsal.store.saliency import Maps
 
 SOUND_SHIFT = 2.0  # seconds: far past any tolerance of lip synchrony, and short of most clips' length
 SHUFFLED_POINTS = 4000
@@ -47,7 +50,7 @@ def evaluate(
     scheduler: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-    **inputs: Any,
+    **inputs: Unpack[Inputs],
 ) -> Evaluation:
     """Score models, or anyone's maps, against gaze.
 
@@ -83,10 +86,12 @@ def evaluate(
     if reference not in (None, *plan.mapped):
         raise AvsalError(f"--reference {reference} is not among the predictions; choose from {', '.join(plan.mapped)}")
     cases = find_cases(video, gaze, reading, subset, inputs)
-    with each_notice_once():
-        if "sauc" in plan.protocol.metrics and plan.protocol.negatives == "other videos":
-            plan = _with_shuffled_points(plan, cases, scheduler, threads)
-        results, failed = run_cases(partial(_score_video, plan), cases, scheduler, threads, progress)
+    context = jobs_context(threads, scheduler)
+    if not models and (inputs.get("faces") or inputs.get("audio") is not None):
+        context.notify("only maps are scored here, so no faces and no sound are used")
+    if "sauc" in plan.protocol.metrics and plan.protocol.negatives == "other videos":
+        plan = _with_shuffled_points(plan, cases, context, scheduler)
+    results, failed = run_cases(partial(_score_video, plan), cases, context, scheduler, progress)
     about = {name: {"model": each.name, "parameters": parameter_values(each)} for name, each in models.items()}
     base = reference or plan.names[0]
     variants = {f"{name} {change}": name for name in models for change in plan.sound_changes}
@@ -129,35 +134,36 @@ class _Plan:
     def names(self) -> list[str]:
         return self.mapped + [OBSERVERS] * self.baselines
 
-    def runs(self, source: Source) -> list[tuple[Source, Analysis]]:
+    def runs(self, source: Source, context: Context) -> list[Generator[NamedBlock]]:
         """Without sound there is nothing to change, and one run serves the sound check too."""
         changed = [source.without_sound(), replace(source, sound_shift=source.sound_shift + SOUND_SHIFT)]
         endings = ["", *(f" {change}" for change in self.sound_changes)]
-        if source.sound_chunks:
+        if source.heard:
             groups = [(each, [ending]) for each, ending in zip([source, *changed], endings, strict=False)]
         else:
             groups = [(source, endings)]
             if self.sound_check:
-                notices.warning("%s: has no sound, so the sound check can show no change on it", source.name)
-        return [(each, partial(self._analyse, endings)) for each, endings in groups if self.models]
+                context.notify(f"{source.name}: has no sound, so the sound check can show no change on it")
+        return [self._run(each, endings, context) for each, endings in groups if self.models]
 
-    def _analyse(self, endings: list[str], clip: Clip) -> dict[str, np.ndarray]:
-        made = {name: model.maps(clip) for name, model in self.models.items()}
-        return {name + ending: maps for name, maps in made.items() for ending in endings}
+    def _run(self, source: Source, endings: list[str], context: Context) -> Generator[NamedBlock]:
+        for stretch in run_models(source, self.models, Request(maps=True), context):
+            made = {name: result.maps for name, result in stretch.results.items() if result.maps is not None}
+            yield stretch.times, {name + ending: maps for name, maps in made.items() for ending in endings}
 
 
-def _with_shuffled_points(plan: _Plan, cases: list[Case], scheduler: str | None, threads: int | None) -> _Plan:
+def _with_shuffled_points(plan: _Plan, cases: list[Case], context: Context, scheduler: str | None) -> _Plan:
     """Sample every video's gaze for the others to use. A lone video has only its own, and the record says so."""
     if len(cases) > 1:
         job = partial(_sample_case, 2 * SHUFFLED_POINTS // len(cases) + 1, plan.protocol.seed)
-        samples, _ = run_cases(job, cases, scheduler, threads)
+        samples, _ = run_cases(job, cases, context, scheduler)
         if len(samples) > 1:
             return replace(plan, shuffled=samples)
     return replace(plan, protocol=replace(plan.protocol, negatives="same video"))
 
 
-def _sample_case(count: int, seed: int, case: Case, threads: int, progress: Progress) -> np.ndarray:
-    return _sample_gaze(*case.open(), count, seed)
+def _sample_case(count: int, seed: int, case: Case, context: Context, progress: Progress) -> np.ndarray:
+    return _sample_gaze(*case.open(context), count, seed)
 
 
 def _negatives(plan: _Plan, name: str, source: Source, gaze: Gaze) -> np.ndarray:
@@ -191,8 +197,8 @@ def _sample_gaze(source: Source, gaze: Gaze, count: int, seed: int) -> np.ndarra
     return np.column_stack([gaze.x[rows], gaze.y[rows]]) / video.size
 
 
-def _score_video(plan: _Plan, case: Case, threads: int, progress: Progress) -> tuple[pd.DataFrame, dict[str, Any]]:
-    protocol, (source, gaze) = plan.protocol, case.open()
+def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) -> tuple[pd.DataFrame, dict[str, Any]]:
+    protocol, (source, gaze) = plan.protocol, case.open(context)
     scorer = Scorer(protocol, (source.width, source.height), _negatives(plan, case.name, source, gaze))
     densities = {}
     if protocol.supplied_density and case.densities:
@@ -200,12 +206,12 @@ def _score_video(plan: _Plan, case: Case, threads: int, progress: Progress) -> t
     turns = _shuffle_observers(gaze, protocol.seed)
     by_halves = plan.baselines and len(np.unique(gaze.observer)) > 1
     if plan.baselines and not by_halves:
-        notices.warning("%s: the gaze names no two observers, so they cannot predict each other", source.name)
+        context.notify(f"{source.name}: the gaze names no two observers, so they cannot predict each other")
     stored = {name: locate_maps(maps, case) for name, maps in plan.maps.items()}
     skipped, rows, scores = {"not_sampled": 0, "no_gaze": 0, "no_map": 0}, [], []
     if by_halves:
         skipped["one_observer"] = 0
-    with closing(frames_in_step(source, plan.runs(source), stored, threads, progress)) as frames:
+    with closing(frames_in_step(source, plan.runs(source, context), stored, context, progress)) as frames:
         for index, time, maps in frames:
             points, observers = gaze.at(time)
             causes = {"not_sampled": index % plan.every, "no_gaze": not len(points), "no_map": stored.keys() - maps}

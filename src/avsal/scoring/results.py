@@ -10,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from avsal.core.files import PathLike, atomic_output
+from avsal.core.files import PathLike
+from avsal.core.outputs import atomic_output
 from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
 from avsal.scoring.protocols import Protocol
 from avsal.scoring.statistics import bootstrap_interval, paired_p_value

@@ -5,42 +5,28 @@ from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike, numbered_images
-from avsal.core.threads import single_threaded_libraries
-from avsal.engine.jobs import stop_if_cancelled
-from avsal.engine.runner import Analysis, run
-from avsal.gaze.frame_readers import number_in
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.media.source import Source
-from avsal.models import Model, get_model
-from avsal.scoring.cases import Case, Progress, absolute
-from avsal.store import load, wrong_count
-from avsal.store.saliency import Saliency
+from avsal.scoring.cases import Case, absolute
+from avsal.store.pairing import paired
+from avsal.store.saliency import Maps, load
 
-Maps = PathLike | np.ndarray | Saliency
-ModelsLike = str | Model | Sequence[str | Model] | Mapping[str, str | Model]
 MapsLike = Maps | Sequence[Maps] | Mapping[str, Maps]
-Frame = tuple[int, float, dict[str, np.ndarray]]  # index, time, named maps
+NamedBlock = tuple[np.ndarray, Mapping[str, np.ndarray]]  # times (frames,), and maps (frames, height, width) by name
 
 _STAVIS_FOLDERS = {"coutrot_db1": "coutrot1", "coutrot_db2": "coutrot2", "etmd_av": "etmd"}
-_STAVIS_OVERRUN = 7  # it numbers a map by the middle of 16 frames, and pads its last windows past the end
 
 
-def name_models(models: ModelsLike) -> dict[str, Model]:
-    """Models of one kind are told apart by the parameters in which they differ."""
-    if isinstance(models, Mapping):
-        return {name: get_model(model) for name, model in models.items()}
-    chosen = [get_model(model) for model in (models if isinstance(models, list | tuple) else [models])]  # type: ignore[arg-type]
-    named = {}
-    for model in chosen:
-        kin = [other for other in chosen if other.name == model.name]
-        own = [f"{key}={value}" for key, value in vars(model).items() if any(getattr(k, key) != value for k in kin)]
-        named[" ".join([model.name, *own])] = model
-    return named
+class Frame(NamedTuple):
+    number: int  # from 0
+    time: float
+    maps: dict[str, np.ndarray]
 
 
 def name_maps(maps: MapsLike, taken: Iterable[str]) -> dict[str, Maps]:
@@ -80,56 +66,36 @@ def locate_maps(maps: Maps, case: Case) -> Maps:
 
 def frames_in_step(
     source: Source,
-    runs: Sequence[tuple[Source, Analysis]],
+    runs: Sequence[Generator[NamedBlock]],
     maps: Mapping[str, Maps],
-    threads: int,
+    context: Context,
     progress: Progress,
 ) -> Generator[Frame]:
-    """Every frame with the maps of all `runs` and files. A numbered folder's map is left out where it has none."""
-    with ExitStack() as stack:
-        stack.enter_context(single_threaded_libraries())
-        stored = {name: stack.enter_context(closing(_StoredMaps(each))) for name, each in maps.items()}
-        streams = [stack.enter_context(closing(_run_frames(*each, threads))) for each in runs]
-        clock: Iterator[Any] = zip(*streams, strict=True) if streams else (((time, {}),) for time in source.times)
-        for index, parts in enumerate(clock):
-            stop_if_cancelled()
-            time, named = float(parts[0][0]), {name: one for _, part in parts for name, one in part.items()}
-            if index == 0:
-                start = time
-            taken = {name: one for name, each in stored.items() if (one := each.take(index)) is not None}
-            yield index, time, named | taken
-            progress(min((time - start) / (source.info.duration or np.inf), 1))
-        for each in stored.values():
-            each.check_length(index + 1, source.name)
+    """Every frame with the maps of all `runs` and files. A numbered folder's map is left out where it has none.
+
+    `progress` is told the share of the video done.
+    """
+    with single_threaded_libraries(), ExitStack() as stack:
+        frames = _frames_of_runs(source, [stack.enter_context(closing(run)) for run in runs])
+        for name, each in maps.items():
+            frames = stack.enter_context(closing(_with_stored(frames, name, each, source)))
+        for frame in frames:
+            context.check()
+            yield frame
+            progress(min((frame.time - source.info.start) / (source.info.duration or np.inf), 1))
 
 
-def _run_frames(source: Source, analysis: Analysis, threads: int) -> Generator[tuple[float, dict[str, np.ndarray]]]:
-    for times, named in run(source, analysis, threads=threads):
-        for index, time in enumerate(times):
-            yield time, {name: maps[index] for name, maps in named.items()}
+def _frames_of_runs(source: Source, runs: Sequence[Iterator[NamedBlock]]) -> Iterator[Frame]:
+    """Runs over one picture are split into the same blocks, whatever their sound."""
+    in_step: Iterable[tuple[NamedBlock, ...]] = zip(*runs, strict=True) if runs else [((source.times, {}),)]
+    number = 0
+    for blocks in in_step:
+        times, named = blocks[0][0], {name: maps for _, each in blocks for name, maps in each.items()}
+        for index, time in enumerate(times.tolist()):
+            yield Frame(number + index, time, {name: maps[index] for name, maps in named.items()})
+        number += len(times)
 
 
-class _StoredMaps:
-    """One map for each frame; or images whose numbers, from 1, say which frames they belong to, as STAViS writes."""
-
-    def __init__(self, maps: Maps) -> None:
-        self._saliency = load(maps)
-        self._maps = (one for block in self._saliency.blocks() for one in block.maps)
-        is_folder = isinstance(maps, str | os.PathLike) and Path(maps).is_dir()
-        numbers = [number_in(image) or 0 for image in numbered_images(Path(str(maps)))] if is_folder else [0]
-        partial = numbers[0] > 0 and numbers[-1] > len(numbers) and numbers == sorted(set(numbers))
-        self._frames = {number - 1 for number in numbers} if partial else None
-
-    def take(self, frame: int) -> np.ndarray | None:
-        return next(self._maps, None) if self._frames is None or frame in self._frames else None
-
-    def check_length(self, frames: int, video: str) -> None:
-        if self._frames is None:
-            next(self._maps, None)  # reaching the end tells a stream its length
-            if len(self._saliency) != frames:
-                raise wrong_count(self._saliency.name, len(self._saliency), frames, video)
-        elif (last_number := max(self._frames) + 1) > frames + _STAVIS_OVERRUN:
-            raise wrong_count(self._saliency.name, last_number, frames, video)
-
-    def close(self) -> None:
-        self._maps.close()
+def _with_stored(frames: Iterator[Frame], name: str, maps: Maps, source: Source) -> Generator[Frame]:
+    for frame, one in paired(frames, load(maps), source):
+        yield frame if one is None else frame._replace(maps=frame.maps | {name: one})

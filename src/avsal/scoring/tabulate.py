@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from avsal.core.files import PathLike, write_csv
+from avsal.core.files import PathLike
+from avsal.core.outputs import write_csv
 
 
 def save_table(path: PathLike, table: pd.DataFrame, inputs: Sequence[Path]) -> None:

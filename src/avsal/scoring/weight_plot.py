@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from avsal.core.errors import AvsalError
-from avsal.core.files import atomic_output
+from avsal.core.outputs import atomic_output, check_outputs
 from avsal.scoring.tabulate import printable
 
 _COLOURS = (
@@ -28,8 +27,7 @@ def save_plot(path: Path, frames: pd.DataFrame, videos: pd.DataFrame, inputs: Se
     """Left: the weights over time, stacked. Right: their means, with a dot for each video."""
     from matplotlib.figure import Figure
 
-    if path.suffix.lower() not in PLOT_ENDINGS.split():
-        raise AvsalError(f"{path}: unknown picture format; end the name in .png, .svg or .pdf")
+    check_outputs([(path, PLOT_ENDINGS)], inputs)
     several = videos["video"].nunique() > 1
     time = frames["time"] - (frames.groupby("video")["time"].transform("min") if several else 0)
     step = max(0.2, np.ptp(time) / _MOST_STEPS)

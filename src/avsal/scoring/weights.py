@@ -1,28 +1,31 @@
 """The weight of each cue in where people look, by expectation-maximisation (Coutrot and Guyader 2014, 2.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
+from avsal.engine.jobs import jobs_context
+from avsal.engine.runner import run_models
 from avsal.gaze import Reading
-from avsal.media.clip import Clip
-from avsal.media.source import Source, Video
-from avsal.models import Model, get_model
+from avsal.media.source import Inputs, Source, Video
+from avsal.models import Model, ModelLike, Request, get_model
 from avsal.scoring import kernels
-from avsal.scoring.cases import Case, GazeLike, Progress, find_cases, run_cases
+from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
 from avsal.scoring.statistics import bootstrap_interval
-from avsal.scoring.streams import Maps, MapsLike, frames_in_step, locate_maps, name_maps
+from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
 from avsal.scoring.tabulate import save_table, show_table
+from avsal.store.saliency import Maps
 
 CUE_MODEL = "conversation"
 UNIFORM = "uniform"
@@ -89,7 +92,7 @@ class CueWeights:
 def cue_weights(
     video: Video | Source,
     gaze: GazeLike = None,
-    model: str | Model | None = None,
+    model: ModelLike | None = None,
     *,
     maps: MapsLike = (),
     uniform: bool = False,
@@ -98,7 +101,7 @@ def cue_weights(
     scheduler: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-    **inputs: Any,
+    **inputs: Unpack[Inputs],
 ) -> CueWeights:
     """Fit each frame's gaze as a mixture of cue maps.
 
@@ -108,26 +111,27 @@ def cue_weights(
     stored = name_maps(maps, [UNIFORM] * uniform)
     chosen = get_model(model or CUE_MODEL) if model or not stored else None
     cases = find_cases(video, gaze, reading, subset, inputs)
-    results, failed = run_cases(partial(_fit_video, chosen, stored, uniform), cases, scheduler, threads, progress)
+    job, context = partial(_fit_video, chosen, stored, uniform), jobs_context(threads, scheduler)
+    results, failed = run_cases(job, cases, context, scheduler, progress)
     frames, videos = (pd.concat(tables, ignore_index=True) for tables in zip(*results.values(), strict=True))
     return CueWeights(frames, videos, failed, [file for case in cases for file in case.files])
 
 
 def _fit_video(
-    model: Model | None, maps: dict[str, Maps], uniform: bool, case: Case, threads: int, progress: Progress
+    model: Model | None, maps: dict[str, Maps], uniform: bool, case: Case, context: Context, progress: Progress
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    source, gaze = case.open()
+    source, gaze = case.open(context)
     size, stored = (source.width, source.height), {name: locate_maps(each, case) for name, each in maps.items()}
-    runs = [(source, partial(_present_cues, model, list(stored)))] if model else []
+    runs = [_cues_of(model, source, list(stored), context)] if model else []
     rows, weights, likelihoods = [], [], []
-    with closing(frames_in_step(source, runs, stored, threads, progress)) as frames:
+    with closing(frames_in_step(source, runs, stored, context, progress)) as frames:
         for index, time, named in frames:
             points, _ = gaze.at(time)
             if not len(points) or stored.keys() - named:
                 continue
             cues = {name: density_at(one, points, size) for name, one in named.items()}
             cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
-            table = np.nan_to_num(np.column_stack(list(cues.values())))
+            table = np.column_stack(list(cues.values()))
             if table.any():
                 rows.append((case.name, index, time, len(points)))
                 weights.append(mixture_weights(table))
@@ -142,12 +146,11 @@ def _fit_video(
     return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
 
 
-def _present_cues(model: Model, taken: list[str], clip: Clip) -> dict[str, np.ndarray]:
-    """An empty cue is marked NaN. The pipeline would make it uniform, and it would then collect the stray looks."""
-    return {
-        f"{model.name} {name}" if name in taken else name: np.where(maps.any((1, 2), keepdims=True), maps, np.nan)
-        for name, maps in model.cues(clip).items()
-    }
+def _cues_of(model: Model, source: Source, taken: list[str], context: Context) -> Generator[NamedBlock]:
+    """The model's parts. One whose name is `taken` by the user's maps gets the model's before it."""
+    for stretch in run_models(source, {model.name: model}, Request(parts=True), context):
+        parts = stretch.only.parts
+        yield stretch.times, {f"{model.name} {name}" if name in taken else name: parts[name] for name in parts}
 
 
 def density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:

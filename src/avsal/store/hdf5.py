@@ -4,17 +4,17 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.store.npy import as_densities
-from avsal.store.saliency import Block, Saliency, array_blocks
+from avsal.store.stream import Block, MapStream, stored_stream
 
 FORMAT_VERSION = 1
+_HALF_OF_LAST_KEPT_BIT = 0x8000
 _JSON_ATTRIBUTES = ("parameters", "input")
 
 
@@ -63,16 +63,18 @@ def _compressed(maps: np.ndarray) -> Iterator[bytes]:
     """Round to 8 significant bits, then do HDF5's two filters with a deflate several times as fast as its own."""
     from isal import isal_zlib
 
-    rounded = (np.ascontiguousarray(maps, "<f4").view("<u4").reshape(len(maps), -1) + 0x8000).view(np.uint8)
+    bits = np.ascontiguousarray(maps, "<f4").view("<u4").reshape(len(maps), -1)
+    rounded = (bits + _HALF_OF_LAST_KEPT_BIT).view(np.uint8)
+    # The shuffle filter stores each of a number's four bytes in a plane of its own. The two lowest stay zero.
     planes = np.zeros((len(maps), 4, rounded.shape[1] // 4), np.uint8)
     planes[:, 2], planes[:, 3] = rounded[:, 2::4], rounded[:, 3::4]
     return (isal_zlib.compress(frame, 1) for frame in planes)
 
 
-def read(path: Path) -> Saliency:
-    def blocks() -> Iterator[Block]:
+def read(path: Path) -> MapStream:
+    def read_range(frames: slice) -> np.ndarray:
         with _opened(path) as file:
-            yield from array_blocks(file["maps"], times, partial(as_densities, name=str(path)))
+            return file["maps"][frames]
 
     with _opened(path) as file:
         provenance = {
@@ -80,11 +82,12 @@ def read(path: Path) -> Saliency:
         }
         if provenance.pop("format_version", FORMAT_VERSION) > FORMAT_VERSION:
             raise AvsalError(f"{path}: was written by a newer avsal; upgrade to read it")
-        count, _, _ = file["maps"].shape
+        count, height, width = file["maps"].shape
         times = file["times"][:] if "times" in file else None
         if count == 0 or (times is not None and len(times) != count):
             raise ValueError("maps and times do not pair up")
-    return Saliency(blocks, str(path), provenance=provenance, inputs=[path], count=count, times=lambda: times)
+    stream = stored_stream(str(path), read_range, (count, height, width), times)
+    return replace(stream, provenance=provenance, inputs=[path])
 
 
 @contextmanager

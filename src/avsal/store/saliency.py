@@ -1,28 +1,32 @@
 """A stream of saliency maps, from a model or from a file."""
 
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import cv2
 import numpy as np
 
+from avsal.core.context import Progress
 from avsal.core.files import PathLike
+from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.maps import to_bytes
+from avsal.store import npy
+from avsal.store.formats import read_maps, write_maps
+from avsal.store.spool import Spool
+from avsal.store.stream import Block, MapStream
 
-
-class Block(NamedTuple):
-    """Consecutive frames."""
-
-    times: np.ndarray | None  # seconds; None where the format stores none
-    maps: np.ndarray  # float32 (frames, height, width); each sums to 1
+_SHOWN_IN_NOTEBOOKS = 6
 
 
 class Saliency:
-    """One map for each frame: float32, non-negative, summing to 1.
+    """One map for each frame: float32 (height, width), non-negative, summing to 1.
 
     Nothing is computed or read until it is asked for, and each pass (a loop, `save`, `np.asarray`) starts afresh,
-    in flat memory. Indexing runs one pass into a temporary file, which then serves every later use.
+    in flat memory. `len`, `shape` and `times` run no model. Indexing runs it as far as that frame, into a temporary
+    file that then serves later uses.
 
     Attributes:
         name: what the maps came from, for messages.
@@ -30,94 +34,102 @@ class Saliency:
         inputs: the files that an output must not replace.
     """
 
-    def __init__(
-        self,
-        blocks: Callable[[], Iterable[Block]],
-        name: str,
-        *,
-        provenance: Mapping[str, Any] | None = None,
-        inputs: Sequence[Path] = (),
-        count: int | None = None,
-        times: Callable[[], np.ndarray | None] = lambda: None,
-    ) -> None:
-        self.name, self.provenance, self.inputs = name, dict(provenance or {}), list(inputs)
-        self._blocks, self._count, self._times = blocks, count, times
+    def __init__(self, stream: MapStream) -> None:
+        self.name, self.provenance, self.inputs = stream.name, dict(stream.provenance), list(stream.inputs)
+        self.stream = stream
+        self._spool: Spool | None = None
 
     def blocks(self) -> Iterator[Block]:
         """The maps, a few seconds at a time."""
-        count, times = 0, []
-        for block in self._blocks():
-            count += len(block.maps)
+        times = []
+        for block in self._spool.blocks() if self._spool else self.stream.blocks():
             if block.times is not None:
                 times.append(block.times)
             yield block
-        self._count = count
         if times:
             self.times = np.concatenate(times)
 
     @cached_property
     def times(self) -> np.ndarray | None:
         """Each frame's time in seconds on the container's clock; None for .npy files and folders of images."""
-        return self._times()
+        return self.stream.times()
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self._spooled.shape
+    def shape(self) -> tuple[int, int, int]:
+        """Frames, height and width."""
+        return len(self), *self.stream.map_shape
 
-    def save(self, path: PathLike, *, progress: Callable[[float], None] | None = None) -> Path:
+    def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
         """Write .h5, .npy, .mp4 or, with no ending, a folder of PNGs. `progress` is told the seconds done."""
-        from avsal.store import save
 
-        return save(self, Path(path), progress)
+        def blocks() -> Iterator[Block]:
+            first = None
+            for block in self.blocks():
+                yield block
+                if progress and block.times is not None:
+                    first = block.times[0] if first is None else first
+                    progress(float(block.times[-1] - first))
+
+        with single_threaded_libraries():
+            write_maps(Path(path), blocks(), self.provenance, self.inputs)
+        return Path(path)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for block in self.blocks():
             yield from (one.copy() for one in block.maps)  # a view would pin the whole block
 
     def __len__(self) -> int:
-        if self._count is None:
-            self._count = sum(len(block.maps) for block in self.blocks()) if self.times is None else len(self.times)
-        return self._count
+        return self.stream.count if self.times is None else len(self.times)  # type: ignore[return-value]
 
     def __bool__(self) -> bool:
         return True
 
     def __getitem__(self, index: Any) -> np.ndarray:
-        return np.array(self._spooled[index])
+        """As a NumPy array of `shape` would answer."""
+        frames, *within = index if isinstance(index, tuple) and index else (index,)
+        if isinstance(frames, int | np.integer):
+            frame = operator.index(frames) + (len(self) if frames < 0 else 0)
+            if frame < 0 or not len(maps := self._take(slice(frame, frame + 1))):
+                raise IndexError(f"there is no frame {frames} among {len(self)}")
+            return maps[(0, *within)]
+        if isinstance(frames, slice) and (frames.step or 1) > 0:
+            start, stop, step = frames.indices(len(self))
+            return self._take(slice(start, stop))[(slice(None, None, step), *within)]
+        return self._take(slice(0, len(self)))[index]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise ValueError("maps are streamed, so an array of them is always a copy")
-        return np.concatenate([block.maps for block in self.blocks()], dtype=dtype)
+        with single_threaded_libraries():
+            return np.concatenate([block.maps for block in self.blocks()], dtype=dtype)
 
     def __repr__(self) -> str:
         return f"<Saliency of {self.name!r}, model {self.provenance.get('model', 'unknown')}>"
 
     def _repr_png_(self) -> bytes:
-        """For notebooks: up to six maps from the first seconds."""
-        import cv2
-
-        from avsal.core.maps import to_bytes
-
+        """For notebooks: a few maps from the first seconds."""
         maps = next(self.blocks()).maps
-        picks = np.linspace(0, len(maps) - 1, min(6, len(maps))).astype(int)
+        picks = np.linspace(0, len(maps) - 1, min(_SHOWN_IN_NOTEBOOKS, len(maps))).astype(int)
         strip = cv2.applyColorMap(np.hstack(list(to_bytes(maps[picks]))), cv2.COLORMAP_INFERNO)
         return cv2.imencode(".png", strip)[1].tobytes()
 
-    @cached_property
-    def _spooled(self) -> np.ndarray:
-        with tempfile.TemporaryFile() as file:
-            for block in self.blocks():
-                file.write(block.maps.tobytes())
-            file.flush()
-            maps = np.memmap(file, np.float32, "r").reshape(-1, *block.maps.shape[1:])
-        times = self.times
-        self._blocks = lambda: array_blocks(maps, times, np.array)
+    def _take(self, frames: slice) -> np.ndarray:
+        if self.stream.take is None:
+            self._spool = self._spool or Spool(self.stream)
+            return self._spool.take(frames)
+        if frames.start >= min(frames.stop, len(self)):
+            return np.empty((0, *self.stream.map_shape), np.float32)
+        return self.stream.take(frames)
+
+
+Maps = PathLike | np.ndarray | Saliency
+
+
+def load(maps: Maps) -> Saliency:
+    """Open maps, ours or anyone's: .h5, .npy, a video, a folder of numbered images, or (frames, height, width).
+
+    They may have any size and scale, and are served as float32 summing to 1.
+    """
+    if isinstance(maps, Saliency):
         return maps
-
-
-def array_blocks(maps: Any, times: np.ndarray | None, convert: Callable[[np.ndarray], np.ndarray]) -> Iterator[Block]:
-    """Slice anything shaped (frames, height, width) into blocks of a few megabytes."""
-    step = max(1, 2**21 // (maps.shape[1] * maps.shape[2]))
-    for at in range(0, len(maps), step):
-        yield Block(None if times is None else times[at : at + step], convert(maps[at : at + step]))
+    return Saliency(npy.from_array(maps, "maps") if isinstance(maps, np.ndarray) else read_maps(Path(maps)))

@@ -76,7 +76,7 @@ function drawFaces(values, unit) {
     pen.lineWidth = (speaks ? 3 : 1) * unit;
     pen.strokeRect(left * x, top * y, (right - left) * x, (bottom - top) * y);
     if (!speaks) continue;
-    const label = `face ${face} speaks`, wide = pen.measureText(label).width + 10 * unit;
+    const label = `${data.names[face]} speaks`, wide = pen.measureText(label).width + 10 * unit;
     const labelX = Math.min(left * x - 1.5 * unit, view.width - wide), labelY = Math.max(0, top * y - 20 * unit);
     pen.fillRect(labelX, labelY, wide, 20 * unit);
     pen.fillStyle = "#101218";
@@ -167,7 +167,7 @@ function lanes() {
     paint.fillStyle = faceColour(face);
     paint.fillRect(x(start), 0, Math.max(1, x(end) - x(start) - 1), height);
     Object.assign(paint, { fillStyle: "#101218", font: "600 11px system-ui, sans-serif" });
-    if (x(end) - x(start) > 52) paint.fillText(`face ${face}`, x(start) + 5, 13);
+    if (x(end) - x(start) > 52) paint.fillText(data.names[face], x(start) + 5, 13);
   })]);
   const listener = [model, ...models].find((name) => `share:${name}|speaker` in data.series);
   if (listener) {

@@ -1,0 +1,57 @@
+"""Asking a model about a clip. Whatever any model returns is checked here, and put on the grid of the whole picture."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from avsal.core.errors import AvsalError
+from avsal.core.maps import resample, unit_mass
+from avsal.media.clip import Clip
+from avsal.models import ClipResult, Model, Request
+
+BAR_LEVEL = 1e-3  # of a uniform map, on letterbox bars: gaze there is unlikely, not impossible
+
+
+def analyse(model: Model, clip: Clip, request: Request) -> ClipResult:
+    """The model's result, with its maps and parts as new densities (frames, *clip.whole_shape).
+
+    A part is all zero in the frames where it is empty. Were it uniform there, it would collect the stray looks.
+    """
+    result = checked(model, clip, request)
+    parts = {}
+    for name, part in result.parts.items():
+        parts[name] = to_densities(clip, part)
+        parts[name][~part.any((1, 2))] = 0
+    return replace(result, maps=None if result.maps is None else to_densities(clip, result.maps), parts=parts)
+
+
+def checked(model: Model, clip: Clip, request: Request) -> ClipResult:
+    """The model's result as it gave it, once every array is known to have a valid row for each frame."""
+    result = model.analyse(clip, request)
+    maps = _checked_maps(result.maps, clip, f"{model.name}: its maps") if request.maps else None
+    parts = {name: _checked_maps(part, clip, f"{model.name}: its cue {name!r}") for name, part in result.parts.items()}
+    return replace(result, maps=maps, parts=parts)
+
+
+def to_densities(clip: Clip, maps: np.ndarray) -> np.ndarray:
+    """From maps of the picture inside any bars, at any size, to float32 maps of the whole picture that sum to 1."""
+    inside = unit_mass(resample(maps, clip.shape))
+    if clip.shape == clip.whole_shape:
+        return inside
+    whole = np.full((len(maps), *clip.whole_shape), BAR_LEVEL / np.prod(clip.whole_shape), np.float32)
+    whole[:, clip.area[0], clip.area[1]] = inside
+    return unit_mass(whole)
+
+
+def _checked_maps(given: object, clip: Clip, subject: str) -> np.ndarray:
+    maps, frames = np.asarray(given), len(clip.times)
+    where = f"for the clip at {clip.times[0]:.2f} s"
+    if maps.ndim != 3 or len(maps) != frames or maps.size == 0 or maps.dtype.kind not in "buif":
+        raise AvsalError(
+            f"{subject} {where} are {maps.dtype} of shape {maps.shape}; return numbers as ({frames}, height, width)"
+        )
+    low, peak = float(maps.min()), float(maps.max())
+    if not (low >= 0 and np.isfinite(peak)):
+        raise AvsalError(f"{subject} {where} have negative or non-finite values; check the model and its parameters")
+    # Any scale is allowed, but sums are taken in float32.
+    return maps if maps.dtype == np.float32 and peak < 1e30 else (maps / (peak or 1)).astype(np.float32)

@@ -1,0 +1,73 @@
+"""Joining the results of a film's clips, which overlap within a long shot, into one row for each decoded frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from avsal.engine.sightings import FaceJoiner, Sighting
+from avsal.media.clip import Span
+from avsal.models import ClipResult
+
+
+@dataclass(frozen=True)
+class Stitched:
+    """A `ClipResult` over the frames of a stretch. The first axis of each array is those frames."""
+
+    maps: np.ndarray | None
+    parts: dict[str, np.ndarray]
+    shares: dict[str, np.ndarray]
+    series: dict[str, np.ndarray]
+    sightings: list[list[Sighting]] | None  # the faces in each frame
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive decoded frames of one shot. Each frame of a film is in exactly one stretch."""
+
+    times: np.ndarray  # seconds on the container's clock
+    shot_start: float
+    results: dict[str, Stitched]
+
+    @property
+    def starts_shot(self) -> bool:
+        return bool(self.times[0] == self.shot_start)
+
+    @property
+    def only(self) -> Stitched:
+        """The result of a run that asked one model."""
+        (result,) = self.results.values()
+        return result
+
+
+class Stitcher:
+    """Takes clips in order. Where two overlap, the first fades into the second."""
+
+    def __init__(self) -> None:
+        self._tails: dict[tuple[str, ...], np.ndarray] = {}  # the frames of the last clip that the next one holds too
+        self._joiners: dict[str, FaceJoiner] = {}
+
+    def add(self, span: Span, results: Mapping[str, ClipResult]) -> Stretch:
+        """The frames that this clip completes. Its maps and parts are written to."""
+        stitched = {name: self._stitch(span, name, result) for name, result in results.items()}
+        return Stretch(span.finished_times, span.shot_start, stitched)
+
+    def _stitch(self, span: Span, name: str, result: ClipResult) -> Stitched:
+        joiner = self._joiners.setdefault(name, FaceJoiner())
+        return Stitched(
+            maps=None if result.maps is None else self._fade(span, (name,), result.maps),
+            parts={key: self._fade(span, (name, "part", key), maps) for key, maps in result.parts.items()},
+            shares={key: self._fade(span, (name, "share", key), row.copy()) for key, row in result.shares.items()},
+            series={key: self._fade(span, (name, "series", key), row.copy()) for key, row in result.series.items()},
+            sightings=joiner.add(span, result.tracks) if result.tracks else None,
+        )
+
+    def _fade(self, span: Span, key: tuple[str, ...], values: np.ndarray) -> np.ndarray:
+        shared, finished = span.shared_before, len(span.times) - span.shared_after
+        if shared and key in self._tails:
+            fade = span.fade_in.reshape(-1, *[1] * (values.ndim - 1))
+            values[:shared] = fade * values[:shared] + (1 - fade) * self._tails[key]
+        self._tails[key] = values[finished:].copy()
+        index = span.finished_index
+        every_frame_was_analysed = len(index) == finished
+        return values[:finished] if every_frame_was_analysed else values[index]

@@ -1,0 +1,114 @@
+"""The packets of a picture stream, checked against what the file promises."""
+
+import math
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from avsal.media.clock import Clock
+from avsal.media.container import USUAL_FRAME_RATE, format_of, picture_stream
+
+_STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
+_SLACK_SECONDS, _SLACK_FRAMES = 0.15, 3.5  # by which a whole file may fall short of its stated length
+_BLOCK_HEADER_BYTES = 1024  # more than Matroska puts between two packets
+_MOST_REORDERED = 8  # frames by which one may be sent early
+_UNKNOWN_COUNT = 2**30  # an AVI that was written to a pipe states this many frames
+
+
+class Broken(Exception):
+    """The stream cannot be followed further."""
+
+
+class PicturePackets:
+    """One pass over the packets that hold a picture. Iterating raises `Broken` where some are missing.
+
+    Attributes:
+        period: the usual seconds between frames.
+        last_time: of the latest frame so far.
+        end: when the picture ends, with any time for which its last frame is held.
+        saw_errors: whether the container marked any packet as damaged.
+    """
+
+    def __init__(self, container: InputContainer, path: Path) -> None:
+        self._container, self._path, self.format = container, path, format_of(container)
+        self.stream, self.clock = picture_stream(container, path), Clock(container)
+        self.period = 1 / float(self.stream.guessed_rate or self.stream.average_rate or USUAL_FRAME_RATE)
+        self.tick = float(self.stream.time_base or 1)
+        self.last_time = self.end = -math.inf
+        self.saw_errors = False
+        self.states_length = self.format in _STATE_THEIR_LENGTH
+
+    @property
+    def slack(self) -> float:
+        return max(_SLACK_SECONDS, _SLACK_FRAMES * self.period)
+
+    def __iter__(self) -> Iterator[av.Packet]:
+        stream = self.stream
+        # Where only the whole file states a length, any stream may be the one that reaches it.
+        needs_all = not stream.duration and self.states_length
+        watches_bytes = self.format == "matroska" and "alpha_mode" not in stream.metadata
+        longest_step = self.period * (1.5 + _MOST_REORDERED * bool(stream.codec_context.has_b_frames))
+        reach, read_to, skipped_bytes, last = 0.0, 0, False, None
+        try:
+            for packet in self.clock.packets(None if needs_all else stream):
+                stamp, tick = packet.dts if packet.pts is None else packet.pts, float(packet.time_base)
+                time = reach if stamp is None else stamp * tick
+                packet_end = time + (packet.duration or 0) * tick
+                reach = max(reach, packet_end)
+                if watches_bytes and packet.pos:
+                    # This demuxer steps over damage without a word: bytes go missing, and time with them.
+                    skipped_bytes |= 0 < read_to < packet.pos - _BLOCK_HEADER_BYTES
+                    read_to = max(read_to, packet.pos) + packet.size
+                if packet.stream is not stream:
+                    continue
+                if skipped_bytes and time - max(self.last_time, 0) > longest_step:
+                    raise Broken("frames are missing")
+                skipped_bytes = False
+                if not packet.is_discard:
+                    self.end = max(self.end, packet_end)
+                if packet.size:
+                    self.last_time = self.last_time if packet.is_discard else max(self.last_time, time)
+                    self.saw_errors |= packet.is_corrupt
+                    last = packet
+                    yield packet
+        except av.FFmpegError as error:
+            raise Broken(error.strerror) from error
+        self._check_ending(last, reach)
+
+    def _check_ending(self, last: av.Packet | None, reach: float) -> None:
+        stream = self.stream
+        indexed = stream.index_entries[-1] if len(stream.index_entries) else None
+        is_cut = self.format == "mov" and indexed and indexed.pos + indexed.size > self._path.stat().st_size
+        if is_cut or (last and last.is_corrupt):
+            raise Broken("the file ends before its last frame does")
+        if not self.states_length or last is None:
+            return
+        # With every indexed frame read, what remains of the stated length is the last frame, held.
+        if self.format == "mov" and stream.frames and stream.duration:
+            self.end = ((stream.start_time or 0) + stream.duration) * self.tick
+        elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self._path):
+            self.end += max(self._promised_end() - (indexed.timestamp + 1) * self.tick, 0)
+        elif reach < self._promised_end() - self.slack:
+            raise Broken(f"it should run to {self._promised_end():.2f} s")
+
+    def _promised_end(self) -> float:
+        stream = self.stream
+        if not stream.duration:
+            return (self._container.duration or 0) / av.time_base
+        if self.format == "avi":  # FFmpeg shrinks a truncated AVI's duration, but not its frame count
+            return stream.frames * self.tick if stream.frames < _UNKNOWN_COUNT else 0.0
+        # Some writers count the duration from zero and some from the first frame: take the lenient reading.
+        return (min(stream.start_time or 0, 0) + stream.duration) * self.tick
+
+
+def _riff_is_whole(path: Path) -> bool:
+    """Whether each of an AVI's outermost chunks is as long as it says."""
+    with path.open("rb") as file:
+        while len(header := file.read(8)) == 8 and header.startswith(b"RIFF"):
+            (length,) = struct.unpack("<I", header[4:])
+            if file.seek(length, 1) > path.stat().st_size:
+                return False
+    return True
