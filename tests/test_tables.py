@@ -4,9 +4,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from avsal.core import tables
 from avsal.core.errors import AvsalError
 from avsal.core.tables import read_numbers
+from avsal.core.tables import text as limits
 
 CLEAN = "time,face,left\n0.04,Ann,1226.5\n0.08,NA,-3\n"
 SAVED = {
@@ -41,6 +41,20 @@ def assert_clean(found):
 def test_every_way_of_saving_gives_the_same_values(tmp_path, name):
     (tmp_path / "t.csv").write_bytes(SAVED[name].encode())
     assert_clean(read(tmp_path / "t.csv"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Zoë", "café", "Müller", "Ångström", "São João", "Œuvre", "É", "n°1", "5 µ", "à"])
+@pytest.mark.parametrize("rows_before", [0, 20_000])
+def test_encodings(tmp_path, encoding, name, rows_before):
+    (tmp_path / "t.csv").write_text("time,face,left\n" + "0,a,1\n" * rows_before + f"1,{name},2\n", encoding)
+    assert read(tmp_path / "t.csv")["face"][-1] == name
+
+
+def test_labels_are_text(tmp_path):
+    names = ["01", "1", "1.0", "1.1", "1.10", "1e1", "TRUE", "true"]
+    (tmp_path / "t.csv").write_text("time,face,left\n" + "".join(f"0,{name},1\n" for name in names))
+    assert read(tmp_path / "t.csv")["face"].tolist() == names
 
 
 def test_gzip_and_workbooks(tmp_path):
@@ -102,10 +116,10 @@ def test_damaged_containers(tmp_path, name, message):
 
 
 def test_limits(tmp_path, monkeypatch):
-    (tmp_path / "long.csv").write_bytes(b"x" * tables.MAX_LINE_BYTES)
+    (tmp_path / "long.csv").write_bytes(b"x" * limits.MAX_LINE_BYTES)
     with pytest.raises(AvsalError, match="longer than 1 MB"):
         read(tmp_path / "long.csv")
-    monkeypatch.setattr(tables, "MAX_ROWS", 1000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 1000)
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 400))
     with pytest.raises(AvsalError, match="limit of 1,000 rows"):
         read(tmp_path / "t.csv.gz")

@@ -1,18 +1,23 @@
 """From a recording's clock and screen to the video's. Whatever is not known is asked for, never guessed."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from avsal.core.context import Context
-from avsal.core.errors import AvsalError
+from avsal.core.errors import AvsalError, notices
 from avsal.core.tables import typical_step
-from avsal.gaze.reading import Reading
-from avsal.gaze.recording import SECONDS, Recording, Showing
+from avsal.gaze.reading import Origin, Reading, Rect
+from avsal.gaze.recording import SECONDS, Recording, Trial
 from avsal.media.source import Source
 
 PLACE_IT = "give --placement fit, center or stretch, or --video-rect LEFT TOP WIDTH HEIGHT"
+_LONGEST_HOLD = 2.5  # sampling periods: a longer wait for the next sample is a gap in the recording
+_SAME_RATE = 0.01  # frame rates that differ by less are one rate, rounded
+_CENTRING = 2  # pixels by which a centred video may be off through rounding
+_SAME_ASPECT = 0.02
 
 
 class Stimulus:
@@ -49,84 +54,146 @@ class Stimulus:
         return np.interp(inside, np.arange(len(self.edges)), self.edges) + (frame - inside) * self.period
 
 
-def align_times(
-    path: Path, recording: Recording, showing: Showing, reading: Reading, video: Stimulus | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which rows belong to the showing, and their starts and durations in seconds."""
-    unit, time = reading.time_unit or recording.unit, recording.time
-    duration = recording.duration
+@dataclass(frozen=True)
+class Timing:
+    """A trial's rows on the video's clock."""
+
+    rows: np.ndarray  # (n,): which of the recording's
+    time: np.ndarray  # (n,) seconds
+    duration: np.ndarray  # (n,) seconds
+    end: float  # when the stimulus stopped, in seconds; infinite if the file does not say
+
+
+def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading, video: Stimulus | None) -> Timing:
+    """Put a trial on the video's clock. The recording's rows must be in order of time."""
+    unit, time, duration = reading.time_unit or recording.unit, recording.time, recording.duration
+    start = trial.onset if trial.onset is not None and reading.onset is None else trial.start
+    end = min(trial.end, trial.offset)
     if duration is None:
-        duration = np.ones_like(time) if unit == "frame" else _until_next(time)
-    rows = time < showing.end
-    if showing.start is not None and reading.onset is None:
-        rows &= time >= showing.start if recording.duration is None else time + duration > showing.start
-    time, duration = time[rows], np.minimum(duration[rows], showing.end - time[rows])
-    first = time.min(initial=np.inf) if reading.onset == "first" else reading.onset
-    onset = next((value for value in (first, showing.start, recording.onset) if value is not None), None)
+        rows = np.arange(*time.searchsorted([start, end]))
+        time, duration = _sample_spans(time[rows], in_frames=unit == "frame", crowd=recording.crowd)
+    else:
+        rows = np.flatnonzero((time + duration >= start) & (time < end))
+        time, duration = time[rows], duration[rows]
+    duration = np.minimum(duration, end - time)
+    given = time.min(initial=np.inf) if reading.onset == "first" else reading.onset
+    onset = next((value for value in (given, trial.onset, recording.onset) if value is not None), None)
     if video and onset is None and not recording.plain:
         raise AvsalError(
             f"{path}: does not say when {video.name} began; give --onset with that time in the file's {unit}, "
-            "--onset first if it began with the recording, or --stimulus with the message that marks it"
+            "--onset first if it began with the recording, or --start-message with the message that marks it"
         )
-    bounds = np.stack([time, time + duration])
-    if video and showing.frames is not None and reading.onset is None:
-        shown, frames = showing.frames.T
-        clock = np.append(shown, showing.end), video.time_of(np.append(frames, frames[-1] + 1))
-        bounds = np.interp(bounds, *clock)
-    elif unit != "frame":
-        bounds = (bounds - (onset or 0)) * SECONDS[unit] + (video.start if video and onset is not None else 0)
-        return rows, bounds[0], duration * SECONDS[unit]
-    elif video and abs((recording.frame_rate or 1 / video.period) * video.period - 1) < 0.01:
-        bounds = video.time_of(bounds - (onset or 0))
-    elif recording.frame_rate:  # no video, or a copy of it at another rate
-        bounds = (bounds - (onset or 0)) / recording.frame_rate + (video.start if video else 0)
-    else:
+
+    def to_seconds(moments: np.ndarray) -> np.ndarray:
+        if video and trial.frames is not None and reading.onset is None:
+            shown, frames = trial.frames.T
+            return np.interp(moments, np.append(shown, trial.offset), video.time_of(np.append(frames, frames[-1] + 1)))
+        elapsed = moments - (onset or 0)
+        if unit != "frame":
+            return elapsed * SECONDS[unit] + (video.start if video and onset is not None else 0)
+        if video and (not recording.frame_rate or abs(recording.frame_rate * video.period - 1) < _SAME_RATE):
+            return video.time_of(elapsed)
+        if recording.frame_rate:  # no video, or a copy of it at another rate
+            return elapsed / recording.frame_rate + (video.start if video else 0)
         raise AvsalError(f"{path}: is timed in frames, whose times only the video has; give the video too")
-    return rows, bounds[0], bounds[1] - bounds[0]
+
+    seconds = to_seconds(time)
+    is_linear = unit != "frame" and trial.frames is None
+    lengths = duration * SECONDS[unit] if is_linear else to_seconds(time + duration) - seconds
+    return Timing(rows, seconds, lengths, float(to_seconds(np.array(end))))
 
 
-def _until_next(time: np.ndarray) -> np.ndarray:
-    """A sample holds until the next, but not across a gap in the recording."""
-    distinct, index = np.unique(time, return_inverse=True)
-    step = typical_step(distinct)
-    gaps = np.diff(distinct, append=np.inf)
-    return np.where(gaps <= 2.5 * step, gaps, step)[index]
+def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The start and duration of each sample. It holds until the next, but not across a gap in the recording.
+
+    Samples with one timestamp, as at 2000 Hz on a clock of milliseconds, share its time, unless they are a `crowd`'s.
+    """
+    firsts = np.flatnonzero(np.diff(time, prepend=-np.inf))
+    gaps = np.diff(time[firsts], append=np.inf)
+    step = 1.0 if in_frames else typical_step(time)
+    holds = np.minimum(gaps, step) if in_frames else np.where(gaps <= _LONGEST_HOLD * step, gaps, step)
+    if len(firsts) == len(time):
+        return time, holds
+    counts = np.diff(firsts, append=len(time))
+    if crowd:
+        return time, holds.repeat(counts)
+    if np.median(counts) == 1:  # a stray twin, which gives way to the later one
+        return time, np.where(np.diff(time, append=np.inf) > 0, holds.repeat(counts), 0)
+    shares = (holds / counts).repeat(counts)
+    turns = np.arange(len(time)) - firsts.repeat(counts)
+    return time + turns * shares, shares
 
 
 def align_positions(
-    path: Path, recording: Recording, showing: Showing, reading: Reading, video: Stimulus | None
+    path: Path, xy: np.ndarray, recording: Recording, trial: Trial, reading: Reading, video: Stimulus | None
 ) -> tuple[np.ndarray, tuple[float, float] | None]:
-    """Positions from the top left, and the size of what they are on: the video, or without one, the screen."""
-    xy, screen = recording.xy, reading.screen or recording.screen
-    fractions = (reading.units or recording.units) == "fraction"
-    origin = reading.origin or recording.origin
-    placement = reading.video_rect or reading.placement or showing.rect or recording.placement
-    if not screen and video and recording.plain and not placement:
-        screen = video.size
-    if not screen and fractions and (not video or placement == "stretch"):
+    """(n, 2) positions in pixels from the top left, and the size of what they are on: the video, or else the screen."""
+    screen, units = reading.screen or recording.screen, reading.units or recording.units or "pixels"
+    origin = reading.stated_origin() or recording.origin
+    placement = reading.video_rect or reading.placement or trial.rect or recording.placement
+    if video and not placement:
+        if trial.corner:
+            placement = _centred_rect(path, trial.corner, screen, video)
+        elif recording.on_media:
+            placement = (0, 0, *video.size)
+        elif recording.plain and not screen:
+            screen = video.size
+        elif recording.unplaced and not screen:
+            raise AvsalError(f"{path}: {recording.unplaced}")
+    if not screen and units in ("fraction", "norm") and (not video or placement == "stretch"):
         screen = (1, 1)
-    if not screen and (fractions or origin != "top-left" or (video and not isinstance(placement, tuple | list))):
-        whole = "; or --placement stretch alone if the video filled it" if fractions else ""
+    is_rect = isinstance(placement, tuple | list)
+    if not screen and (units != "pixels" or origin != "top-left" or (video and not is_rect)):
+        whole = "; or --placement stretch alone if the video filled it" if units == "fraction" else ""
         raise AvsalError(
             f"{path}: positions are on a screen of unknown size; give --screen WIDTH HEIGHT, "
             f"and --placement unless that is the video's size{whole}"
         )
-    whole_screen = np.array(screen or (0, 0), float)
-    if fractions:
-        xy = xy * whole_screen
+    screen_size = np.array(screen or (0, 0), float)
+    if units != "pixels":
+        xy = xy * {"fraction": screen_size, "height": screen_size[1], "norm": screen_size / 2}[units]
     if origin != "top-left":
-        xy = xy * (1, -1) + whole_screen * ((0.5, 0.5) if origin == "center" else (0, 1))
+        xy = _from_top_left(xy, origin, screen_size)
     if not video:
         return xy, screen
     size = np.array(video.size, float)
     if isinstance(placement, tuple | list):
         corner, shown = np.array(placement[:2]), np.array(placement[2:])
-    elif placement or (whole_screen == size).all():
-        shown = {"fit": size * (whole_screen / size).min(), "center": size}.get(placement or "", whole_screen)
-        corner = (whole_screen - shown) / 2
+    elif placement or (screen_size == size).all():
+        shown = {"fit": size * (screen_size / size).min(), "center": size}.get(placement or "", screen_size)
+        corner = (screen_size - shown) / 2
     else:
         raise AvsalError(
             f"{path}: does not say where the {size[0]:g}x{size[1]:g} video was on the "
-            f"{whole_screen[0]:g}x{whole_screen[1]:g} screen; {PLACE_IT}"
+            f"{screen_size[0]:g}x{screen_size[1]:g} screen; {PLACE_IT}"
         )
     return (xy - corner) * (size / shown), video.size
+
+
+def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> np.ndarray:
+    vertical, _, horizontal = origin.partition("-")
+    shares = {"left": 0, "top": 0, "center": 0.5, "right": 1, "bottom": 1}
+    zero = screen_size * (shares[horizontal or "center"], shares[vertical])
+    directions = (-1 if horizontal == "right" else 1, 1 if vertical == "top" else -1)
+    return zero + xy * directions
+
+
+def _centred_rect(path: Path, corner: tuple[float, float], screen: tuple[float, float] | None, video: Stimulus) -> Rect:
+    """The place of a video of which only the corner is stated, if a centred video of its shape has that corner."""
+    left, top = corner
+    if screen:
+        width, height = screen[0] - 2 * left, screen[1] - 2 * top
+        if np.allclose((width, height), video.size, rtol=0, atol=_CENTRING):
+            return left, top, *video.size
+        scales = width / video.size[0], height / video.size[1]
+        if min(scales) > 0 and abs(scales[0] / scales[1] - 1) < _SAME_ASPECT:
+            notices.warning(
+                "%s: states only the corner of %s, which is taken to be centred and scaled to %gx%g; "
+                "if it was not, give --video-rect",
+                *(path, video.name, width, height),
+            )
+            return left, top, width, height
+    raise AvsalError(
+        f"{path}: states the corner of {video.name} but not how large it was shown; "
+        f"give --video-rect {left:g} {top:g} WIDTH HEIGHT"
+    )

@@ -2,74 +2,110 @@
 
 import glob
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, check_size, open_table, open_text, quoted, typical_step
+from avsal.gaze.eyes import merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.reading import Origin, Reading, TimeUnit
-from avsal.gaze.recording import SECONDS, Recording, Showing, choose_eye
+from avsal.gaze.recording import SECONDS, Message, Recording, Trial
+from avsal.gaze.trial_messages import free_text, read_trials, with_named_variables
 
+FILE_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
-_ORIGINS: dict[tuple[str, ...], Origin] = {
-    ("top", "left"): "top-left",
-    ("bottom", "left"): "bottom-left",
-    ("center", "center"): "center",
-}
+_RECORDING = re.compile(r"(?<=_recording-)[^_]+")
+_FOLDER_DEPTH = 4  # data set, subject, session, kind of data
 
 
 def eye_files(path: Path) -> list[Path]:
-    """The files of every eye in the run that `path` belongs to."""
-    pattern = re.sub(r"(?<=_recording-eye)\d", "?", glob.escape(path.name.replace("_physioevents.", "_physio.")))
-    return sorted(path.parent.glob(pattern)) or [path]
+    """The files of every eye in the run that `path` belongs to, whatever their labels. Other sensors' are left out."""
+    pattern = _RECORDING.sub("*", glob.escape(path.name.replace("_physioevents.", "_physio.")))
+    count = path.name.count("_")
+    files = [file for file in sorted(path.parent.glob(pattern)) if file.name.count("_") == count]
+    return [file for file in files if "x_coordinate" in str(_sidecar(file, "physio").get("Columns"))] or [path]
 
 
-def read_bids(path: Path, reading: Reading) -> list[Recording]:
+def read_bids(path: Path, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+    """One run, with all its eyes. `wanted` are the names that the stimulus may have."""
     try:
-        return [_read_run(path, reading)]
+        return [_read_run(path, reading, wanted)]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise AvsalError(
-            f"{path}: its JSON files do not describe it as BIDS requires ({quoted(error)}); run the BIDS validator"
-        ) from error
+        raise _invalid(path, error) from error
 
 
-def _read_run(path: Path, reading: Reading) -> Recording:
-    times, positions = {}, {}
+def _invalid(path: Path, cause: object) -> AvsalError:
+    return AvsalError(
+        f"{path}: its JSON files do not describe it as BIDS requires ({quoted(cause)}); run the BIDS validator"
+    )
+
+
+def _read_run(path: Path, reading: Reading, wanted: Sequence[str]) -> Recording:
+    presentation = _sidecar(path, "events").get("StimulusPresentation", {})
+    origin = reading.stated_origin() or _origin(presentation.get("ScreenOrigin", ("top", "left")))
+    eyes: dict[str, np.ndarray] = {}  # each (n, 3): time, x and y
+    messages: list[Message] = []
     for file in eye_files(path):
         about = _sidecar(file, "physio")
-        if about.get("SampleCoordinateSystem") != "gaze-on-screen":
-            raise AvsalError(
-                f"{file}: no JSON file beside it says that SampleCoordinateSystem is gaze-on-screen; "
-                "give an eye-tracking recording with positions on the screen, together with its _physio.json"
-            )
-        units = str(about.get("x_coordinate", {}).get("Units", "unstated"))
-        if not reading.units and not re.fullmatch(r"px|pix(els?)?", units, re.I):
-            raise AvsalError(f"{file}: positions are in {quoted(units)} units; convert them to pixels, or give --units")
+        _check_on_screen(file, about, reading)
         rows = _headerless(file, about, _COLUMNS).dropna(subset="timestamp")
-        eye: str = about["RecordedEye"] if about.get("RecordedEye") in ("left", "right") else "both"
-        times[eye], positions[eye] = rows["timestamp"].to_numpy(), rows[list(_COLUMNS[1:])].to_numpy()
-    time = np.unique(np.concatenate(list(times.values())))
-    eyes = {eye: np.full((len(time), 2), np.nan) for eye in times}
-    for eye in eyes:
-        eyes[eye][time.searchsorted(times[eye])] = positions[eye]
-    unit = reading.time_unit or _time_unit(path, about, time)
-    screen = _sidecar(path, "events").get("StimulusPresentation", {})
-    size = screen.get("ScreenResolution")
+        eye = str(about.get("RecordedEye")).lower()
+        eye = eye if eye in ("left", "right") else "both"
+        if eye in eyes:
+            raise _invalid(file, "two files have one RecordedEye")
+        eyes[eye] = rows[list(_COLUMNS)].to_numpy()
+        messages = messages or list(_messages(file, about, eyes[eye][:, 0]))
+    if reading.eye not in ("both", *eyes):
+        raise no_such_eye(path, reading.eye)
+    chosen = [reading.eye] if reading.eye in eyes else list(eyes)
+    cells = np.concatenate([eyes[eye] for eye in chosen])
+    unit = reading.time_unit or _time_unit(path, about, eyes[eye][:, 0])
+    # The events' clock reads StartTime at the first sample.
+    zero = eyes[eye][0, 0] - float(about.get("StartTime", 0)) / SECONDS[unit]
+    events = with_named_variables(path, list(_events(path, zero, SECONDS[unit])), reading, wanted)
+    size = presentation.get("ScreenResolution")
     width, height = map(float, size) if isinstance(size, list) else (0, 0)
-    return Recording(
+    recording = Recording(
         observer=path.name.split("_")[0],
-        time=time,
-        xy=choose_eye(path, eyes, reading.eye),
+        unique_name=True,
+        time=cells[:, 0],
+        xy=without_lost_codes(cells[:, 1:], origin),
         unit=unit,
         units="pixels",
-        origin=reading.origin or _ORIGINS[tuple(screen.get("ScreenOrigin", ("top", "left")))],
+        origin=origin,
         screen=(width, height) if width > 0 and height > 0 else None,
-        showings=tuple(_showings(path, time[0], float(about.get("StartTime", 0)), SECONDS[unit])),
+        trials=tuple(trial for trial in events if trial.names)
+        or read_trials(path, messages, replace(reading, columns={}), wanted),
+        messages=free_text(messages),
     )
+    is_left = np.repeat([eye == "left" for eye in chosen], [len(eyes[eye]) for eye in chosen])
+    return merge_eye_rows(recording, is_left)
+
+
+def _check_on_screen(file: Path, about: dict[str, Any], reading: Reading) -> None:
+    if str(about.get("SampleCoordinateSystem")).lower() != "gaze-on-screen":
+        raise AvsalError(
+            f"{file}: no JSON file beside it says that SampleCoordinateSystem is gaze-on-screen; "
+            "give an eye-tracking recording with positions on the screen, together with its _physio.json"
+        )
+    units = str(about.get("x_coordinate", {}).get("Units", "unstated"))
+    if not reading.units and not re.fullmatch(r"px|pix(els?)?", units, re.I):
+        raise AvsalError(f"{file}: positions are in {quoted(units)} units; convert them to pixels, or give --units")
+
+
+def _origin(sides: Sequence[str]) -> Origin:
+    """BIDS puts the vertical side first, and some writers the other."""
+    first, second = (side.lower() for side in sides)
+    for name in (f"{first}-{second}", f"{second}-{first}", first if first == second else ""):
+        if name in get_args(Origin):
+            return cast(Origin, name)
+    raise ValueError(f"ScreenOrigin {sides}")
 
 
 def _time_unit(path: Path, about: dict[str, Any], time: np.ndarray) -> TimeUnit:
@@ -81,21 +117,51 @@ def _time_unit(path: Path, about: dict[str, Any], time: np.ndarray) -> TimeUnit:
     raise AvsalError(f"{path}: its JSON file gives no unit for the timestamps; give --time-unit")
 
 
-def _showings(path: Path, first: float, start_time: float, tick: float) -> Iterator[Showing]:
-    """Stimuli from the run's events, whose clock reads `start_time` at the first sample; and the tracker's messages."""
+def _events(path: Path, zero: float, tick: float) -> Iterator[Trial]:
+    """A trial for each of the run's events, whose second 0 is `zero` on a clock that counts `tick` seconds."""
     for file in _related(path, "events.tsv")[-1:]:
-        table = open_table(file, "onset stimfile")
-        onset, name = table.find("onset"), table.find("stimfile")
-        if onset is not None and name is not None:
-            for seconds, stimulus in table.read({"onset": onset, "name": name}, text=["name"]).dropna().to_numpy():
-                if stimulus != "n/a":
-                    yield Showing((stimulus,), first + (seconds - start_time) / tick)
-    about = _sidecar(path, "physioevents")
-    if about.get("OnsetSource") == "timestamp" and "message" in about.get("Columns", ()):
-        for file in _related(path, "physioevents.tsv.gz")[-1:]:
-            for time, text in _headerless(file, about, ("onset", "message")).dropna().to_numpy():
-                if text != "n/a":
-                    yield Showing((text,), time, message=True)
+        table = open_table(file, "onset duration stimfile")
+        if "onset" not in table.keys:
+            return
+        columns = {
+            name.lower() if name.lower() in ("onset", "duration") else name: i for i, name in enumerate(table.names)
+        }
+        rows = table.read(columns, text=columns.keys() - {"onset", "duration"}).dropna(subset="onset")
+        stimulus_onsets = (
+            rows["onset"][rows["stim_file"].notna() & (rows["stim_file"] != "n/a")]
+            if "stim_file" in rows
+            else rows["onset"]
+        )
+        for row in rows.to_dict("records"):
+            onset, duration = row.pop("onset"), row.pop("duration", math.nan)
+            next_onset = min(stimulus_onsets[stimulus_onsets > onset], default=math.inf)
+            offset = onset + duration if duration > 0 else next_onset
+            variables = {name: value for name, value in row.items() if isinstance(value, str) and value != "n/a"}
+            if "trial_type" in variables and "condition" not in row:
+                variables["condition"] = variables.pop("trial_type")
+            yield Trial(
+                label=variables.pop("trial", None),
+                variables=variables,
+                onset=zero + onset / tick,
+                offset=zero + offset / tick,
+            )
+
+
+def _messages(file: Path, about_samples: dict[str, Any], time: np.ndarray) -> Iterator[Message]:
+    """The tracker's messages. Their onsets count the rows of samples, unless OnsetSource names a column of those."""
+    about = _sidecar(file, "physioevents")
+    if "message" not in about.get("Columns", ()):
+        return
+    for events in _related(file, "physioevents.tsv.gz")[-1:]:
+        rows = _headerless(events, about, ("onset", "message")).dropna()
+        onsets, source = rows["onset"].to_numpy(), about.get("OnsetSource", about.get("ForeignIndexColumn"))
+        if source not in about_samples["Columns"]:
+            inside = np.clip(onsets, 0, len(time) - 1)
+            onsets = np.interp(inside, np.arange(len(time)), time) + (onsets - inside) * typical_step(time)
+        elif source != "timestamp":
+            clocks = _headerless(file, about_samples, (str(source), "timestamp")).dropna()
+            onsets = np.interp(onsets, clocks[source], clocks["timestamp"])
+        yield from (Message(onset, text) for onset, text in zip(onsets, rows["message"], strict=True) if text != "n/a")
 
 
 def _headerless(path: Path, about: dict[str, Any], names: tuple[str, ...]) -> Any:
@@ -107,7 +173,7 @@ def _headerless(path: Path, about: dict[str, Any], names: tuple[str, ...]) -> An
 def _related(path: Path, ending: str) -> list[Path]:
     """Files with this ending that apply to `path` by BIDS's rule of inheritance, the most specific last."""
     path = path.absolute()
-    folders = list(path.parents[:4])
+    folders = list(path.parents[:_FOLDER_DEPTH])
     depth = next((i for i, folder in enumerate(folders) if (folder / "dataset_description.json").is_file()), 0)
     entities = set(path.name.split("_")[:-1])
     return [
@@ -123,5 +189,8 @@ def _sidecar(path: Path, kind: str) -> dict[str, Any]:
     for file in _related(path, f"{kind}.json"):
         check_size(file)
         with open_text(file) as text:
-            about |= json.load(text)
+            try:
+                about |= json.load(text)
+            except (TypeError, ValueError) as error:
+                raise _invalid(path, error) from error
     return about

@@ -1,84 +1,107 @@
 """EyeLink's ASC text, as edf2asc writes it."""
 
-import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from avsal.core.errors import AvsalError, notices
 from avsal.core.tables import check_size, open_text, quoted
+from avsal.gaze.eyes import choose_eye, merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.reading import Eye, Reading
-from avsal.gaze.recording import Recording, Showing, choose_eye
+from avsal.gaze.recording import Message, Recording
+from avsal.gaze.trial_messages import BLOCK_END, BLOCK_START, NUMBER, free_text, read_trials
 
-_NUMBER = r"(-?\d{1,12}(?:\.\d+)?)"
-_MESSAGE = re.compile(rf"MSG\s+{_NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")
-_SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([_NUMBER] * 4))
-_FRAME = re.compile(rf"!V VFRAME {_NUMBER} {_NUMBER} {_NUMBER} (.+?)(?: resize ([1-9]\d{{0,5}}) ([1-9]\d{{0,5}}))?")
+FIRST_LINE = re.compile(r"\*\* CONVERTED FROM|\d+(\.\d)?(\s+(-?[\d.]+)){3,}\s+[.ICR]{3,5}\s*$")
+_MESSAGE = re.compile(rf"MSG\s+{NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")
+_SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([NUMBER] * 4))
 _LOST = re.compile(r"\.(?<=\s\.)(?!\S)")  # a dot by itself
 _BATCH = 100_000  # lines of samples held as text
+_SAMPLE_FIELDS = [0, 1, 2, 4, 5]  # time, then x and y of each eye; the pupil lies between
+_FIXATION_FIELDS = [2, 5, 6, 4]  # start, x, y, duration
+_BINOCULAR_FIELDS, _BINOCULAR_FLAGS = 7, 5
 
 
-def read_eyelink(path: Path, observer: str, reading: Reading, size: tuple[int, int] | None) -> list[Recording]:
-    """Samples if the file has them, or else fixations. `size` is the video's, which VFRAME messages leave out."""
+def read_eyelink(path: Path, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+    """Samples if the file has them, or else fixations. `wanted` are the names that the stimulus may have."""
     check_size(path)
-    samples: list[np.ndarray] = []
-    lines: list[str] = []
-    fixations: dict[str, list[str]] = defaultdict(list)
-    messages, block_ends = [], []
-    eyes: list[str] = []
-
-    def parse_samples() -> None:
-        if lines:
-            cells = _numbers(path, lines, [0, 1, 2, 4, 5][: 1 + 2 * len(eyes)])
-            positions = {eye: cells[:, 1 + 2 * i : 3 + 2 * i] for i, eye in enumerate(eyes)}
-            samples.append(np.column_stack([cells[:, 0], choose_eye(path, positions, reading.eye)]))
-            lines.clear()
-
+    samples = _Samples(path, reading.eye)
+    lines = samples.lines
+    fixations, messages = [], []
     with open_text(path) as file:
         for line in file:
             if line[0].isdigit():
-                if eyes:
-                    lines.append(line)
+                lines.append(line)
                 if len(lines) == _BATCH:
-                    parse_samples()
+                    samples.parse()
             elif message := _MESSAGE.match(line):
-                messages.append((float(message[1]) - int(message[2] or 0), " ".join(message[3].split())))
-            elif fixation := re.match(r"EFIX\s+([LR])\s", line):
-                fixations["left" if fixation[1] == "L" else "right"].append(line)
+                delay = int(message[2] or 0)
+                messages.append(Message(float(message[1]) - delay, " ".join(message[3].split())))
+            elif re.match(r"EFIX\s+[LR]\s", line):
+                fixations.append(line)
             elif re.match(r"(SAMPLES|EVENTS)\s+(HREF|PUPIL)\s", line):
                 raise AvsalError(f"{path}: positions are not on the screen; convert it with edf2asc -sg -eg")
             elif line.startswith(("START", "SAMPLES", "END")):
-                parse_samples()
-                end = re.match(rf"END\s+{_NUMBER}", line)
-                eyes = [eye for eye in ("left", "right") if eye.upper() in line.split()]
-                block_ends += [float(end[1])] if end else []
-    parse_samples()
-    if samples:
-        cells, duration = np.concatenate(samples), None
-    else:
-        cells = _fixations(path, fixations, reading.eye)
-        cells, duration = cells[:, :3], cells[:, 3]
-    timed = np.isfinite(cells[:, 0] + (0 if duration is None else duration))
-    ends = np.array([*sorted(block_ends), math.inf])
-    notes = [(time, text) for time, text in messages if not text.startswith("!V VFRAME")]
+                samples.begin_block(line)
+                if edge := re.match(rf"(START|END)\s+{NUMBER}", line):
+                    messages.append(Message(float(edge[2]), BLOCK_START if edge[1] == "START" else BLOCK_END))
+    samples.parse()
+    recording = samples.recording(observer) if samples.parsed else _fixations(path, observer, fixations, reading.eye)
+    timed = np.isfinite(recording.time + (0 if recording.duration is None else recording.duration))
+    notes = free_text(messages)
     return [
-        Recording(
-            observer=observer,
-            time=cells[timed, 0],
-            xy=cells[timed, 1:],
-            duration=None if duration is None else duration[timed],
-            unit="ms",
-            units="pixels",
-            screen=_screen(text for _, text in notes),
-            showings=(
-                *_videos(messages, size),
-                *(Showing((text,), time, ends[ends.searchsorted(time)], message=True) for time, text in notes),
-            ),
+        replace(
+            recording if timed.all() else recording.rows(timed),
+            screen=_screen(note.text for note in notes),
+            trials=read_trials(path, messages, reading, wanted),
+            messages=notes,
         )
     ]
+
+
+class _Samples:
+    """Collects the lines of samples. Which eyes they hold may change with each block."""
+
+    def __init__(self, path: Path, eye: Eye) -> None:
+        self.path, self.eye = path, eye
+        self.lines: list[str] = []
+        self.parsed: list[np.ndarray] = []  # each (n, 3): time, x and y
+        self._eyes: list[str] | None = None  # None until a line states them, as none does after edf2asc -s
+        self._has_eye = False
+
+    def begin_block(self, line: str) -> None:
+        if self._eyes is None:  # the file states its blocks after all, so these lines were notes
+            self.lines.clear()
+        self.parse()
+        self._eyes = [eye for eye in ("left", "right") if eye.upper() in line.split()]
+
+    def parse(self) -> None:
+        eyes = _eyes_of(self.lines[0]) if self._eyes is None and self.lines else self._eyes
+        if eyes and self.lines:
+            cells = _numbers(self.path, self.lines, _SAMPLE_FIELDS[: 1 + 2 * len(eyes)])
+            positions = {eye: without_lost_codes(cells[:, 1 + 2 * i : 3 + 2 * i]) for i, eye in enumerate(eyes)}
+            if self.eye in ("both", *eyes):
+                xy, self._has_eye = choose_eye(self.path, positions, self.eye), True
+            else:
+                xy = np.full((len(cells), 2), np.nan)
+            self.parsed.append(np.column_stack([cells[:, 0], xy]))
+        self.lines.clear()
+
+    def recording(self, observer: str) -> Recording:
+        if not self._has_eye:
+            raise no_such_eye(self.path, self.eye)
+        cells = np.concatenate(self.parsed)
+        return Recording(observer=observer, time=cells[:, 0], xy=cells[:, 1:], unit="ms", units="pixels")
+
+
+def _eyes_of(sample: str) -> list[str]:
+    """Two eyes have five flags after their numbers, and one eye has three."""
+    fields = sample.split()
+    flags = next((field for field in fields if re.fullmatch(r"[.ICR]{3,5}", field)), None)
+    is_binocular = len(flags) == _BINOCULAR_FLAGS if flags else len(fields) >= _BINOCULAR_FIELDS
+    return ["left", "right"] if is_binocular else ["both"]
 
 
 def _numbers(path: Path, lines: list[str], columns: list[int]) -> np.ndarray:
@@ -91,15 +114,20 @@ def _numbers(path: Path, lines: list[str], columns: list[int]) -> np.ndarray:
         raise AvsalError(f"{path}: damaged near {quoted(near)}; convert the EDF file again") from error
 
 
-def _fixations(path: Path, lines: dict[str, list[str]], eye: Eye) -> np.ndarray:
-    """Rows of start, x, y and duration. Each eye has fixations of its own, so only one is used."""
-    eyes = [name for name in sorted(lines) if eye in (name, "both")]
-    if not eyes:
+def _fixations(path: Path, observer: str, lines: list[str], eye: Eye) -> Recording:
+    """Each eye has fixations of its own, so only one eye is used at a time."""
+    chosen = [line for line in lines if eye == "both" or line.split()[1] == eye[0].upper()]
+    if not chosen:
         remedy = "leave out --eye" if lines else "convert the EDF file again with edf2asc"
         raise AvsalError(f"{path}: has no samples, and no fixations of the eye to be read; {remedy}")
-    if len(eyes) > 1:
+    cells = _numbers(path, chosen, _FIXATION_FIELDS)
+    both = Recording(
+        observer=observer, time=cells[:, 0], xy=cells[:, 1:3], duration=cells[:, 3], unit="ms", units="pixels"
+    )
+    merged = merge_eye_rows(both, np.array([line.split()[1] == "L" for line in chosen]), average=False)
+    if len(merged.time) < len(both.time):
         notices.warning("%s: has no samples, so the left eye's fixations are used; --eye right takes the other", path)
-    return _numbers(path, lines[eyes[0]], [2, 5, 6, 4])
+    return merged
 
 
 def _screen(messages: Iterable[str]) -> tuple[float, float] | None:
@@ -109,21 +137,3 @@ def _screen(messages: Iterable[str]) -> tuple[float, float] | None:
         # The corners are inclusive, but some programs write the size instead. Screens have even sides.
         size = (right - left + 1) // 2 * 2, (bottom - top + 1) // 2 * 2
     return size if size and min(size) > 0 else None
-
-
-def _videos(messages: list[tuple[float, str]], size: tuple[int, int] | None) -> Iterator[Showing]:
-    """One showing for each run of VFRAME messages."""
-    runs: list[list[tuple[float, re.Match[str]]]] = []
-    for time, text in messages:
-        if frame := _FRAME.fullmatch(text):
-            if not runs or (last := runs[-1][-1][1])[4] != frame[4] or float(frame[1]) < float(last[1]):
-                runs.append([])
-            runs[-1].append((time, frame))
-    for run in runs:
-        frames = np.array([(time, float(frame[1])) for time, frame in run])
-        frames[:, 1] -= frames[0, 1] > 0
-        _, left, top, name, width, height = run[0][1].groups()
-        shown = (float(width), float(height)) if width else size
-        rect = (float(left), float(top), shown[0], shown[1]) if shown else None
-        period = np.ptp(frames[:, 0]) / max(np.ptp(frames[:, 1]), 1)
-        yield Showing((name,), frames[0, 0], frames[-1, 0] + period, rect, frames)

@@ -8,15 +8,20 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, check_size
+from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
-from avsal.gaze.recording import Recording, Showing, choose_eye
+from avsal.gaze.recording import Recording, Trial
 
 DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
 _DIEM_SCREEN = (1280, 960)
+_DIEM_RATE = 30
+_DIEM_TRACKED = (1, 2)  # the events of a fixation and a saccade
+_MOST_BINARY_LEVELS = 16  # a binary map that was saved with loss has a few levels, and a blurred one has many
 _DIEM_COLUMNS = ("frame", *(f"{eye} {part}" for eye in ("left", "right") for part in ("x", "y", "pupil", "event")))
 
 
 def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
+    """One observer's file of `event_data`, whose name ends in the video's size."""
     check_size(path)
     table, columns = Table(path, _DIEM_COLUMNS), {name: index for index, name in enumerate(_DIEM_COLUMNS)}
     rows = table.read(columns)
@@ -24,8 +29,8 @@ def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
     eyes = {}
     for eye in ("left", "right"):
         xy = rows[[f"{eye} x", f"{eye} y"]].to_numpy()
-        tracked = rows[f"{eye} event"].isin([1, 2]).to_numpy() & xy.any(axis=1)  # a fixation or a saccade
-        eyes[eye] = np.where(tracked[:, None], xy, np.nan)
+        tracked = rows[f"{eye} event"].isin(_DIEM_TRACKED).to_numpy()
+        eyes[eye] = np.where(tracked[:, None], without_lost_codes(xy), np.nan)
     rect: Rect | None = None
     if size := re.search(r"_([1-9]\d+)x([1-9]\d+)$", path.stem):
         width, height = int(size[1]), int(size[2])
@@ -37,7 +42,7 @@ def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
             time=rows["frame"].to_numpy(),
             xy=choose_eye(path, eyes, reading.eye),
             unit="frame",
-            frame_rate=30,
+            frame_rate=_DIEM_RATE,
             onset=1,
             units="pixels",
             screen=_DIEM_SCREEN,
@@ -53,20 +58,21 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
         conditions = {name: clips for name, clips in databases[0].items() if name != "Header"}
         if reading.condition not in conditions and (reading.condition or len(conditions) != 1):
             raise AvsalError(f"{path}: holds the conditions {', '.join(conditions)}; choose one with --condition")
+        condition = reading.condition or next(iter(conditions))
         return [
             Recording(
                 observer=str(index + 1),
                 time=np.arange(track.shape[1], dtype=float),
-                xy=track.T,
+                xy=without_lost_codes(track.T),
                 unit="frame",
                 frame_rate=float(clip["info"]["fps"]),
                 onset=0,
-                showings=(Showing((name, name.replace("_", ""))),),
+                trials=(Trial(names=(name, name.replace("_", "")), condition=condition),),
                 plain=True,
                 screen=(float(clip["info"]["vidwidth"]), float(clip["info"]["vidheight"])),
                 placement=None if reading.screen else "stretch",
             )
-            for name, clip in conditions[reading.condition or next(iter(conditions))].items()
+            for name, clip in conditions[condition].items()
             for index, track in enumerate(np.moveaxis(np.atleast_3d(clip["data"]).astype(float)[[0, 1]], 2, 0))
         ]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -90,7 +96,7 @@ def numbered_files(folder: Path, *patterns: str) -> dict[int, Path]:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    """A ground-truth map, from a grey picture or a MATLAB file."""
+    """A ground-truth map, (height, width), from a grey picture or a MATLAB file."""
     import cv2
 
     if path.suffix == ".mat":
@@ -112,13 +118,14 @@ def read_fixation_maps(folder: Path) -> list[Recording]:
     for number, file in files.items():
         picture = read_picture(file)
         rows, columns = np.divmod(np.flatnonzero(picture), picture.shape[1])
-        if len(np.unique(picture[rows, columns])) > 16:
+        if len(np.unique(picture[rows, columns])) > _MOST_BINARY_LEVELS:
             raise AvsalError(f"{file}: is a blurred map; give the folder of binary fixation maps")
         points.append(np.column_stack([columns, rows]) + 0.5)
         frames.append(np.full(len(rows), float(number)))
     return [
         Recording(
             observer="all",
+            crowd=True,
             time=np.concatenate(frames),
             xy=np.concatenate(points),
             unit="frame",

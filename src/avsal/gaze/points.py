@@ -1,8 +1,12 @@
 """The one gaze type."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +14,54 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.outputs import write_csv
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # Tables round their times, so a row that starts this soon after a frame counts as starting with it.
 TIME_TOLERANCE = 1e-3
+_SHORTEST_FIXATIONS = 0.05  # seconds: rows that typically last less are samples, though a table gives them durations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Viewing:
+    """One trial: one observer's one viewing of the video.
+
+    Attributes:
+        label: the trial's name or number in the file; or its count from 1, where an observer has several without.
+        variables: the trial's other variables, or the table's other columns that hold one value throughout it.
+        fixations: whether its rows are fixations; otherwise they are samples.
+        tracked: the share of the time that the video was shown in which there is gaze, on the picture or off it.
+            For fixations this leaves out saccades too. It is NaN for a `Gaze` that was not read from a file.
+        stimulus: the video's file name, if one was given.
+    """
+
+    observer: str
+    label: str | None = None
+    condition: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    fixations: bool = True
+    tracked: float = float("nan")
+    stimulus: str | None = None
+    file: Path | None = None
+
+
+def are_fixations(duration: np.ndarray) -> bool:
+    """Whether rows of these stated durations, (n,) in seconds, last as long as fixations do."""
+    return not len(duration) or bool(np.median(duration) >= _SHORTEST_FIXATIONS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gaze:
     """Fixations or samples, one for each row, sorted by time. A sample lasts until its observer's next one.
 
-    `time` and `duration` are seconds on the container's clock; `x` and `y` are displayed pixels from the top left of
-    a picture of `size` (width, height), where that is known. `observer` indexes `observers`, their names.
-    `dropped` counts the rows left out, by cause.
+    Attributes:
+        observer: (n,) indices into `observers`, their names.
+        time, duration: (n,) seconds on the container's clock.
+        x, y: (n,) displayed pixels from the top left of a picture of `size` (width, height), where that is known.
+        dropped: how many rows were left out, by cause.
+        trial: (n,) indices into `trials`. A trial in which all gaze was lost is listed too, and has no rows.
+            By default each observer has one.
+        columns: the table's other columns that change within a trial, each (n,).
     """
 
     observer: np.ndarray
@@ -31,6 +72,9 @@ class Gaze:
     observers: tuple[str, ...] = ()
     size: tuple[float, float] | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
+    trial: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    trials: tuple[Viewing, ...] = ()
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         columns = {name: np.asarray(getattr(self, name), float) for name in ("time", "duration", "x", "y")}
@@ -38,11 +82,17 @@ class Gaze:
         if not self.observers:
             names, columns["observer"] = np.unique(columns["observer"], return_inverse=True)
             object.__setattr__(self, "observers", tuple(map(str, names)))
+        columns["trial"] = np.asarray(self.trial) if self.trials else columns["observer"]
         if any(cells.shape != (columns["time"].size,) or not np.isfinite(cells).all() for cells in columns.values()):
             raise AvsalError("gaze: columns differ in length or hold NaN; give one finite value for each row")
+        if not self.trials:
+            fixations = are_fixations(columns["duration"])
+            trials = tuple(Viewing(observer=name, fixations=fixations) for name in self.observers)
+            object.__setattr__(self, "trials", trials)
         order = np.argsort(columns["time"], kind="stable")
         for name, cells in columns.items():
             object.__setattr__(self, name, cells[order])
+        object.__setattr__(self, "columns", {name: np.asarray(cells)[order] for name, cells in self.columns.items()})
 
     def __len__(self) -> int:
         return len(self.time)
@@ -58,11 +108,33 @@ class Gaze:
         rows = first + np.flatnonzero(ends[first:last] > time)
         return np.column_stack([self.x[rows], self.y[rows]]), self.observer[rows]
 
+    def to_frame(self) -> pd.DataFrame:
+        """A pandas table: observer, time, duration, x, y; then trial, condition and the others, where there are any."""
+        import pandas as pd
+
+        return pd.DataFrame(self._table())
+
     def save(self, path: PathLike) -> None:
-        """Write the plain table: observer, time, duration, x, y."""
-        names = (self.observers[index] for index in self.observer)
-        columns = (cells.tolist() for cells in (self.time, self.duration, self.x, self.y))
-        write_csv(path, ("observer", "time", "duration", "x", "y"), zip(names, *columns, strict=True))
+        """Write `to_frame`'s columns as a plain table, which `read_gaze` reads."""
+        table = self._table()
+        columns = ([None if cell != cell else cell for cell in cells.tolist()] for cells in table.values())
+        write_csv(path, list(table), zip(*columns, strict=True))
+
+    def _table(self) -> dict[str, np.ndarray]:
+        names = np.array(self.observers, object)[self.observer]
+        table = {"observer": names, "time": self.time, "duration": self.duration, "x": self.x, "y": self.y}
+        by_trial = {
+            "trial": [each.label for each in self.trials],
+            "condition": [each.condition for each in self.trials],
+        }
+        if len(self.trials) > len(self.observers):  # read again, the table must say that all trials show one video
+            by_trial["stimulus"] = [each.stimulus for each in self.trials]
+        for name in dict.fromkeys(name for each in self.trials for name in each.variables):
+            by_trial.setdefault(name, [each.variables.get(name) for each in self.trials])
+        others = {name: np.array(values, object)[self.trial] for name, values in by_trial.items() if any(values)}
+        for name, cells in (others | dict(self.columns)).items():
+            table[f"{name} in file" if name.casefold() in table else name] = cells
+        return table
 
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:

@@ -3,9 +3,9 @@
 A pattern is a regular expression over `tables.column_key`; alternatives after a space rank lower.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
+from avsal.gaze.names import CONDITION_COLUMN, STIMULUS_COLUMN
 from avsal.gaze.reading import Origin, Placement, TimeUnit, Units
 
 UNIT_ENDINGS: dict[TimeUnit, str] = {
@@ -23,14 +23,20 @@ class Preset:
     """A table is of this kind if it has a `time` column, positions, and the column `signature` if that is given."""
 
     name: str
-    columns: Mapping[str, str]
+    columns: dict[str, str]
     signature: str | None = None
     unit: TimeUnit | None = None
     units: Units | None = None
     origin: Origin = "top-left"
     placement: Placement | None = None
-    lost_at_zero: bool = False
-    keep: Mapping[str, str] = field(default_factory=dict)  # role: the pattern of values on rows that hold gaze
+    duration_unit: TimeUnit | None = None  # where it is not `unit` and the column's name does not say
+    plain: bool = False  # taken to be in video pixels and on the video's clock
+    on_media: bool = False  # positions are pixels of the stimulus
+    one_row_each: str | None = None  # a column that must change with every row
+    names_while_shown: bool = False  # a stimulus's name stands on just the rows during which it was shown
+    clock_restarts: bool = False  # time counts from each stimulus's start
+    blank_is_other: bool = False  # a row with no position is another sensor's, since lost gaze has a code
+    comment: str | None = None  # what starts a note in a row
 
 
 def _ranked(names: str, ending: str) -> str:
@@ -44,12 +50,25 @@ def _positions(merged: str = "", each: str = "", sides: tuple[str, str] = ("left
     return columns
 
 
+def _flags(role: str, names: str) -> dict[str, str]:
+    """A column for the gaze as a whole, and one for each eye."""
+    sides = {"left": "(?:left|l)(?:eye)?", "right": "(?:right|r)(?:eye)?"}
+    return {role: names} | {f"{eye}_{role}": f"{side}{names}|{names}{side}" for eye, side in sides.items()}
+
+
 PLAIN = Preset(
     "plain table",
     {
         "observer": _ranked("observer participant subject viewer user subj sub recordingsessionlabel", "id|name|nr|no"),
-        "trial": _ranked("trial", "id|index|number|nr|no"),
-        "stimulus": _ranked("stimulus video media clip movie", "id|name|file"),
+        "trial": "trialindex trial(?:id|number|num|nr|no)?",
+        "condition": CONDITION_COLUMN,
+        "event": "(?:sample)?message msg event marker eventmessage",
+        "sensor": "sensor eventsource",
+        "type": "type eventtype eyemovementtype gazeeventtype",
+        "eye": "eye(?:used|tracked)?",
+        **_flags("valid", "(?:is|gaze|gazepoint)?(?:valid|validity|tracked)"),
+        **_flags("lost", "(?:is|in|gaze)?(?:trackloss|lost|blink|missing)"),
+        "stimulus": STIMULUS_COLUMN,
         "time": _ranked("time start starttime onset fixationstart currentfixstart timestamp t", _UNIT)
         + " frame(?:index|number|nr|no|idx|id)?",
         "duration": _ranked("duration dur fixationduration fixduration currentfixduration", _UNIT),
@@ -60,11 +79,15 @@ PLAIN = Preset(
                 "{axis}pos pos{axis} {axis}position position{axis} {axis}coordinate",
                 "px|pix|pixels?",
             ),
-            _ranked("{eye}{axis} {axis}{eye} {eye}gaze{axis} gaze{eye}{axis} gaze{axis}{eye}", "px|pix|pixels?"),
+            _ranked(
+                "{eye}{axis} {axis}{eye} {eye}gaze{axis} gaze{eye}{axis} gaze(?:point)?{axis}{eye}", "px|pix|pixels?"
+            ),
             ("(?:left|l)", "(?:right|r)"),
         ),
     },
+    plain=True,
 )
+FIXATION_START = _ranked("fixationstart fixstart", _UNIT)
 
 _TOBII = Preset(
     "Tobii",
@@ -79,8 +102,9 @@ _TOBII = Preset(
         "resolution": "recordingresolution",
         "screen_width": "recordingresolutionwidth(?:px)?",
         "screen_height": "recordingresolutionheight(?:px)?",
+        **_flags("valid", "validity"),
     },
-    keep={"sensor": "Eye Tracker"},
+    names_while_shown=True,
 )
 _TOBII_RECT = {
     "rect_left": "presentedmediapositionx(?:dacspx|rcspx)? mediaposxadcspx",
@@ -91,44 +115,84 @@ _TOBII_RECT = {
 _PIXELS = "(?:dacspx|adcspx|px)?"
 
 
-def _tobii(point: str) -> tuple[Preset, Preset]:
-    """Positions in screen pixels, or failing those, as fractions of the media."""
-    pixels, fractions = (
-        _positions(point + "{axis}" + end, point + "{eye}{axis}" + end) for end in (_PIXELS, "mcsnorm")
+def _tobii(point: str) -> tuple[Preset, ...]:
+    """Positions in screen pixels; or failing those, as fractions of the media, or in its pixels."""
+    on_screen, fractions, on_media = (
+        _TOBII.columns | _positions(point + "{axis}" + end, point + "{eye}{axis}" + end)
+        for end in (_PIXELS, "mcsnorm", "mcspx")
     )
+    media_size = {f"rect_{side}": f"originalmedia{side}(?:px)? media{side}" for side in ("width", "height")}
     return (
-        replace(_TOBII, columns={**_TOBII.columns, **_TOBII_RECT, **pixels}, units="pixels"),
-        replace(_TOBII, columns={**_TOBII.columns, **fractions}, units="fraction", placement="stretch"),
+        replace(_TOBII, columns=on_screen | _TOBII_RECT, units="pixels"),
+        replace(_TOBII, columns=fractions, units="fraction", placement="stretch"),
+        replace(_TOBII, columns=on_media | media_size, units="pixels", on_media=True),
     )
 
 
+def _gazepoint(name: str, kind: str, columns: dict[str, str], one_row_each: str | None = None) -> Preset:
+    """`kind` is b for the best point of gaze, and f for the fixation's."""
+    common = {"stimulus": "medianame", "event": "user", "valid": f"{kind}pogv"} | _positions(kind + "pog{axis}")
+    return Preset(
+        name,
+        common | columns,
+        signature=f"{kind}pogx",
+        unit="s",
+        units="fraction",
+        one_row_each=one_row_each,
+        names_while_shown=True,
+        clock_restarts=True,
+    )
+
+
+_GAZEPOINT_SAMPLES = {"time": r"time\d*", "left_valid": "lpogv", "right_valid": "rpogv"} | _positions(
+    each="{eye}pog{axis}", sides=("l", "r")
+)
+_DATA_VIEWER = {**PLAIN.columns, "observer": "recordingsessionlabel " + PLAIN.columns["observer"]}
+
+SMI = Preset(
+    "SMI",
+    {"time": "time", "type": "type", **_positions(each="{eye}por{axis}px", sides=("[lb]", "r"))},
+    unit="us",
+    units="pixels",
+    comment="#",
+)
+IMOTIONS = Preset(
+    "iMotions",
+    {
+        "time": "timestamp",
+        "observer": "respondent(?:name)? name",
+        "stimulus": "sourcestimuliname stimulusname",
+        "sensor": "eventsource",
+        "event": "slideevent",
+        **_positions("gaze{axis}", "(?:et)?gaze{eye}{axis}"),
+    },
+    signature="slideevent eventsource",
+    unit="ms",
+    units="pixels",
+    names_while_shown=True,
+    blank_is_other=True,
+)
 PRESETS = (
     *_tobii("gazepoint"),
     *_tobii("fixationpoint"),
-    Preset(
-        "SMI",
-        {"time": "time", "type": "type", **_positions(each="{eye}por{axis}px", sides=("[lb]", "r"))},
-        unit="us",
-        units="pixels",
-        lost_at_zero=True,
-        keep={"type": "SMP"},
-    ),
-    *(
-        Preset(
-            "Gazepoint",
-            {"time": r"time\d*", "stimulus": "medianame", "valid": f"{kind}pogv"}
-            | {"left_valid": "lpogv", "right_valid": "rpogv"}
-            | _positions(kind + "pog{axis}", "{eye}pog{axis}", ("l", "r")),
-            signature=f"{kind}pogx",
-            unit="s",
-            units="fraction",
-        )
-        for kind in "bf"
-    ),
+    SMI,
+    IMOTIONS,
+    _gazepoint("Gazepoint fixations", "f", {"time": "fpogs", "duration": "fpogd"}, one_row_each="fpogid"),
+    _gazepoint("Gazepoint", "b", _GAZEPOINT_SAMPLES),
+    _gazepoint("Gazepoint", "f", _GAZEPOINT_SAMPLES),
     Preset(
         "Pupil Core",
         {"time": "gazetimestamp", "confidence": "confidence", **_positions("{axis}norm")},
         unit="s",
+        units="fraction",
+        origin="bottom-left",
+    ),
+    Preset(
+        "Pupil Core fixations",  # a row for each frame of the scene camera, so each fixation has several
+        {"time": "starttimestamp", "duration": "duration", **_positions("normpos{axis}")},
+        signature="onsurf",
+        unit="s",
+        duration_unit="ms",
         units="fraction",
         origin="bottom-left",
     ),
@@ -143,7 +207,49 @@ PRESETS = (
         unit="ns",
         units="fraction",
     ),
+    Preset(
+        "Pupil Neon fixations",
+        {
+            "time": "starttimestampns",
+            "duration": "durationms",
+            "end": "endtimestampns",
+            "observer": "recordingid",
+            "valid": "fixationdetectedonsurface",
+            **_positions("fixation{axis}normalized"),
+        },
+        unit="ns",
+        units="fraction",
+    ),
+    Preset(
+        "Gorilla",
+        {
+            "time": "timeelapsed",
+            "observer": "participant(?:private)?id",
+            "trial": "spreadsheetrow",
+            "type": "type",
+            **_positions("{axis}prednormali[sz]ed"),
+        },
+        unit="ms",
+        units="fraction",
+        origin="bottom-left",
+    ),
+    Preset(
+        "Data Viewer fixation report",
+        _DATA_VIEWER
+        | {"time": "currentfixstart", "duration": "currentfixduration", "end": "currentfixend"}
+        | _positions("currentfix{axis}"),
+        unit="ms",
+        plain=True,
+    ),
+    Preset(
+        "Data Viewer sample report",
+        _DATA_VIEWER | {"time": "timestamp", "duration": "", "end": ""} | _positions("averagegaze{axis}"),
+        signature="recordingsessionlabel",
+        unit="ms",
+        units="pixels",
+    ),
 )
 
 # Columns that only the exports of head-worn trackers have.
 SCENE_CAMERA = "normposx worn"
+WEBGAZER = "webgazerdata"

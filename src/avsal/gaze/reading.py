@@ -2,18 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, get_args
 
 from avsal.core.errors import AvsalError
 
 TimeUnit = Literal["s", "ms", "us", "ns", "frame"]
-Units = Literal["pixels", "fraction"]
-Origin = Literal["top-left", "bottom-left", "center"]
+Units = Literal["pixels", "fraction", "height", "norm"]
+Origin = Literal[
+    "top-left", "top-center", "top-right", "center-left", "center", "center-right",
+    "bottom-left", "bottom-center", "bottom-right",
+]  # fmt: skip
 Placement = Literal["fit", "center", "stretch"]
 Eye = Literal["both", "left", "right"]
-Rect = tuple[float, float, float, float]
+Rect = tuple[float, float, float, float]  # left, top, width and height, in screen pixels
 
-ROLES = ("observer", "trial", "stimulus", "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y")
+LABEL_ROLES = ("observer", "trial", "stimulus", "condition", "event", "eye", "valid", "lost")
+ROLES = (*LABEL_ROLES, "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y")
+EVERY_TRIAL = "all"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +30,20 @@ class Reading:
     ----------
     stimulus
         The video's name in the recording, or the text of the message that marks its start. Default: its file name.
+    start_message
+        The message, or a part of it, that marks the video's start in every trial, such as VIDEO_START.
+    end_message
+        The message, or a part of it, that marks the video's end, where that is not plain from its words.
+    trial
+        The trial that shows the video, where the file does not say; or "all", if every trial does.
     onset
         When the first frame appeared, in the gaze file's own time unit; or "first", for each observer's first row.
+    onsets
+        A table of observer, video and onset, which says when each observer's video began, in the gaze file's time unit.
     time_unit
         The unit of times and durations.
     columns
-        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, time, duration, end, x, y, left_x...
+        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, condition, time, x, y...
     screen
         Width and height of the screen, in pixels, that positions refer to.
     placement
@@ -37,17 +51,21 @@ class Reading:
     video_rect
         Where the video sat on the screen: left, top, width and height, in pixels.
     units
-        Whether positions are pixels or fractions from 0 to 1.
+        Whether positions are pixels, fractions from 0 to 1, or in PsychoPy's height or norm units.
     origin
-        Where position 0, 0 is. From bottom-left and center, y grows upwards.
+        Where position 0, 0 is. From the bottom and the center, y grows upwards; from the right, x grows leftwards.
     eye
         The eye to use; both gives the mean of those that were tracked.
     condition
-        The sound condition in Coutrot's databases, such as OriginalSounds or AudioVisual.
+        Keep only the trials of this condition, such as AudioVisual in Coutrot's databases.
     """
 
     stimulus: str | None = None
+    start_message: str | None = None
+    end_message: str | None = None
+    trial: str | None = None
     onset: float | Literal["first"] | None = None
+    onsets: Path | None = None
     time_unit: TimeUnit | None = None
     columns: dict[str, str] = field(default_factory=dict)
     screen: tuple[int, int] | None = None
@@ -72,3 +90,11 @@ class Reading:
                 raise AvsalError(f"{name} cannot be {numbers}; give {count} numbers, with width and height above 0")
         if self.placement and self.video_rect:
             raise AvsalError("--placement and --video-rect both say where the video was; give one of them")
+        starts = {"--onset": self.onset, "--onsets": self.onsets, "--start-message": self.start_message}
+        given = [name for name, value in starts.items() if value is not None]
+        if len(given) > 1:
+            raise AvsalError(f"{given[0]} and {given[1]} both say when the video began; give one of them")
+
+    def stated_origin(self) -> Origin | None:
+        """The origin that was given, or that the units imply."""
+        return self.origin or ("center" if self.units in ("height", "norm") else None)

@@ -1,31 +1,39 @@
-"""What every reader returns: gaze as the file has it, with all that the file says about clock and screen."""
+"""What every reader returns: gaze as the file has it, with all that the file says about trials, clock and screen."""
 
 import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from avsal.core.errors import AvsalError
-from avsal.core.files import IMAGE_ENDINGS, VIDEO_ENDINGS
-from avsal.gaze.reading import Eye, Origin, Placement, Rect, TimeUnit, Units
+from avsal.gaze.reading import Origin, Placement, Rect, TimeUnit, Units
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-MEDIA_ENDING = re.compile("(" + "|".join(map(re.escape, (*VIDEO_ENDINGS, *IMAGE_ENDINGS, ".xvd", ".gif"))) + ")$", re.I)
 
 
-@dataclass(frozen=True, eq=False)
-class Showing:
-    """A stretch of a recording that `stimulus` can pick. Times are in the recording's unit."""
+class Message(NamedTuple):
+    """Free text that the experiment wrote into the recording."""
 
-    names: tuple[str, ...]
-    start: float | None = None
+    time: float
+    text: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial:
+    """A stretch of a recording. Times are in the recording's unit."""
+
+    label: str | None = None
+    condition: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    names: tuple[str, ...] = ()  # of its stimulus
+    start: float = -math.inf
     end: float = math.inf
+    onset: float | None = None  # of its stimulus
+    offset: float = math.inf
     rect: Rect | None = None
+    corner: tuple[float, float] | None = None  # the stimulus's top left, where its size is not stated
     frames: np.ndarray | None = None  # (n, 2): when a frame appeared, and its index
-    message: bool = False  # free text, which marks a start only if the user says so
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,32 +41,42 @@ class Recording:
     """One observer on one clock."""
 
     observer: str
-    time: np.ndarray
+    time: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2), NaN where the eye was lost
-    duration: np.ndarray | None = None  # in `unit`; None for samples
+    duration: np.ndarray | None = None  # (n,) in `unit`; None for samples
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # a table's others, each (n,)
     unit: TimeUnit
     frame_rate: float | None = None  # of the frames that `time` counts
-    onset: float | None = None
-    showings: tuple[Showing, ...] = ()
+    onset: float | None = None  # of every trial that states none
+    trials: tuple[Trial, ...] = (Trial(),)
+    messages: tuple[Message, ...] = ()  # in order of time
+    not_gaze: int = 0  # how many rows held other sensors, events or totals
     plain: bool = False  # unless told otherwise, already in video pixels and on the container's clock
+    anonymous: bool = False  # the file does not say whose each row is
+    crowd: bool = False  # the rows are those of many people, who are not told apart
+    unique_name: bool = False  # `observer` means this person in any file
     units: Units | None = None
     origin: Origin = "top-left"
     screen: tuple[float, float] | None = None
     placement: Placement | Rect | None = None
+    on_media: bool = False  # positions are pixels of the stimulus, not of the screen
+    unplaced: str | None = None  # the cause and remedy to give if the video's place is unknown
 
+    def trial_at(self, time: float) -> Trial:
+        """The last trial that spans a time, or else one that spans everything."""
+        return next((trial for trial in reversed(self.trials) if trial.start <= time < trial.end), Trial())
 
-def stimulus_key(name: str) -> str:
-    """A stimulus's name without its folder, ending and letter case."""
-    return MEDIA_ENDING.sub("", re.split(r"[\\/]", name.strip())[-1]).casefold()
+    def rows(self, index: np.ndarray) -> "Recording":
+        """With only these rows, in this order."""
+        return replace(
+            self,
+            time=self.time[index],
+            xy=self.xy[index],
+            duration=None if self.duration is None else self.duration[index],
+            columns={name: cells[index] for name, cells in self.columns.items()},
+        )
 
-
-def choose_eye(path: Path, eyes: Mapping[str, np.ndarray], eye: Eye) -> np.ndarray:
-    """One position for each row, from (n, 2) arrays named left, right, or both where the tracker has merged them."""
-    if eye in eyes:
-        return eyes[eye]
-    if eye != "both":
-        raise AvsalError(f"{path}: has no separate data for the {eye} eye; leave out --eye")
-    positions = np.stack(list(eyes.values()))
-    tracked = np.isfinite(positions).all(axis=2, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        return np.where(tracked, positions, 0).sum(axis=0) / tracked.sum(axis=0)
+    def in_order(self) -> "Recording":
+        """With its rows sorted by time."""
+        is_sorted = (self.time[1:] >= self.time[:-1]).all()
+        return self if is_sorted else self.rows(np.argsort(self.time, kind="stable"))

@@ -1,8 +1,9 @@
-"""Gaze in tables with a header: plain ones, and the exports of Tobii, SMI, Gazepoint and Pupil Labs."""
+"""Gaze in tables with a header: plain ones, and the exports of most trackers. Each trial becomes a recording."""
 
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,183 +12,262 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.errors import AvsalError, notices
-from avsal.core.tables import Table, column_key, open_table, quoted, typical_step
-from avsal.gaze.presets import PLAIN, PRESETS, SCENE_CAMERA, UNIT_ENDINGS, Preset
-from avsal.gaze.reading import Reading, TimeUnit
-from avsal.gaze.recording import MEDIA_ENDING, SECONDS, Recording, Showing, choose_eye
+from avsal.core.tables import Table, column_key, typical_step
+from avsal.gaze import table_rows, table_times
+from avsal.gaze.eyes import merge_eye_rows, no_such_eye
+from avsal.gaze.jspsych import read_jspsych
+from avsal.gaze.names import condition_column, stimulus_column
+from avsal.gaze.presets import IMOTIONS, SMI, WEBGAZER, Preset
+from avsal.gaze.reading import Reading, Rect
+from avsal.gaze.recording import SECONDS, Message, Recording, Trial
+from avsal.gaze.table_layout import TEXT_ROLES, Layout, open_gaze_table, recognise
 
-_TEXT = ("observer", "trial", "stimulus", "alias", "event", "sensor", "type", "resolution")
-_VALIDITY = ("valid", "left_valid", "right_valid")
-_EYES = {"both": "", "left": "left_", "right": "right_"}
-_MIN_CONFIDENCE = 0.6  # Pupil Labs' own default
+_OTHER = "other "  # before the name of a column that has no role, so that it cannot be taken for one
+_TRIAL_ROLES = ("observer", "trial", "stimulus", "alias", "condition")
+_PART_OF_STUDY = re.compile("(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?")
+_START_EVENT = "VideoStimulusStart|MovieStart|StartMedia"
+_NO_VALUE = ("NA", ".")  # as R and Data Viewer write it
+_LONGEST_LEAD = 0.25  # seconds from a stimulus's start to its first sample
+_LONGEST_DURATION = 50  # typical steps between rows
+_REPLAYED = 1.5  # rows that add up to this many times their span cover it more than once
+_LEAST_SAMPLES = 10  # in a run of rising times, for it to be a trial and not shuffled rows
 
 
-def read_table(path: Path, observer: str, reading: Reading) -> list[Recording]:
-    """`observer` names the viewer if the table does not."""
-    named = {role: column_key(name) or "(?!)" for role, name in reading.columns.items()}
-    presets = [replace(PLAIN, columns={**PLAIN.columns, **named})] if named else [*PRESETS, PLAIN]
-    patterns = (pattern for preset in presets for pattern in preset.columns.values())
-    table = open_table(path, " ".join([*patterns, SCENE_CAMERA]))
-    preset, columns = _recognise(table, presets, reading)
-    plain, smi = preset.name == PLAIN.name, preset.name == "SMI"
-    rows = table.read(columns, text=_TEXT + _VALIDITY, comment="#" if smi else None)
-    table.require(rows, {role: columns[role] for role in ("time", "observer") if role in columns})
-    starts = rows[_matches(rows, "event", "VideoStimulusStart|MovieStart", absent=False)]
-    for role, pattern in preset.keep.items():
-        rows = rows[_matches(rows, role, pattern, absent=True)]
+def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+    """`observer` names the viewer if the table does not. `wanted` are the names that the stimulus may have."""
+    table = open_gaze_table(path, reading)
+    if table.find(WEBGAZER) is not None:
+        return read_jspsych(table, observer, reading, wanted)
+    layout = recognise(table, reading)
+    preset, roles = layout.preset, layout.roles
+    every_row = _read_rows(layout, reading, wanted)
+    brings_message = table_rows.message_rows(every_row)
+    is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~table_rows.summary_rows(path, every_row)
+    rows = every_row if is_gaze.all() else every_row[is_gaze]
     if rows.empty:
         raise AvsalError(f"{path}: has a header but no rows of gaze; export it again")
+    table.require(rows, {role: roles[role] for role in ("time", "observer") if role in roles})
 
-    time, xy = rows["time"].to_numpy(), _positions(path, rows, preset, reading)
-    groups = _groups(rows, runs=not plain)
-    step = typical_step(time[max(groups, key=len)])
-    unit = reading.time_unit or preset.unit or _time_unit(table, columns, rows, step, plain)
-    duration = _durations(table, columns, rows, unit)
-    if duration is not None and "observer" in columns and step and np.median(duration) > 50 * max(step, 1):
-        raise AvsalError(
-            f"{path}: durations are far longer than the gaps between rows; name their unit, as duration_ms"
-        )
-    template = Recording(
-        observer=observer,
-        time=time,
-        xy=xy,
-        unit=unit,
-        plain=plain,
-        onset=_first_frame(path, time) if unit == "frame" and reading.onset is None else None,
-        units=preset.units,
-        origin=preset.origin,
-        placement=preset.placement,
-    )
-    if smi:
-        return [_with_smi_notes(table, template, columns["time"])]
-    if plain and duration is None and len(groups) == 1 and "observer" not in columns and (np.diff(time) < 0).any():
-        raise AvsalError(
-            f"{path}: time runs backwards at line {rows.index[np.argmax(np.diff(time) < 0) + 1]}, as if another "
-            "observer began; name their column with --columns.observer, or sort the rows"
-        )
+    groups = _groups(rows, runs=not preset.plain)
+    whole = _as_one_recording(layout, rows, groups, observer, reading)
+    variables, columns = _other_columns(rows, groups)
+    whole = replace(whole, columns=columns)
+    owners = _owners(every_row, is_gaze, groups)
+    not_gaze = np.bincount(owners[~is_gaze], minlength=len(groups))
+    messages = _messages(every_row[brings_message], owners[brings_message], len(groups))
+    sides = [table_rows.matches(rows, "eye", side) for side in (table_rows.LEFT, table_rows.RIGHT)]
+    if reading.eye != "both" and f"{reading.eye}_x" not in rows and not sides[reading.eye == "right"].any():
+        raise no_such_eye(path, reading.eye)
+
     recordings = []
-    for group, first in zip(groups, rows.iloc[[group[0] for group in groups]].to_dict("records"), strict=True):
+    firsts = rows.iloc[[group[0] for group in groups]].to_dict("records")
+    starts = _start_events(every_row, brings_message)
+    for number, (group, first) in enumerate(zip(groups, firsts, strict=True)):
         facts = {role: value for role, value in first.items() if not pd.isna(value)}
-        recordings.append(
-            replace(
-                template,
-                observer=facts.get("observer", observer),
-                time=time[group],
-                xy=xy[group],
-                duration=None if duration is None else duration[group],
-                screen=_screen(facts),
-                showings=_showings(facts, None if plain else _start(facts, starts, unit)),
-            )
+        recording = replace(
+            whole if len(groups) == 1 else whole.rows(group),
+            observer=facts.get("observer", whole.observer),
+            screen=whole.screen or _screen(facts),
+            messages=whole.messages or messages[number],
+            not_gaze=int(not_gaze[number]),
         )
+        if "x" in rows and any(side[group].any() for side in sides):
+            recording = _from_eye_rows(recording, sides[0][group], sides[1][group], reading)
+            parts = [recording]
+        else:
+            parts = _split_at_restarts(recording) if "observer" in roles or not preset.plain else [recording]
+        own_starts = starts.get((facts.get("observer"), facts.get("trial")), [])
+        for part in parts:
+            trial = _trial(preset, facts, variables[number])
+            if trial.names and preset.names_while_shown:
+                trial = replace(trial, onset=_onset(part, preset, own_starts))
+            recordings.append(replace(part, trials=(trial,)))
     return recordings
 
 
-def _recognise(table: Table, presets: list[Preset], reading: Reading) -> tuple[Preset, dict[str, int]]:
-    for role, name in reading.columns.items():
-        if table.find(presets[0].columns[role]) is None:
-            raise table.missing_columns([quoted(name)], f"correct --columns.{role}")
-    for preset in presets:
-        if preset.name == PLAIN.name and not reading.columns and table.find(SCENE_CAMERA) is not None:
-            raise AvsalError(
-                f"{table.path}: positions are in the scene camera's picture, which moves with the head, and not on "
-                "the video; map them to the screen as a surface in Pupil's software and export that"
-            )
-        eyes = [prefix for prefix in _EYES.values() if _has(table, preset, f"{prefix}x", f"{prefix}y")]
-        if eyes and _has(table, preset, "time") and (not preset.signature or table.find(preset.signature) is not None):
-            # Wide exports are read faster, and more surely, without the eyes that are not wanted.
-            wanted = [_EYES[reading.eye]] if _EYES[reading.eye] in eyes else eyes
-            unused = {prefix + axis for prefix in _EYES.values() if prefix not in wanted for axis in "xy"}
-            found = {role: table.find(pattern) for role, pattern in preset.columns.items() if role not in unused}
-            return preset, {role: index for role, index in found.items() if index is not None}
-    missing = [role for role in ("time", "x", "y") if not _has(table, presets[-1], role)]
-    raise table.missing_columns(
-        missing, f"name the columns, as in --columns.{missing[0]} NAME, in a table saved as UTF-8 or xlsx"
+def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.DataFrame:
+    """Columns go by their roles, and the others by their names after _OTHER."""
+    table = layout.table
+    labels = {_OTHER + name: index for name, index in layout.labels.items()}
+    measurements = {_OTHER + name: index for name, index in layout.measurements.items()}
+    rows = table.read(
+        layout.roles | labels | measurements,
+        text=TEXT_ROLES | labels.keys(),
+        unchecked=measurements.keys(),
+        comment=layout.preset.comment,
     )
-
-
-def _has(table: Table, preset: Preset, *roles: str) -> bool:
-    return all(table.find(preset.columns.get(role, "")) is not None for role in roles)
-
-
-def _matches(rows: pd.DataFrame, role: str, pattern: str, *, absent: bool) -> np.ndarray:
-    if role not in rows:
-        return np.full(len(rows), absent)
-    labels = [label for label in rows[role].cat.categories if re.fullmatch(pattern, label, re.I)]
-    return rows[role].isin(labels).to_numpy()
-
-
-def _positions(path: Path, rows: pd.DataFrame, preset: Preset, reading: Reading) -> np.ndarray:
-    eyes = {}
-    for eye, prefix in _EYES.items():
-        if f"{prefix}x" in rows:
-            xy = rows[[f"{prefix}x", f"{prefix}y"]].to_numpy()
-            tracked = _matches(rows, f"{prefix}valid", r"true|1(?:[.,]0*)?", absent=True)
-            if preset.lost_at_zero:
-                tracked = tracked & xy.any(axis=1)
-            if "confidence" in rows:
-                tracked = tracked & (rows["confidence"].to_numpy() >= _MIN_CONFIDENCE)
-            eyes[eye] = np.where(tracked[:, None], xy, np.nan)
-    return choose_eye(path, eyes, reading.eye)
+    candidates = {name: rows[_OTHER + name] for name in layout.labels}
+    found = {}
+    if "stimulus" not in rows:
+        by_trial = {table.names[layout.roles["trial"]]: rows["trial"]} if "trial" in rows else {}
+        candidates = by_trial | candidates
+        found["stimulus"] = stimulus_column(table.path, candidates, wanted)
+    if "condition" not in rows:
+        by_type = {table.names[layout.roles["type"]]: rows["type"]} if "type" in rows else {}
+        candidates = candidates | by_type
+        found["condition"] = condition_column(candidates, reading.condition)
+    for role, name in found.items():
+        if name is not None:
+            rows = rows.assign(**{role: candidates[name]}).drop(columns=_OTHER + name, errors="ignore")
+    if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
+        rows[_OTHER + table.names[layout.roles["type"]]] = rows["type"]
+    return rows
 
 
 def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:
-    """Row numbers for each observer, trial and stimulus. With `runs`, a stimulus shown again starts a new group."""
-    codes = {role: rows[role].cat.codes for role in ("observer", "trial", "stimulus", "alias") if role in rows}
-    if not codes:
+    """The row numbers of each trial. With `runs`, a stimulus that is shown again starts a new one."""
+    parts = [name for name in rows if _PART_OF_STUDY.fullmatch(column_key(name.removeprefix(_OTHER)))]
+    labelled = [name for name in (*_TRIAL_ROLES, *parts) if name in rows and rows[name].dtype == "category"]
+    if not labelled:
         return [np.arange(len(rows))]
-    keys = pd.DataFrame(codes)
+    keys = pd.DataFrame({name: rows[name].cat.codes for name in labelled})
     if runs:
         viewer = [keys[role] for role in ("observer", "trial") if role in keys] or [np.zeros(len(keys))]
         keys["run"] = keys.groupby(viewer).diff().ne(0).any(axis=1).groupby(viewer).cumsum()
-    return list(keys.groupby(list(keys), sort=False).indices.values())
+    return sorted(keys.groupby(list(keys), sort=False).indices.values(), key=lambda group: group[0])
 
 
-def _stated_unit(name: str) -> TimeUnit | None:
-    """The unit in a column's name, as in `time_ms`, `Time [ms]`, `TimeMs` or `timems`."""
-    key = column_key(name)
-    if key.startswith("frame"):
-        return "frame"
-    stem = ".*(?:time|stamp|start|onset|end|duration|dur)|t"
-    words = [column_key(word) for word in re.findall(r"[^\W_]+", name)]
-    for unit, ending in UNIT_ENDINGS.items():
-        if re.fullmatch(f"(?:{stem})(?:in)?(?:{ending})", key) or (len(words) > 1 and re.fullmatch(ending, words[-1])):
-            # `timestamps` and `durations` are plurals.
-            return None if unit == "s" and len(words) == 1 and not re.search("sec", key) else unit
-    return None
+def _owners(rows: pd.DataFrame, is_gaze: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+    """The group of every row, (n,). An event goes with the gaze after it, unless it has the labels of that before."""
+    places = np.flatnonzero(is_gaze)
+    owners = np.zeros(len(rows), int)
+    for number, group in enumerate(groups):
+        owners[places[group]] = number
+    events = np.flatnonzero(~is_gaze)
+    following = places.searchsorted(events)
+    after, before = places[np.minimum(following, len(places) - 1)], places[np.maximum(following - 1, 0)]
+    looks_back = np.zeros(len(events), bool)
+    for role in _TRIAL_ROLES:
+        if role in rows:
+            codes = rows[role].cat.codes.to_numpy()
+            looks_back |= (codes[events] >= 0) & (codes[events] == codes[before]) & (codes[events] != codes[after])
+    owners[events] = owners[np.where(looks_back, before, after)]
+    return owners
 
 
-def _time_unit(table: Table, columns: dict[str, int], rows: pd.DataFrame, step: float, plain: bool) -> TimeUnit:
-    if unit := _stated_unit(table.names[columns["time"]]):
-        return unit
-    if not plain:
-        # Tobii writes either. Its trackers run at 30 to 1200 Hz, so steps are 0.8 to 33 ms or 800 to 33,000 us.
-        return "us" if step > 150 else "ms"
-    # In seconds, fixations follow each other within a minute, and a long run of samples at over 2 Hz.
-    longest = 60 if "duration" in rows or "end" in rows else 0.49 if len(rows) > 50 else 8
-    if step > longest:
+def _messages(rows: pd.DataFrame, owners: np.ndarray, count: int) -> list[tuple[Message, ...]]:
+    """Each of `count` groups' messages, from the rows that bring one."""
+    found: list[list[Message]] = [[] for _ in range(count)]
+    for owner, time, text in zip(owners, rows["time"], rows.get("event", ()), strict=True):
+        found[owner].append(Message(time, text))
+    return [tuple(sorted(messages)) for messages in found]
+
+
+def _as_one_recording(
+    layout: Layout, rows: pd.DataFrame, groups: Sequence[np.ndarray], observer: str, reading: Reading
+) -> Recording:
+    table, preset, roles = layout.table, layout.preset, layout.roles
+    time = rows["time"].to_numpy()
+    step = typical_step(time[max(groups, key=len)])
+    unit = reading.time_unit or preset.unit or table_times.time_unit(table, roles, rows, step, preset.plain)
+    duration = table_times.durations(table, roles, rows, unit, preset.duration_unit)
+    if duration is not None and "observer" in roles and step and np.median(duration) > _LONGEST_DURATION * max(step, 1):
         raise AvsalError(
-            f"{table.path}: rows are {step:g} apart, too far for gaze timed in seconds; "
-            "say what the unit is with --time-unit s, ms, us, ns or frame"
+            f"{table.path}: durations are far longer than the gaps between rows; name their unit, as duration_ms"
         )
-    return "s"
+    is_anonymous = preset.plain and "observer" not in roles
+    if is_anonymous and duration is None and len(groups) == 1 and "eye" not in roles and (np.diff(time) < 0).any():
+        raise AvsalError(
+            f"{table.path}: time runs backwards at line {rows.index[np.argmax(np.diff(time) < 0) + 1]}, as if another "
+            "observer began; name their column with --columns.observer, or sort the rows"
+        )
+    recording = Recording(
+        observer=observer,
+        time=time,
+        xy=table_rows.positions(table.path, rows, preset, reading),
+        duration=duration,
+        unit=unit,
+        plain=preset.plain,
+        anonymous=is_anonymous,
+        onset=_first_frame(table.path, time) if unit == "frame" and reading.onset is None else None,
+        units=preset.units,
+        origin=preset.origin,
+        placement=preset.placement,
+        on_media=preset.on_media,
+    )
+    return _with_notes(table, recording, roles["time"]) if preset in (SMI, IMOTIONS) else recording
 
 
-def _durations(table: Table, columns: dict[str, int], rows: pd.DataFrame, unit: TimeUnit) -> np.ndarray | None:
-    role = next((role for role in ("duration", "end") if role in rows and rows[role].notna().any()), None)
-    if role is None:
-        return None
-    table.require(rows, {role: columns[role]})
-    name, values = table.names[columns[role]], rows[role].to_numpy()
-    own_unit = _stated_unit(name) or unit
-    if own_unit != unit:
-        if "frame" in (own_unit, unit):
-            raise AvsalError(f"{table.path}: {quoted(name)} and the times mix frames and seconds; use one for both")
-        values = values * SECONDS[own_unit] / SECONDS[unit]
-    duration = values if role == "duration" else values - rows["time"].to_numpy()
-    if (duration < 0).any():
-        line = rows.index[np.argmax(duration < 0)]
-        raise AvsalError(f"{table.path}: line {line} ends before it starts; correct {quoted(name)} or remove the row")
-    return duration if duration.any() else None
+def _other_columns(
+    rows: pd.DataFrame, groups: Sequence[np.ndarray]
+) -> tuple[list[dict[str, str]], dict[str, np.ndarray]]:
+    """Each group's variables, from the columns that hold one value in every group; and the other columns, each (n,)."""
+    variables: list[dict[str, str]] = [{} for _ in groups]
+    columns = {}
+    for column in (name for name in rows if name.startswith(_OTHER)):
+        name, cells = column.removeprefix(_OTHER), rows[column]
+        is_filled = cells.notna().to_numpy()
+        values = (cells.cat.codes if cells.dtype == "category" else cells).to_numpy()
+        filled = [group[is_filled[group]] for group in groups]
+        if all((values[group] == values[group[:1]]).all() for group in filled):
+            for own, group in zip(variables, filled, strict=True):
+                if len(group) and cells.array[group[0]] not in _NO_VALUE:
+                    own[name] = str(cells.array[group[0]])
+        else:
+            columns[name] = cells.to_numpy()
+    return variables, columns
+
+
+def _from_eye_rows(recording: Recording, is_left: np.ndarray, is_right: np.ndarray, reading: Reading) -> Recording:
+    if reading.eye == "both":
+        return merge_eye_rows(recording, ~is_right)
+    return recording.rows(is_left if reading.eye == "left" else is_right)
+
+
+def _split_at_restarts(recording: Recording) -> list[Recording]:
+    """Rows that cover one time again and again are several trials, though no column says so."""
+    time = recording.time
+    restarts = np.flatnonzero(time[1:] < time[:-1]) + 1
+    if not len(restarts):
+        return [recording]
+    runs = np.split(np.arange(len(time)), restarts)
+    if recording.duration is None:
+        covered = sum(np.ptp(time[run]) for run in runs) if len(runs) * _LEAST_SAMPLES <= len(time) else 0
+        span = np.ptp(time)
+    else:
+        covered = recording.duration.sum() if len(runs) * 2 <= len(time) else 0
+        span = (time + recording.duration).max() - time.min()
+    if covered < _REPLAYED * span:
+        return [recording]
+    return [replace(recording.rows(run), not_gaze=0 if run[0] else recording.not_gaze) for run in runs]
+
+
+def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> Trial:
+    """`facts` are the cells of the trial's first row, by role."""
+    names = tuple(facts[role] for role in ("stimulus", "alias") if role in facts)
+    return Trial(
+        label=facts.get("trial"),
+        condition=facts.get("condition"),
+        variables=variables,
+        names=names,
+        rect=_rect(facts, preset),
+    )
+
+
+def _start_events(rows: pd.DataFrame, brings_message: np.ndarray) -> dict[tuple[str | None, ...], list[float]]:
+    """The times at which stimuli started, by observer and recording, wherever in the file their rows stand."""
+    starts = defaultdict(list)
+    for row in rows[brings_message & table_rows.matches(rows, "event", _START_EVENT)].to_dict("records"):
+        labels = (row.get(role) for role in ("observer", "trial"))
+        starts[tuple(label if isinstance(label, str) else None for label in labels)].append(row["time"])
+    return starts
+
+
+def _onset(recording: Recording, preset: Preset, start_events: Sequence[float]) -> float:
+    """When a stimulus appeared: at its start event, or at 0 on a clock of its own, or else with its first row."""
+    first = recording.time.min(initial=math.inf)
+    lead = _LONGEST_LEAD / SECONDS.get(recording.unit, 1)
+    earliest, latest = first - lead, recording.time.max(initial=-math.inf) - lead
+    starts = [time for time in start_events if earliest <= time <= max(first, latest)]
+    if starts:
+        return min(starts, key=lambda time: abs(time - first))
+    return 0 if preset.clock_restarts and (earliest < 0 or recording.duration is not None) else first
+
+
+def _rect(facts: dict[str, Any], preset: Preset) -> Rect | None:
+    corner = 0 if preset.on_media else math.nan
+    left, top, width, height = (facts.get(f"rect_{part}", corner) for part in ("left", "top", "width", "height"))
+    return (left, top, width, height) if width > 0 and height > 0 and not math.isnan(left + top) else None
 
 
 def _first_frame(path: Path, frames: np.ndarray) -> float:
@@ -201,43 +281,22 @@ def _screen(facts: dict[str, Any]) -> tuple[float, float] | None:
     return (float(size[0]), float(size[1])) if len(size) == 2 and min(map(float, size)) > 0 else None
 
 
-def _start(facts: dict[str, Any], starts: pd.DataFrame, unit: TimeUnit) -> float:
-    """When a stimulus appeared: at the event just before its first sample, or else with that sample."""
-    lead = facts["time"] - starts["time"]
-    near = lead.between(0, 0.25 / SECONDS.get(unit, 1))
-    for role in {"observer", "trial"} & facts.keys():
-        near &= starts[role] == facts[role]
-    return facts["time"] - (lead[near].min() if near.any() else 0)
-
-
-def _showings(facts: dict[str, Any], start: float | None) -> tuple[Showing, ...]:
-    names = tuple(facts[role] for role in ("stimulus", "alias") if role in facts)
-    left, top, width, height = (facts.get(f"rect_{part}", math.nan) for part in ("left", "top", "width", "height"))
-    rect = (left, top, width, height) if width > 0 and height > 0 and not math.isnan(left + top) else None
-    return (Showing(names, start, rect=rect),) if names else ()
-
-
-def _with_smi_notes(table: Table, recording: Recording, time_column: int) -> Recording:
-    """Add what the ## lines and the MSG rows say."""
+def _with_notes(table: Table, recording: Recording, time_column: int) -> Recording:
+    """Add what SMI and iMotions write after a #: the observer and the screen above the header, and SMI's messages."""
     notes, messages = {}, []
-    with table.open() as file:
-        for line in (line for line in file if "#" in line):
-            if line.startswith("##"):
-                name, _, value = line[2:].partition(":")
-                notes[name.strip()] = value.strip()
-            elif found := re.match(
-                r"(\d{1,18})\W+MSG\W.*?# Message:(.*)", line.split(table.separator, time_column)[-1]
-            ):
-                messages.append((float(found[1]), found[2].strip(f' \t"{table.separator}')))
+    for line in _lines_with_notes(table):
+        if note := re.match(rf"#+([^:{table.separator}]*)[:{table.separator}](.*)", line):
+            notes[note[1].strip()] = note[2].strip(f" \t{table.separator}")
+        elif found := re.match(r"(\d{1,18})\W+MSG\W.*?# Message:(.*)", line.split(table.separator, time_column)[-1]):
+            messages.append(Message(float(found[1]), found[2].strip(f' \t"{table.separator}')))
     return replace(
         recording,
-        observer=notes.get("Subject") or recording.observer,
+        observer=notes.get("Subject") or notes.get("Respondent Name") or recording.observer,
         screen=_screen({"resolution": notes.get("Calibration Area", "")}),
-        showings=tuple(_smi_showings(messages)),
+        messages=tuple(sorted(messages)),
     )
 
 
-def _smi_showings(messages: list[tuple[float, str]]) -> Iterator[Showing]:
-    media = np.array([*sorted(time for time, text in messages if MEDIA_ENDING.search(text)), math.inf])
-    for time, text in messages:
-        yield Showing((text,), time, media[media.searchsorted(time, "right")], message=not MEDIA_ENDING.search(text))
+def _lines_with_notes(table: Table) -> Iterator[str]:
+    with table.open() as file:
+        yield from (line for line in file if "#" in line)

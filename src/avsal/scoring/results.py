@@ -124,7 +124,7 @@ class Evaluation:
             lines.append("Scored against each half of the observers in turn, which lowers CC and SIM and raises KL")
         for title, kind in (("Frames skipped", "skipped"), ("Gaze rows dropped", "dropped")):
             totals = pd.DataFrame([counts[kind] for counts in self.counts.values()]).sum()
-            causes = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in totals.items() if count)
+            causes = ", ".join(f"{count:.0f} {cause.replace('_', ' ')}" for cause, count in totals.items() if count)
             lines += [f"{title}: {causes}"] if causes else []
         parts = [*([show_table(self.videos)] if several else []), "\n".join(lines)]
         rows = []

@@ -1,0 +1,77 @@
+"""From what a tracker says of each eye to one position, or none where gaze was lost."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from avsal.core.errors import AvsalError
+from avsal.core.tables import typical_step
+from avsal.gaze.reading import Eye, Origin
+from avsal.gaze.recording import Recording
+
+# What trackers write for both x and y when they have no position.
+_CORNER_CODES = (0, -1)
+_FAR_CODES = (-999, -9999, 9999, -32768, 32767, 1e8)
+
+
+def without_lost_codes(xy: np.ndarray, origin: Origin = "top-left") -> np.ndarray:
+    """(n, 2) positions with NaN for codes such as (0, 0). That one is a real look if the origin is the centre."""
+    codes = _FAR_CODES if origin == "center" else _CORNER_CODES + _FAR_CODES
+    diagonal = np.flatnonzero(xy[:, 0] == xy[:, 1])
+    lost = diagonal[np.isin(xy[diagonal, 0], codes)]
+    if len(lost):
+        xy = xy.copy()
+        xy[lost] = np.nan
+    return xy
+
+
+def no_such_eye(path: Path, eye: Eye) -> AvsalError:
+    return AvsalError(f"{path}: has no separate data for the {eye} eye; leave out --eye")
+
+
+def choose_eye(path: Path, eyes: Mapping[str, np.ndarray], eye: Eye) -> np.ndarray:
+    """One position for each row, from (n, 2) arrays named left, right, or both where the tracker has merged them."""
+    if eye in eyes:
+        return eyes[eye]
+    if eye != "both":
+        raise no_such_eye(path, eye)
+    return _mean_of_tracked(np.stack(list(eyes.values())))
+
+
+def merge_eye_rows(recording: Recording, is_left: np.ndarray, *, average: bool = True) -> Recording:
+    """One row for each moment, from rows that each hold one eye; `is_left`, (n,), says which.
+
+    The left eye's rows set the times, and the right eye's fill their gaps. With `average`, a left row's position is
+    its mean with the right row that is live at its middle.
+    """
+    time, duration = recording.time, recording.duration
+    order = np.argsort(time, kind="stable")
+    left, right = order[is_left[order]], order[~is_left[order]]
+    if not (len(left) and len(right)):
+        return recording
+    end = time + ((typical_step(time[left]) or 1) if duration is None else duration)
+    middle = (time + end) / 2
+
+    def partners(rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the other eye's latest row at its middle, and whether that one is still live."""
+        latest = others[np.maximum(time[others].searchsorted(middle[rows], "right") - 1, 0)]
+        return latest, (time[latest] <= middle[rows]) & (middle[rows] < end[latest])
+
+    xy = recording.xy.copy()
+    if average:
+        partner, paired = partners(left, right)
+        xy[left[paired]] = _mean_of_tracked(np.stack([xy[left[paired]], xy[partner[paired]]]))
+    _, covered = partners(right, left)
+    merged = replace(recording, xy=xy).rows(np.concatenate([left, right[~covered]])).in_order()
+    if merged.duration is None:
+        return merged
+    return replace(merged, duration=np.minimum(merged.duration, np.diff(merged.time, append=np.inf)))
+
+
+def _mean_of_tracked(positions: np.ndarray) -> np.ndarray:
+    """From (eyes, n, 2) to (n, 2)."""
+    tracked = np.isfinite(positions).all(axis=2, keepdims=True)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(tracked, positions, 0).sum(axis=0) / tracked.sum(axis=0)

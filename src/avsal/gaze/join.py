@@ -1,0 +1,77 @@
+"""From the trials of every file to one `Gaze`, in which each observer is one person."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from avsal.core.errors import notices
+from avsal.gaze.align import Stimulus
+from avsal.gaze.checks import repeated
+from avsal.gaze.names import some
+from avsal.gaze.points import Gaze
+from avsal.gaze.tracks import Track
+
+_ALWAYS_COUNTED = ("lost", "off_picture", "outside_video")
+
+
+def join_tracks(tracks: Sequence[Track], video: Stimulus | None) -> Gaze:
+    """Join trials that are on one clock and one picture."""
+    causes = dict.fromkeys(cause for track in tracks for cause in track.dropped)
+    dropped = {cause: sum(track.dropped.get(cause, 0) for track in tracks) for cause in causes}
+    # A trial that nothing names, and that lies wholly outside the video's time, is not one of this video's.
+    viewed = [
+        track
+        for track in tracks
+        if track.showing.is_stated or len(track.time) or track.dropped["lost"] or track.dropped["off_picture"]
+    ]
+    tracks = _told_apart(viewed or tracks)
+    if video and (twice := repeated(tracks)):
+        notices.warning(
+            "%s: %s saw %s more than once, and every showing counts; --trial or --condition picks one",
+            *(next(iter(twice.values()))[0].viewing.file, some(twice), video.name),
+        )
+    observers = {name: index for index, name in enumerate(dict.fromkeys(track.viewing.observer for track in tracks))}
+    counts = [len(track.time) for track in tracks]
+    columns = {
+        name: np.concatenate([track.columns.get(name, np.full(len(track.time), np.nan)) for track in tracks])
+        for name in dict.fromkeys(name for track in tracks for name in track.columns)
+    }
+    return Gaze(
+        observer=np.repeat([observers[track.viewing.observer] for track in tracks], counts),
+        time=np.concatenate([track.time for track in tracks]),
+        duration=np.concatenate([track.duration for track in tracks]),
+        x=np.concatenate([track.xy[:, 0] for track in tracks]),
+        y=np.concatenate([track.xy[:, 1] for track in tracks]),
+        observers=tuple(observers),
+        size=tracks[0].size if len({track.size for track in tracks}) == 1 else None,
+        dropped={cause: count for cause, count in dropped.items() if count or cause in _ALWAYS_COUNTED},
+        trial=np.arange(len(tracks), dtype=np.int32).repeat(counts),
+        trials=tuple(track.viewing for track in tracks),
+        columns=columns,
+    )
+
+
+def _told_apart(tracks: Sequence[Track]) -> list[Track]:
+    """An id that two files use in the same condition is two people, who get their files' names."""
+    files = defaultdict(set)
+    for track in tracks:
+        if not track.showing.recording.unique_name and not track.showing.recording.crowd:
+            files[track.viewing.observer, track.viewing.condition].add(track.viewing.file)
+    clashes = {observer: paths for (observer, _), paths in files.items() if len(paths) > 1}
+    if clashes:
+        notices.warning(
+            "%s: the id %s is in several files, and is taken for a different person in each; "
+            "if it is one person, put their rows in one file",
+            *(min(map(str, next(iter(clashes.values())))), some(clashes)),
+        )
+    renamed = []
+    for track in tracks:
+        observer, file = track.viewing.observer, track.viewing.file
+        if observer in clashes and file:
+            stems = [path.stem for path in clashes[observer] if path]
+            name = f"{observer} ({file.stem if len(set(stems)) == len(stems) else file})"
+            track = replace(track, viewing=replace(track.viewing, observer=name))
+        renamed.append(track)
+    return renamed

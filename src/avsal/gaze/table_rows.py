@@ -1,0 +1,113 @@
+"""What each row of a gaze table is: a look, lost gaze, a message, or something else."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from avsal.core.errors import notices
+from avsal.gaze.eyes import choose_eye, without_lost_codes
+from avsal.gaze.names import some
+from avsal.gaze.presets import Preset
+from avsal.gaze.reading import Reading
+from avsal.gaze.table_layout import EYE_PREFIXES
+
+_MIN_CONFIDENCE = 0.6  # Pupil Labs' own default
+_ZERO, _ONE = r"0(?:[.,]0*)?", r"1(?:[.,]0*)?"
+_TOBII_DOUBT = r"[234](?:[.,]0*)?"  # on Tobii's scale from 0 to 4, an eye was found at 0 and 1
+_YES, _NO = "true|t|yes|y|wahr|vrai", "false|f|no|n|falsch|faux"
+_GAZE_SENSOR = r".*\b(?:eye ?track\w*|et|gaze)\b.*"
+_SAMPLE_TYPE = "smp|prediction"  # SMI's and Gorilla's
+_FIXATION, _SACCADE, _BLINK = "fix(?:ation)?", "sacc(?:ade)?", "blink|eyes ?not ?found|lost|track ?loss"
+_NO_MESSAGE = rf"{_ZERO}|\.|n/?a|nan|none|sample|unclassified|{_FIXATION}|{_SACCADE}|{_BLINK}"
+_SUMMARY = r"(?:grand |sub ?)?(?:means?|averages?|avg|median|totals?|sum|sd|std|stdev):?"
+LEFT, RIGHT = "l|left|os", "r|right|od"
+
+
+def matches(rows: pd.DataFrame, role: str, pattern: str) -> np.ndarray:
+    """Whether each row's label in this role is the pattern, in any letter case; (n,), and all false with no column."""
+    if role not in rows:
+        return np.zeros(len(rows), bool)
+    cells = rows[role].cat
+    fits = [bool(re.fullmatch(pattern, label, re.I)) for label in cells.categories]
+    return np.array([*fits, False])[cells.codes.to_numpy()]
+
+
+def message_rows(rows: pd.DataFrame) -> np.ndarray:
+    """Whether each row brings a message, (n,). Gazepoint repeats the last one on every row, which brings none."""
+    if "event" not in rows:
+        return np.zeros(len(rows), bool)
+    codes = rows["event"].cat.codes.to_numpy()
+    is_new = np.diff(codes, prepend=-1) != 0
+    return is_new & (codes >= 0) & ~matches(rows, "event", _NO_MESSAGE) & rows["time"].notna().to_numpy()
+
+
+def summary_rows(path: Path, rows: pd.DataFrame) -> np.ndarray:
+    """Whether each row is a spreadsheet's mean or total, (n,)."""
+    found = np.zeros(len(rows), bool)
+    for role in ("observer", "trial", "stimulus"):
+        summaries = matches(rows, role, _SUMMARY)
+        if not summaries.any() or summaries.all():
+            continue
+        # Someone's initials may be SD, but such a person has more rows than a summary does.
+        if rows[role][summaries].value_counts().max() <= max(1, _most_groups(rows, role)):
+            notices.warning("%s: left out the rows called %s, which sum up others", path, some(rows[role][summaries]))
+            found |= summaries
+    return found
+
+
+def _most_groups(rows: pd.DataFrame, role: str) -> int:
+    """How many rows a summary in this role could have: one for each value of another label."""
+    return max(
+        (rows[other].nunique() for other in ("observer", "trial", "stimulus") if other != role and other in rows),
+        default=1,
+    )
+
+
+def gaze_rows(rows: pd.DataFrame, preset: Preset, brings_message: np.ndarray) -> np.ndarray:
+    """Whether each row is about gaze, tracked or lost, rather than another sensor or an event; (n,)."""
+    is_blank = (
+        rows[[f"{prefix}x" for prefix in EYE_PREFIXES.values() if f"{prefix}x" in rows]].isna().all(axis=1).to_numpy()
+    )
+    is_other = is_blank & (brings_message | rows["time"].isna().to_numpy() | preset.blank_is_other)
+    for role, pattern in (("sensor", _GAZE_SENSOR), ("type", _SAMPLE_TYPE)):
+        if (is_sample := matches(rows, role, pattern)).any():
+            is_other |= ~is_sample
+    if "duration" in rows or "end" in rows:  # a list of fixations may have the saccades between them too
+        is_other |= matches(rows, "type", _SACCADE) | matches(rows, "event", _SACCADE)
+    return ~is_other
+
+
+def positions(path: Path, rows: pd.DataFrame, preset: Preset, reading: Reading) -> np.ndarray:
+    """(n, 2) as the file has them, with NaN where gaze was lost."""
+    lost = _flagged(rows)
+    for role in ("type", "event"):
+        lost[""] |= matches(rows, role, _BLINK)
+    if "confidence" in rows:
+        lost[""] |= ~(rows["confidence"].to_numpy() >= _MIN_CONFIDENCE)
+    lost[""] |= lost["left_"] & lost["right_"]
+    eyes = {}
+    for eye, prefix in EYE_PREFIXES.items():
+        if f"{prefix}x" in rows and f"{prefix}y" in rows:
+            xy = rows[[f"{prefix}x", f"{prefix}y"]].to_numpy()
+            xy = without_lost_codes(xy, reading.stated_origin() or preset.origin)
+            is_lost = lost[""] | lost[prefix]
+            eyes[eye] = np.where(is_lost[:, None], np.nan, xy) if is_lost.any() else xy
+    has_row_for_each_eye = "both" in eyes and matches(rows, "eye", f"{LEFT}|{RIGHT}").any()
+    return choose_eye(path, eyes, "both" if has_row_for_each_eye and reading.eye not in eyes else reading.eye)
+
+
+def _flagged(rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The rows that validity and track-loss columns mark as lost, each (n,), by the prefix of the eye."""
+    prefixes = EYE_PREFIXES.values()
+    ones, doubts = (
+        any(matches(rows, f"{prefix}valid", pattern).any() for prefix in prefixes) for pattern in (_ONE, _TOBII_DOUBT)
+    )
+    # 1 is valid and 0 is not, unless the scale is Tobii's, on which a flawless recording is all 0.
+    is_tobii_scale = doubts or not ones
+    invalid = f"{_NO}|invalid|{_TOBII_DOUBT if is_tobii_scale else _ZERO}"
+    return {
+        prefix: matches(rows, f"{prefix}valid", invalid) | matches(rows, f"{prefix}lost", f"{_YES}|{_ONE}")
+        for prefix in prefixes
+    }
