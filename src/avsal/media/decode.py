@@ -82,7 +82,7 @@ def packet_times(path: Path) -> np.ndarray | None:
     if not seen or any(stamp is None for stamp, _, _ in seen) or packets.clock.joins or packets.saw_errors:
         return None
     stamps, is_key, is_hidden = np.array(seen).T
-    times = np.sort(stamps[is_hidden == 0]) * packets.tick
+    times = packets.seconds(np.sort(stamps[is_hidden == 0]))
     opens_cleanly = is_key[0] and stamps[0] == stamps.min()
     steps = np.diff(times)
     # A broadcast may turn to sending single fields at any point, which halves its steps.
@@ -143,7 +143,7 @@ class _Decoder:
                 if frame.pts in self._inside:
                     self._inside.remove(frame.pts)
             if frame.is_corrupt and self.first_concealed is None:
-                self.first_concealed = (frame.pts or 0) * self._packets.tick
+                self.first_concealed = self._packets.seconds(frame.pts or 0)
 
     def _release(self, decoded_to: float) -> Iterator[tuple[float | None, av.VideoFrame]]:
         """No packet to come has a timestamp under `decoded_to`."""
@@ -156,7 +156,7 @@ class _Decoder:
                 return
             stamp = self._stamps.pop(0)
             del self._inside[: bisect.bisect(self._inside, stamp - 1)]  # these packets gave no frame
-            self._last_shown = stamp * self._packets.tick
+            self._last_shown = self._packets.seconds(stamp)
             yield self._last_shown, self._waiting.popleft()
 
 

@@ -3,14 +3,18 @@
 import math
 import struct
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
+from typing import TypeVar
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from avsal.media.clock import Clock
 from avsal.media.container import USUAL_FRAME_RATE, format_of, picture_stream
 
+Stamps = TypeVar("Stamps", float, np.ndarray)
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
 _SLACK_SECONDS, _SLACK_FRAMES = 0.15, 3.5  # by which a whole file may fall short of its stated length
 _BLOCK_HEADER_BYTES = 1024  # more than Matroska puts between two packets
@@ -36,10 +40,15 @@ class PicturePackets:
         self._container, self._path, self.format = container, path, format_of(container)
         self.stream, self.clock = picture_stream(container, path), Clock(container)
         self.period = 1 / float(self.stream.guessed_rate or self.stream.average_rate or USUAL_FRAME_RATE)
-        self.tick = float(self.stream.time_base or 1)
+        self._tick = float(self.stream.time_base or 1)
         self.last_time = self.end = -math.inf
         self.saw_errors = False
         self.states_length = self.format in _STATE_THEIR_LENGTH
+
+    def seconds(self, stamps: Stamps) -> Stamps:
+        """From the stream's ticks, rounded exactly as PyAV does it."""
+        base = self.stream.time_base or Fraction(1)
+        return stamps * float(base.numerator) / base.denominator
 
     @property
     def slack(self) -> float:
@@ -88,9 +97,9 @@ class PicturePackets:
             return
         # With every indexed frame read, what remains of the stated length is the last frame, held.
         if self.format == "mov" and stream.frames and stream.duration:
-            self.end = ((stream.start_time or 0) + stream.duration) * self.tick
+            self.end = ((stream.start_time or 0) + stream.duration) * self._tick
         elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self._path):
-            self.end += max(self._promised_end() - (indexed.timestamp + 1) * self.tick, 0)
+            self.end += max(self._promised_end() - (indexed.timestamp + 1) * self._tick, 0)
         elif reach < self._promised_end() - self.slack:
             raise Broken(f"it should run to {self._promised_end():.2f} s")
 
@@ -99,9 +108,9 @@ class PicturePackets:
         if not stream.duration:
             return (self._container.duration or 0) / av.time_base
         if self.format == "avi":  # FFmpeg shrinks a truncated AVI's duration, but not its frame count
-            return stream.frames * self.tick if stream.frames < _UNKNOWN_COUNT else 0.0
+            return stream.frames * self._tick if stream.frames < _UNKNOWN_COUNT else 0.0
         # Some writers count the duration from zero and some from the first frame: take the lenient reading.
-        return (min(stream.start_time or 0, 0) + stream.duration) * self.tick
+        return (min(stream.start_time or 0, 0) + stream.duration) * self._tick
 
 
 def _riff_is_whole(path: Path) -> bool:
