@@ -2,7 +2,7 @@
 
 import corpus
 
-from avsal.core.threads import single_threaded_libraries
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.models.conversation import Conversation
 
 OVAL_SIZES, VOICE_PADDINGS = (0.7, 0.8, 0.9, 1.0, 1.2), (0.05, 0.1, 0.15, 0.2, 0.25)

@@ -2,7 +2,7 @@
 
 import corpus
 
-from avsal.core.threads import single_threaded_libraries
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.models.deep import Deep
 
 GRID = {

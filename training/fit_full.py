@@ -4,8 +4,8 @@ import corpus
 import numpy as np
 from likelihood import jittered_cells, maximise, point_weights
 
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import gaussian_profiles, nearest_keys
-from avsal.core.threads import single_threaded_libraries
 from avsal.cues.flow import slow_flow
 from avsal.models.full import Full
 

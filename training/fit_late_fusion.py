@@ -3,8 +3,8 @@
 import corpus
 import numpy as np
 
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import resample
-from avsal.core.threads import single_threaded_libraries
 from avsal.models.fusion import fuse_late
 
 CANDIDATES = [{"rho": rho} for rho in (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 1.0)]

@@ -12,7 +12,7 @@ import corpus
 import numpy as np
 from scipy.optimize import minimize
 
-from avsal.core.threads import single_threaded_libraries
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.crossmodal.lips import OFFSETS, Heard, LipReader, Mouths, clarity, speech_changes
 from avsal.cues.faces import face_tracks
 from avsal.cues.lip_synchrony import mouths

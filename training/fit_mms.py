@@ -10,7 +10,7 @@ import itertools
 import corpus
 import numpy as np
 
-from avsal.core.threads import single_threaded_libraries
+from avsal.core.library_threads import single_threaded_libraries
 from avsal.models.mms import MMS
 
 START = {
