@@ -19,6 +19,9 @@ class Request:
     parts: bool = False  # and their shares
     tracks: bool = False
     series: bool = False
+    # False asks where attention is drawn, not where the eyes have got to: with no delay to a new speaker, no lag,
+    # no carry-over from the last shot, and no return to the centre after a cut.
+    lag: bool = True
 
 
 @dataclass(frozen=True)
