@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 
+from avsal.cli import main
 from avsal.core.errors import AvsalError
 from avsal.gaze import read_gaze
 
@@ -132,6 +133,23 @@ def test_other_columns_are_kept_and_saved(read, tmp_path, video):
     assert again[["x", "trial", "condition", "pupil"]].equals(table[["x", "trial", "condition", "pupil"]])
 
 
+def test_conditions_are_one_however_they_are_typed_but_ids_are_not(read, caplog):
+    gaze = read("observer,condition,time,duration,x,y\np,on,0,1,9,5\np,ON.,1,1,9,5\nP,on,0,2,9,5")
+    assert [(each.observer, each.condition) for each in gaze.trials] == [("p", "on"), ("P", "on")]
+    assert "'p', 'P' count as different people" in caplog.text
+
+
+def test_a_data_viewer_sample_report(read):
+    header = "RECORDING_SESSION_LABEL\tTRIAL_INDEX\tTIMESTAMP\tRIGHT_GAZE_X\tRIGHT_GAZE_Y\tLEFT_GAZE_X\tLEFT_GAZE_Y"
+    rows = (
+        f"s1\t{trial}\t{9000 * trial + 20 * i}\t{i + trial}\t5\t.\t.\t{'VIDEO_START' if i == 10 else '.'}\t{name}\n"
+        for trial, name in ((1, "other.mp4"), (2, "frames.mp4"))
+        for i in range(110)
+    )
+    gaze = read(f"{header}\tSAMPLE_MESSAGE\tfilm\n" + "".join(rows), "report.txt", screen=(320, 180))
+    assert xs(gaze, 0, 1) == [[12], [62]]
+
+
 def test_a_condition_is_found_by_its_value(read):
     assert read(STUDY, condition="OFF").x.tolist() == [20]
 
@@ -216,6 +234,11 @@ def test_an_observer_without_an_onset_is_named(read, tmp_path, caplog):
     gaze = read("observer,time,x,y\n" + rows, onsets=tmp_path / "onsets.csv")
     assert xs(gaze, 0, 1.4, 1.6) == [[12], [26], []]
     assert "for 'b', who are left out" in caplog.text
+
+
+def test_gaze_options_need_gaze(drum_video, tmp_path, capsys):
+    assert main(["overlay", str(drum_video), "-m", "center", "--trial", "2", "-o", str(tmp_path / "o.mp4")]) != 0
+    assert "--trial says how to read gaze" in capsys.readouterr().err
 
 
 def test_bids_messages_by_row_beside_another_sensor(tmp_path, video):

@@ -138,6 +138,17 @@ def test_one_gaze_file_for_a_folder_must_name_each_video(study, tmp_path):
         evaluate(study, study / "a.gaze.csv", "center")
 
 
+@pytest.mark.parametrize("reading", [Reading(start_message="GO"), Reading(stimulus="GO")])
+def test_a_folder_from_a_raw_export(study, tmp_path, reading):
+    lines = ["MSG 1 DISPLAY_COORDS 0 0 319 179"]
+    for start, name, x in ((1000, "c", 9), (4000, "a", 160), (7000, "b", 9)):
+        lines += [f"MSG {start} TRIALID {name}", f"MSG {start} GO", f"EFIX L {start} 0 2000 {x} 90 9"]
+        lines += [f"MSG {start + 2100} !V TRIAL_VAR video {name}.mp4"]
+    (tmp_path / "p.asc").write_text("\n".join(lines))
+    result = evaluate(study, tmp_path / "p.asc", "center", metrics="auc", every=10, reading=reading)
+    assert (result.videos["auc"] > 0.9).tolist() == [True, False, False]
+
+
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_protocol(study, protocol):
     result = evaluate(study / "a.mp4", maps=half_maps("left"), protocol=protocol, metrics="all", every=20)
@@ -211,6 +222,7 @@ def test_diem_folders(tmp_path):
         ({"maps": half_maps("left"), "sound_check": True}, "give -m"),
         ({"model": "center", "reading": Reading(onset=50)}, "barely overlap"),
         ({"model": "center", "gaze": avsal.Gaze([1], [0], [1], [500], [9])}, "not in its pixels"),
+        ({"model": "center", "gaze": avsal.Gaze([1], [0], [1], [5], [9]), "reading": Reading(eye="left")}, "--eye"),
     ],
 )
 def test_refusals(study, options, message):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from avsal.core.errors import AvsalError
 from avsal.gaze import Reading
 
 if TYPE_CHECKING:
@@ -27,10 +28,17 @@ class GazeOptions:
     files: Annotated[tuple[Path, ...], Parameter(name="--gaze", consume_multiple=True)] = ()
     reading: Annotated[Reading, Parameter(name="*")] = field(default_factory=Reading)
 
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """What an output must not replace."""
+        return (*self.files, self.reading.onsets) if self.reading.onsets else self.files
+
     def read(self, video: "Video | Source") -> "Gaze | None":
         """The gaze on a video (a path or an open source), or None if no file was named."""
         from avsal.gaze import read_gaze
 
+        if not self.files and (option := self.reading.first_given()):
+            raise AvsalError(f"{option} says how to read gaze, and none was given; add --gaze FILE, or leave it out")
         return read_gaze(self.files, video, self.reading) if self.files else None
 
 

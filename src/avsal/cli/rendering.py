@@ -40,7 +40,7 @@ def overlay(
     from avsal.core.outputs import check_output
     from avsal.render.overlay import overlay
 
-    check_output(output, gaze.files)
+    check_output(output, gaze.inputs)
     with inputs.working_on(video) as (source, progress):
         chosen, looks = model.one_if_given(), gaze.read(source)
         overlay(
@@ -69,7 +69,7 @@ def report(
     from avsal.core.outputs import check_output
     from avsal.render.report import REPORTED_MODELS, report
 
-    check_output(output, gaze.files)
+    check_output(output, gaze.inputs)
     with inputs.working_on(video) as (source, progress):
         chosen, looks = model.several(REPORTED_MODELS), gaze.read(source)
         report(source, output, chosen, gaze=looks, threads=model.threads, progress=progress)

@@ -1,8 +1,4 @@
-"""The one exception that avsal raises for bad input, and the logger that carries its notices."""
-
-import logging
-
-notices = logging.getLogger("avsal")
+"""The one exception that avsal raises for bad input."""
 
 
 class AvsalError(Exception):

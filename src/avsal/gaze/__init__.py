@@ -1,19 +1,6 @@
 """Many readers, one type: `read_gaze` gives a `Gaze`, in video pixels and seconds on the container's clock."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from avsal.gaze.reading import Reading
-
-if TYPE_CHECKING:
-    from avsal.gaze.points import Gaze, Viewing
-    from avsal.gaze.read import read_gaze
-
-__all__ = ["Gaze", "Reading", "Viewing", "read_gaze"]
-
-
-def __getattr__(name: str) -> Any:
-    # The command line builds its options from Reading, and its help must not wait for NumPy.
-    if module := {"Gaze": "points", "Viewing": "points", "read_gaze": "read"}.get(name):
-        return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The names are in __init__.pyi. The command line builds its options from Reading, and its help must not wait for NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from avsal.core.context import Context
-from avsal.core.errors import AvsalError, notices
+from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
 from avsal.gaze.reading import Origin, Reading, Rect
 from avsal.gaze.recording import SECONDS, Recording, Trial
@@ -125,7 +125,13 @@ def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np
 
 
 def align_positions(
-    path: Path, xy: np.ndarray, recording: Recording, trial: Trial, reading: Reading, video: Stimulus | None
+    path: Path,
+    xy: np.ndarray,
+    recording: Recording,
+    trial: Trial,
+    reading: Reading,
+    video: Stimulus | None,
+    context: Context,
 ) -> tuple[np.ndarray, tuple[float, float] | None]:
     """(n, 2) positions in pixels from the top left, and the size of what they are on: the video, or else the screen."""
     screen, units = reading.screen or recording.screen, reading.units or recording.units or "pixels"
@@ -133,7 +139,7 @@ def align_positions(
     placement = reading.video_rect or reading.placement or trial.rect or recording.placement
     if video and not placement:
         if trial.corner:
-            placement = _centred_rect(path, trial.corner, screen, video)
+            placement = _centred_rect(path, trial.corner, screen, video, context)
         elif recording.on_media:
             placement = (0, 0, *video.size)
         elif recording.plain and not screen:
@@ -178,7 +184,9 @@ def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> n
     return zero + xy * directions
 
 
-def _centred_rect(path: Path, corner: tuple[float, float], screen: tuple[float, float] | None, video: Stimulus) -> Rect:
+def _centred_rect(
+    path: Path, corner: tuple[float, float], screen: tuple[float, float] | None, video: Stimulus, context: Context
+) -> Rect:
     """The place of a video of which only the corner is stated, if a centred video of its shape has that corner."""
     left, top = corner
     if screen:
@@ -187,10 +195,10 @@ def _centred_rect(path: Path, corner: tuple[float, float], screen: tuple[float, 
             return left, top, *video.size
         scales = width / video.size[0], height / video.size[1]
         if min(scales) > 0 and abs(scales[0] / scales[1] - 1) < _SAME_ASPECT:
-            notices.warning(
-                "%s: states only the corner of %s, which is taken to be centred and scaled to %gx%g; "
-                "if it was not, give --video-rect",
-                *(path, video.name, width, height),
+            context.notify(
+                f"{path}: states only the corner of {video.name}, which is taken to be centred and scaled to "
+                f"{width:g}x{height:g}; "
+                "if it was not, give --video-rect"
             )
             return left, top, width, height
     raise AvsalError(

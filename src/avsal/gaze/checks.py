@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
 from avsal.gaze.align import PLACE_IT, Stimulus
 from avsal.gaze.names import some
 from avsal.gaze.points import TIME_TOLERANCE
@@ -22,22 +23,24 @@ _REFUSED_INSIDE, _DOUBTED_INSIDE = 0.5, 0.9  # shares of the positions that are 
 _MANY_POSITIONS = 100
 
 
-def check_tracks(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus) -> None:
+def check_tracks(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus, context: Context) -> None:
     """Refuse, or give notice of, what is suspect in one file's trials on a video."""
     filled = [track for track in tracks if track.span]
     if not filled:
         return
     spans = np.array([track.span for track in filled])
     if filled[0].showing.recording.plain:
-        _check_clock(path, spans.min(), spans.max(), max(track.last_start for track in filled), reading, video)
+        _check_clock(path, spans.min(), spans.max(), max(track.last_start for track in filled), reading, video, context)
         if not (reading.units or reading.placement or reading.video_rect):
-            _check_positions(path, tracks, video)
+            _check_positions(path, tracks, video, context)
     else:
-        _check_lengths(path, filled, reading, video)
+        _check_lengths(path, filled, reading, video, context)
     _check_pooling(path, tracks, video)
 
 
-def _check_clock(path: Path, start: float, end: float, last_start: float, reading: Reading, video: Stimulus) -> None:
+def _check_clock(
+    path: Path, start: float, end: float, last_start: float, reading: Reading, video: Stimulus, context: Context
+) -> None:
     """For a plain table, whose clock is taken to be the video's. Times are seconds."""
     first, last = video.start, video.stated_end
     overlap = min(end, last) - max(start, first)
@@ -47,10 +50,10 @@ def _check_clock(path: Path, start: float, end: float, last_start: float, readin
     if overlap < 0 or misplaced or stretched:
         raise AvsalError(f"{spans}, so they barely overlap; give --onset or --time-unit")
     if overlap * _LENGTH_RATIO < max(end - start, last - first):
-        notices.warning("%s; if that is not intended, check --time-unit, --onset and --stimulus", spans)
+        context.notify(f"{spans}; if that is not intended, check --time-unit, --onset and --stimulus")
 
 
-def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus) -> None:
+def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus, context: Context) -> None:
     """For a tracker's trials. A recording that merely goes on after a stated onset is not too long."""
     length = video.stated_end - video.start
     odd = []
@@ -60,13 +63,14 @@ def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video:
         if seconds > 0 and (seconds * _LENGTH_RATIO < length or (should_end and seconds > _LENGTH_RATIO * length)):
             odd.append(seconds)
     if odd:
-        notices.warning(
-            "%s: in %d trial(s) gaze lasts about %.3g s, but %s lasts %.3g s; check that this video was shown",
-            *(path, len(odd), np.median(odd), video.name, length),
+        context.notify(
+            f"{path}: in {len(odd)} trial(s) gaze lasts about {np.median(odd):.3g} s, but {video.name} lasts "
+            f"{length:.3g} s; "
+            "check that this video was shown"
         )
 
 
-def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus) -> None:
+def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus, context: Context) -> None:
     """Catch tables that were taken to be in video pixels and are not."""
     x, y = (np.concatenate([track.seen[:, axis] for track in tracks]) for axis in (0, 1))
     if not len(x):
@@ -82,9 +86,9 @@ def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus) -> No
     if inside < _REFUSED_INSIDE:
         raise AvsalError(f"{off}; --units pixels takes them as they are")
     if inside < _DOUBTED_INSIDE:
-        notices.warning("%s", off)
+        context.notify(off)
     elif len(x) > _MANY_POSITIONS and x.max() < width / 2 and y.max() < height / 2:
-        notices.warning("%s: all gaze is in the top left quarter of the picture; %s", path, remedy)
+        context.notify(f"{path}: all gaze is in the top left quarter of the picture; {remedy}")
 
 
 def _check_pooling(path: Path, tracks: Sequence[Track], video: Stimulus) -> None:

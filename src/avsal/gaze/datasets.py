@@ -1,14 +1,14 @@
 """Folders as data sets: videos beside their gaze, the STAViS bundle, DHF1K and DIEM."""
 
 import glob
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from avsal.core.errors import AvsalError, notices
-from avsal.core.files import VIDEO_ENDINGS
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
+from avsal.core.files import VIDEO_ENDINGS, distinct_names
 from avsal.core.tables import open_text, quoted
 
 _DHF1K_SPLITS = {"train": range(1, 601), "validation": range(601, 701), "test": range(701, 1001)}
@@ -26,10 +26,13 @@ class Item:
     densities: Path | None = None
 
 
-def find_items(path: Path, gaze: Sequence[Path] = (), subset: str | None = None) -> list[Item]:
+def find_items(
+    path: Path, gaze: Sequence[Path] = (), subset: str | None = None, context: Context | None = None
+) -> list[Item]:
     """The videos in a folder. `gaze` files, if given, serve every video."""
+    context = context or Context()
     if (path / "video_frames").is_dir():
-        items = _stavis(path, subset)
+        items = _stavis(path, subset, context)
     elif (path / "annotation").is_dir():
         items = _dhf1k(path, subset)
     else:
@@ -44,7 +47,7 @@ def find_items(path: Path, gaze: Sequence[Path] = (), subset: str | None = None)
     if not (watched := [item for item in items if item.gaze]):
         raise AvsalError(f"{path}: no video has gaze; put NAME.gaze.csv beside each, or give --gaze")
     if without := [item.name for item in items if not item.gaze]:
-        notices.warning("%s: left out %d video(s) with no gaze, such as %s", path, len(without), quoted(without[0]))
+        context.notify(f"{path}: left out {len(without)} video(s) with no gaze, such as {quoted(without[0])}")
     return watched
 
 
@@ -61,8 +64,8 @@ def gaze_beside(video: Path) -> tuple[Path, ...]:
 
 def _plain(folder: Path) -> list[Item]:
     videos = _videos(folder)
-    stems = Counter(video.stem for video in videos)
-    return [Item(video.stem if stems[video.stem] == 1 else video.name, video, gaze_beside(video)) for video in videos]
+    names = distinct_names([Path(video.name) for video in videos])
+    return [Item(names[Path(video.name)], video, gaze_beside(video)) for video in videos]
 
 
 def _existing(*paths: Path) -> Path | None:
@@ -83,7 +86,7 @@ def _diem(root: Path) -> list[Item]:
     ]
 
 
-def _stavis(root: Path, subset: str | None) -> list[Item]:
+def _stavis(root: Path, subset: str | None, context: Context) -> list[Item]:
     """`subset` is a database, as AVAD, or some of its fold lists, as AVAD/test or AVAD/test_1."""
     database, _, split = (subset or "").partition("/")
     lists = sorted((root / "fold_lists").glob("*_list_*_fps.txt"))
@@ -104,7 +107,7 @@ def _stavis(root: Path, subset: str | None) -> list[Item]:
                     raise AvsalError(f"{file}: line {number} is not a name, a count and a rate; restore it") from error
     present = [item for _, item in sorted(items.items()) if item.video.is_dir()]
     if present and len(present) < len(items):
-        notices.warning("%s: %d video(s) of the fold lists have no frames here", root, len(items) - len(present))
+        context.notify(f"{root}: {len(items) - len(present)} video(s) of the fold lists have no frames here")
     return present
 
 

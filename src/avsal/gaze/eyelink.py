@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
 from avsal.core.tables import check_size, open_text, quoted
 from avsal.gaze.eyes import choose_eye, merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.reading import Eye, Reading
@@ -24,7 +25,9 @@ _FIXATION_FIELDS = [2, 5, 6, 4]  # start, x, y, duration
 _BINOCULAR_FIELDS, _BINOCULAR_FLAGS = 7, 5
 
 
-def read_eyelink(path: Path, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+def read_eyelink(
+    path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context
+) -> list[Recording]:
     """Samples if the file has them, or else fixations. `wanted` are the names that the stimulus may have."""
     check_size(path)
     samples = _Samples(path, reading.eye)
@@ -48,7 +51,9 @@ def read_eyelink(path: Path, observer: str, reading: Reading, wanted: Sequence[s
                 if edge := re.match(rf"(START|END)\s+{NUMBER}", line):
                     messages.append(Message(float(edge[2]), BLOCK_START if edge[1] == "START" else BLOCK_END))
     samples.parse()
-    recording = samples.recording(observer) if samples.parsed else _fixations(path, observer, fixations, reading.eye)
+    recording = (
+        samples.recording(observer) if samples.parsed else _fixations(path, observer, fixations, reading.eye, context)
+    )
     timed = np.isfinite(recording.time + (0 if recording.duration is None else recording.duration))
     notes = free_text(messages)
     return [
@@ -114,7 +119,7 @@ def _numbers(path: Path, lines: list[str], columns: list[int]) -> np.ndarray:
         raise AvsalError(f"{path}: damaged near {quoted(near)}; convert the EDF file again") from error
 
 
-def _fixations(path: Path, observer: str, lines: list[str], eye: Eye) -> Recording:
+def _fixations(path: Path, observer: str, lines: list[str], eye: Eye, context: Context) -> Recording:
     """Each eye has fixations of its own, so only one eye is used at a time."""
     chosen = [line for line in lines if eye == "both" or line.split()[1] == eye[0].upper()]
     if not chosen:
@@ -126,7 +131,7 @@ def _fixations(path: Path, observer: str, lines: list[str], eye: Eye) -> Recordi
     )
     merged = merge_eye_rows(both, np.array([line.split()[1] == "L" for line in chosen]), average=False)
     if len(merged.time) < len(both.time):
-        notices.warning("%s: has no samples, so the left eye's fixations are used; --eye right takes the other", path)
+        context.notify(f"{path}: has no samples, so the left eye's fixations are used; --eye right takes the other")
     return merged
 
 

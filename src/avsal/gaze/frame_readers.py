@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from avsal.core.errors import AvsalError
+from avsal.core.files import number_in
 from avsal.core.tables import Table, check_size
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
@@ -79,12 +80,6 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
         raise AvsalError(
             f"{path}: is not laid out as Coutrot's databases are; export other MATLAB data as a table"
         ) from error
-
-
-def number_in(file: Path) -> int | None:
-    """The number that a file's stem ends in."""
-    digits = re.search(r"\d+$", file.stem)
-    return int(digits[0]) if digits else None
 
 
 def numbered_files(folder: Path, *patterns: str) -> dict[int, Path]:

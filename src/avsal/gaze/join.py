@@ -1,22 +1,22 @@
 """From the trials of every file to one `Gaze`, in which each observer is one person."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from avsal.core.errors import notices
+from avsal.core.context import Context
 from avsal.gaze.align import Stimulus
 from avsal.gaze.checks import repeated
-from avsal.gaze.names import some
+from avsal.gaze.names import label_key, some
 from avsal.gaze.points import Gaze
 from avsal.gaze.tracks import Track
 
 _ALWAYS_COUNTED = ("lost", "off_picture", "outside_video")
 
 
-def join_tracks(tracks: Sequence[Track], video: Stimulus | None) -> Gaze:
+def join_tracks(tracks: Sequence[Track], video: Stimulus | None, context: Context) -> Gaze:
     """Join trials that are on one clock and one picture."""
     causes = dict.fromkeys(cause for track in tracks for cause in track.dropped)
     dropped = {cause: sum(track.dropped.get(cause, 0) for track in tracks) for cause in causes}
@@ -26,13 +26,20 @@ def join_tracks(tracks: Sequence[Track], video: Stimulus | None) -> Gaze:
         for track in tracks
         if track.showing.is_stated or len(track.time) or track.dropped["lost"] or track.dropped["off_picture"]
     ]
-    tracks = _told_apart(viewed or tracks)
+    tracks = _told_apart(viewed or tracks, context)
     if video and (twice := repeated(tracks)):
-        notices.warning(
-            "%s: %s saw %s more than once, and every showing counts; --trial or --condition picks one",
-            *(next(iter(twice.values()))[0].viewing.file, some(twice), video.name),
+        file = next(iter(twice.values()))[0].viewing.file
+        context.notify(
+            f"{file}: {some(twice)} saw {video.name} more than once, and "
+            "every showing counts; "
+            "--trial or --condition picks one"
         )
     observers = {name: index for index, name in enumerate(dict.fromkeys(track.viewing.observer for track in tracks))}
+    spellings = Counter(map(label_key, observers))
+    if alike := [name for name in observers if spellings[label_key(name)] > 1]:
+        context.notify(
+            f"{tracks[0].viewing.file}: {some(alike)} count as different people; if they are one, spell them alike"
+        )
     counts = [len(track.time) for track in tracks]
     columns = {
         name: np.concatenate([track.columns.get(name, np.full(len(track.time), np.nan)) for track in tracks])
@@ -53,7 +60,7 @@ def join_tracks(tracks: Sequence[Track], video: Stimulus | None) -> Gaze:
     )
 
 
-def _told_apart(tracks: Sequence[Track]) -> list[Track]:
+def _told_apart(tracks: Sequence[Track], context: Context) -> list[Track]:
     """An id that two files use in the same condition is two people, who get their files' names."""
     files = defaultdict(set)
     for track in tracks:
@@ -61,10 +68,11 @@ def _told_apart(tracks: Sequence[Track]) -> list[Track]:
             files[track.viewing.observer, track.viewing.condition].add(track.viewing.file)
     clashes = {observer: paths for (observer, _), paths in files.items() if len(paths) > 1}
     if clashes:
-        notices.warning(
-            "%s: the id %s is in several files, and is taken for a different person in each; "
-            "if it is one person, put their rows in one file",
-            *(min(map(str, next(iter(clashes.values())))), some(clashes)),
+        first_file = min(map(str, next(iter(clashes.values()))))
+        context.notify(
+            f"{first_file}: the id {some(clashes)} is in several files, and is "
+            "taken for a different person in each; "
+            "if it is one person, put their rows in one file"
         )
     renamed = []
     for track in tracks:

@@ -29,6 +29,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+def label_key(label: str) -> str:
+    """What stays of a label however it is typed: no letter case, wide letters or final full stop."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 def stimulus_key(name: str) -> str:
     """A stimulus's name without its folder, ending and letter case, or the quotes and brackets of a list of one."""
     file_name = re.split(r"[\\/]", re.sub(r"""^\[?["'](.*)["']\]?$""", r"\1", name.strip()))[-1]
@@ -68,6 +73,6 @@ def condition_column(columns: Mapping[str, pd.Series], wanted: str | None) -> st
     """Which of these categorical columns is called the condition, or else holds the `wanted` one."""
     called = [name for name in columns if re.fullmatch(CONDITION_COLUMN.replace(" ", "|"), column_key(name))]
     holders = [
-        name for name, cells in columns.items() if wanted and folded(wanted) in map(folded, cells.cat.categories)
+        name for name, cells in columns.items() if wanted and label_key(wanted) in map(label_key, cells.cat.categories)
     ]
     return next(iter(called or holders), None)

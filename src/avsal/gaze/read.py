@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import LOGGER, Context
+from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.tables import open_text
 from avsal.gaze import bids, eyelink, frame_readers
@@ -48,14 +49,20 @@ def read_gaze(
     With `video` (a path or an open source), the result is in its pixels and on its clock, and rows that are off its
     picture are dropped and counted. Without, it stays on the screen and on the file's clock.
     """
-    reading = replace(reading or Reading(), **options)
+    return read_in_run(paths, video, replace(reading or Reading(), **options), Context())
+
+
+def read_in_run(
+    paths: PathLike | Iterable[PathLike], video: Video | Source | None, reading: Reading, context: Context
+) -> Gaze:
+    """`read_gaze` as a part of a longer run, to whose `context` the notices go."""
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     files = list(dict.fromkeys(_first_eye(file) for file in files))
     if not files:
         raise AvsalError("no gaze file was given; name one with --gaze")
     stimulus = None if video is None else Stimulus(open_source(video))
     if stimulus is None and (reading.placement or reading.video_rect):
-        notices.warning("%s: with no video, positions stay on the screen; give the video to place them", files[0])
+        context.notify(f"{files[0]}: with no video, positions stay on the screen; give the video to place them")
     video_name = stimulus.name if stimulus else None
     wanted = [name for name in (reading.stimulus, video_name) if name]
     onsets = read_onsets(Path(reading.onsets)) if reading.onsets else None
@@ -63,27 +70,31 @@ def read_gaze(
     tracks: list[Track] = []
     lacking = []
     for file in files:
-        recordings = _read_file(file, file.stem if stems[file.stem] == 1 else str(file), reading, wanted)
+        context.check()
+        recordings = _read_file(file, file.stem if stems[file.stem] == 1 else str(file), reading, wanted, context)
         try:
-            showings = choose_trials(file, recordings, reading, video_name, onsets)
+            showings = choose_trials(file, recordings, reading, video_name, onsets, context)
         except NotShown as error:
             lacking.append(str(error))
             continue
         with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers overflow on their way to being dropped
-            own = to_tracks(file, showings, reading, stimulus)
+            own = to_tracks(file, showings, reading, stimulus, context)
             if stimulus:
-                check_tracks(file, own, reading, stimulus)
+                check_tracks(file, own, reading, stimulus, context)
         tracks += own
     if not tracks:
         raise AvsalError(lacking[0])
     for message in lacking:
-        notices.warning("skipped %s", message)
-    gaze = join_tracks(tracks, stimulus)
+        context.notify(f"skipped {message}")
+    gaze = join_tracks(tracks, stimulus, context)
     if not len(gaze):
         raise AvsalError(f"{files[0]}: no row is usable ({_losses(gaze)}); check --onset, --time-unit and --screen")
     if any(count for cause, count in gaze.dropped.items() if cause != "outside_video"):
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-        notices.info("%s%s: kept %d rows; dropped %s", files[0], more, len(gaze), _losses(gaze))
+        # Some loss is normal, so this is information and no warning.
+        replace(context, listener=LOGGER.info).notify(
+            f"{files[0]}{more}: kept {len(gaze)} rows; dropped {_losses(gaze)}"
+        )
     return gaze
 
 
@@ -92,7 +103,7 @@ def _first_eye(path: Path) -> Path:
     return bids.eye_files(path)[0] if bids.FILE_NAME.search(path.name) and path.is_file() else path
 
 
-def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
     """`observer` names the viewer if the file does not. `wanted` are the names that the stimulus may have."""
     ending = path.suffix.lower()
     if path.is_dir():
@@ -110,13 +121,13 @@ def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     if ".asc" in (ending, Path(path.stem).suffix.lower() if ending == ".gz" else "") or eyelink.FIRST_LINE.match(
         first_line
     ):
-        return eyelink.read_eyelink(path, observer, reading, wanted)
+        return eyelink.read_eyelink(path, observer, reading, wanted, context)
     if frame_readers.DIEM_ROW.fullmatch(first_line):
         _refuse_options(path, reading, has_eyes=True)
         return frame_readers.read_diem(path, observer, reading)
     from avsal.gaze.table_reader import read_table
 
-    return read_table(path, observer, reading, wanted)
+    return read_table(path, observer, reading, wanted, context)
 
 
 def _refuse_options(path: Path, reading: Reading, *, has_eyes: bool) -> None:

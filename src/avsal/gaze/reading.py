@@ -1,7 +1,7 @@
 """What a user can say about a gaze file that the file does not say itself."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -94,6 +94,12 @@ class Reading:
         given = [name for name, value in starts.items() if value is not None]
         if len(given) > 1:
             raise AvsalError(f"{given[0]} and {given[1]} both say when the video began; give one of them")
+
+    def first_given(self) -> str | None:
+        """The first option that differs from its default, as the command line spells it."""
+        default = Reading()
+        given = (each.name for each in fields(self) if getattr(self, each.name) != getattr(default, each.name))
+        return next((f"--{name.replace('_', '-')}" for name in given), None)
 
     def stated_origin(self) -> Origin | None:
         """The origin that was given, or that the units imply."""

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, typical_step
 from avsal.gaze import table_rows, table_times
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
 from avsal.gaze.jspsych import read_jspsych
-from avsal.gaze.names import condition_column, stimulus_column
+from avsal.gaze.names import condition_column, label_key, stimulus_column
 from avsal.gaze.presets import IMOTIONS, SMI, WEBGAZER, Preset
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import SECONDS, Message, Recording, Trial
@@ -33,7 +34,7 @@ _REPLAYED = 1.5  # rows that add up to this many times their span cover it more 
 _LEAST_SAMPLES = 10  # in a run of rising times, for it to be a trial and not shuffled rows
 
 
-def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
     """`observer` names the viewer if the table does not. `wanted` are the names that the stimulus may have."""
     table = open_gaze_table(path, reading)
     if table.find(WEBGAZER) is not None:
@@ -42,14 +43,16 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     preset, roles = layout.preset, layout.roles
     every_row = _read_rows(layout, reading, wanted)
     brings_message = table_rows.message_rows(every_row)
-    is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~table_rows.summary_rows(path, every_row)
+    is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~table_rows.summary_rows(
+        path, every_row, context
+    )
     rows = every_row if is_gaze.all() else every_row[is_gaze]
     if rows.empty:
         raise AvsalError(f"{path}: has a header but no rows of gaze; export it again")
     table.require(rows, {role: roles[role] for role in ("time", "observer") if role in roles})
 
     groups = _groups(rows, runs=not preset.plain)
-    whole = _as_one_recording(layout, rows, groups, observer, reading)
+    whole = _as_one_recording(layout, rows, groups, observer, reading, context)
     variables, columns = _other_columns(rows, groups)
     whole = replace(whole, columns=columns)
     owners = _owners(every_row, is_gaze, groups)
@@ -109,9 +112,23 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     for role, name in found.items():
         if name is not None:
             rows = rows.assign(**{role: candidates[name]}).drop(columns=_OTHER + name, errors="ignore")
+    for role in {"trial", "stimulus", "condition"} & set(rows):
+        rows[role] = _spelt_alike(rows[role])
     if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
         rows[_OTHER + table.names[layout.roles["type"]]] = rows["type"]
     return rows
+
+
+def _spelt_alike(cells: pd.Series) -> pd.Series:
+    """Labels that differ only in how they were typed, as Muted and muted, take the commonest spelling."""
+    labels = cells.cat.categories
+    if len(set(map(label_key, labels))) == len(labels):
+        return cells
+    # Rarest first, so that the commonest is written last. Of two as common, the plainer wins.
+    counts = cells.value_counts()
+    ranked = sorted(labels, key=lambda label: (counts[label], label == label_key(label)))
+    usual = {label_key(label): label for label in ranked}
+    return cells.astype(object).map({label: usual[label_key(label)] for label in labels}).astype("category")
 
 
 def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:
@@ -154,7 +171,7 @@ def _messages(rows: pd.DataFrame, owners: np.ndarray, count: int) -> list[tuple[
 
 
 def _as_one_recording(
-    layout: Layout, rows: pd.DataFrame, groups: Sequence[np.ndarray], observer: str, reading: Reading
+    layout: Layout, rows: pd.DataFrame, groups: Sequence[np.ndarray], observer: str, reading: Reading, context: Context
 ) -> Recording:
     table, preset, roles = layout.table, layout.preset, layout.roles
     time = rows["time"].to_numpy()
@@ -179,7 +196,7 @@ def _as_one_recording(
         unit=unit,
         plain=preset.plain,
         anonymous=is_anonymous,
-        onset=_first_frame(table.path, time) if unit == "frame" and reading.onset is None else None,
+        onset=_first_frame(table.path, time, context) if unit == "frame" and reading.onset is None else None,
         units=preset.units,
         origin=preset.origin,
         placement=preset.placement,
@@ -270,9 +287,9 @@ def _rect(facts: dict[str, Any], preset: Preset) -> Rect | None:
     return (left, top, width, height) if width > 0 and height > 0 and not math.isnan(left + top) else None
 
 
-def _first_frame(path: Path, frames: np.ndarray) -> float:
+def _first_frame(path: Path, frames: np.ndarray, context: Context) -> float:
     if frames.min() > 0:
-        notices.warning("%s: frames are taken to count from 1; if they count from 0, give --onset 0", path)
+        context.notify(f"{path}: frames are taken to count from 1; if they count from 0, give --onset 0")
     return float(frames.min() > 0)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from avsal.core.errors import notices
+from avsal.core.context import Context
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.names import some
 from avsal.gaze.presets import Preset
@@ -21,7 +21,8 @@ _GAZE_SENSOR = r".*\b(?:eye ?track\w*|et|gaze)\b.*"
 _SAMPLE_TYPE = "smp|prediction"  # SMI's and Gorilla's
 _FIXATION, _SACCADE, _BLINK = "fix(?:ation)?", "sacc(?:ade)?", "blink|eyes ?not ?found|lost|track ?loss"
 _NO_MESSAGE = rf"{_ZERO}|\.|n/?a|nan|none|sample|unclassified|{_FIXATION}|{_SACCADE}|{_BLINK}"
-_SUMMARY = r"(?:grand |sub ?)?(?:means?|averages?|avg|median|totals?|sum|sd|std|stdev):?"
+_SUMMARY = r"(?:grand |sub ?)?(?:means?|averages?|avg|median|totals?|sum):?"
+_SPREAD = "sd|se|sem|std|stdev|min|max"  # someone's initials or name, unless there is a mean too
 LEFT, RIGHT = "l|left|os", "r|right|od"
 
 
@@ -43,26 +44,16 @@ def message_rows(rows: pd.DataFrame) -> np.ndarray:
     return is_new & (codes >= 0) & ~matches(rows, "event", _NO_MESSAGE) & rows["time"].notna().to_numpy()
 
 
-def summary_rows(path: Path, rows: pd.DataFrame) -> np.ndarray:
+def summary_rows(path: Path, rows: pd.DataFrame, context: Context) -> np.ndarray:
     """Whether each row is a spreadsheet's mean or total, (n,)."""
     found = np.zeros(len(rows), bool)
-    for role in ("observer", "trial", "stimulus"):
+    for role in ("observer", "trial"):
         summaries = matches(rows, role, _SUMMARY)
-        if not summaries.any() or summaries.all():
-            continue
-        # Someone's initials may be SD, but such a person has more rows than a summary does.
-        if rows[role][summaries].value_counts().max() <= max(1, _most_groups(rows, role)):
-            notices.warning("%s: left out the rows called %s, which sum up others", path, some(rows[role][summaries]))
+        if summaries.any() and not summaries.all():
+            summaries |= matches(rows, role, _SPREAD)
+            context.notify(f"{path}: left out the rows called {some(rows[role][summaries])}, which sum up others")
             found |= summaries
     return found
-
-
-def _most_groups(rows: pd.DataFrame, role: str) -> int:
-    """How many rows a summary in this role could have: one for each value of another label."""
-    return max(
-        (rows[other].nunique() for other in ("observer", "trial", "stimulus") if other != role and other in rows),
-        default=1,
-    )
 
 
 def gaze_rows(rows: pd.DataFrame, preset: Preset, brings_message: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.core.errors import notices
+from avsal.core.context import Context
 from avsal.core.tables import typical_step
 from avsal.gaze.align import Stimulus, align_positions, align_times
 from avsal.gaze.names import some
@@ -39,7 +39,9 @@ class Track:
     last_start: float
 
 
-def to_tracks(path: Path, showings: Sequence[Showing], reading: Reading, video: Stimulus | None) -> list[Track]:
+def to_tracks(
+    path: Path, showings: Sequence[Showing], reading: Reading, video: Stimulus | None, context: Context
+) -> list[Track]:
     """Align the chosen trials of one file."""
     tracks, crowded = [], []
     prepared: dict[Recording, tuple[Recording, int]] = {}
@@ -52,15 +54,15 @@ def to_tracks(path: Path, showings: Sequence[Showing], reading: Reading, video: 
                 recording = replace(recording, crowd=recording.anonymous or recording.duration is not None)
             prepared[showing.recording] = recording, repeats
         recording, repeats = prepared[showing.recording]
-        track = _track(path, replace(showing, recording=recording), reading, video)
+        track = _track(path, replace(showing, recording=recording), reading, video, context)
         if is_new:
             track.dropped.update(not_gaze=recording.not_gaze, repeated=repeats)
         tracks.append(track)
     if crowded:
-        notices.warning(
-            "%s: %s has several rows for one moment; if they are of different people, trials or eyes, "
-            "name that column with --columns.observer, --columns.trial or --columns.eye",
-            *(path, some(crowded)),
+        context.notify(
+            f"{path}: {some(crowded)} has several rows for one moment; "
+            "if they are of different people, trials or eyes, name that column with --columns.observer, "
+            "--columns.trial or --columns.eye"
         )
     return tracks
 
@@ -94,13 +96,13 @@ def _has_several_at_once(recording: Recording, reading: Reading) -> bool:
     return typical_step(time) * SECONDS[unit] > _COARSE_CLOCK
 
 
-def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | None) -> Track:
+def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | None, context: Context) -> Track:
     recording, trial = showing.recording, showing.trial
     timing = align_times(path, recording, trial, reading, video)
     time, duration = timing.time, timing.duration
     is_whole = len(time) == len(recording.time)
     xy, size = align_positions(
-        path, recording.xy if is_whole else recording.xy[timing.rows], recording, trial, reading, video
+        path, recording.xy if is_whole else recording.xy[timing.rows], recording, trial, reading, video, context
     )
     x, y = xy.T
     is_timed, tracked = np.isfinite(time + duration), np.isfinite(x + y)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from avsal.core.errors import AvsalError, notices
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
 from avsal.gaze import messages
-from avsal.gaze.names import VIDEO_ENDING, folded, some, stimulus_key
+from avsal.gaze.names import VIDEO_ENDING, folded, label_key, some, stimulus_key
 from avsal.gaze.onsets import Onsets
 from avsal.gaze.reading import EVERY_TRIAL, Reading
 from avsal.gaze.recording import Message, Recording, Trial
@@ -33,7 +34,12 @@ class Showing:
 
 
 def choose_trials(
-    path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None, onsets: Onsets | None
+    path: Path,
+    recordings: Sequence[Recording],
+    reading: Reading,
+    video: str | None,
+    onsets: Onsets | None,
+    context: Context,
 ) -> list[Showing]:
     """The trials that show the video of this file name, or without one, all of them. Raises NotShown if none does."""
     wanted, marker = reading.stimulus or video, reading.start_message
@@ -43,13 +49,13 @@ def choose_trials(
         wanted, marker = video, reading.stimulus
         chosen = _naming(recordings, wanted)
     if onsets:
-        chosen = _listed(path, chosen or _unnamed(path, recordings, reading, None), onsets, wanted)
+        chosen = _listed(path, chosen or _unnamed(path, recordings, reading, None), onsets, wanted, context)
     elif not chosen:
         if wanted and not stimulus_is_message:
             _require_name(path, recordings, reading, wanted)
         chosen = _unnamed(path, recordings, reading, wanted)
     if marker:
-        chosen = _from_marker(path, chosen, marker, wanted)
+        chosen = _from_marker(path, chosen, marker, wanted, context)
     elif reading.onset is None:
         chosen = [_from_announcement(showing, wanted) for showing in chosen]
     if reading.end_message:
@@ -138,7 +144,9 @@ def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, vide
     return showings
 
 
-def _listed(path: Path, showings: Sequence[Showing], onsets: Onsets, video: str | None) -> list[Showing]:
+def _listed(
+    path: Path, showings: Sequence[Showing], onsets: Onsets, video: str | None, context: Context
+) -> list[Showing]:
     """Start each showing where the table of onsets says."""
     if video is None:
         raise AvsalError(f"{onsets.path}: lists onsets by video; give the video too")
@@ -157,7 +165,7 @@ def _listed(path: Path, showings: Sequence[Showing], onsets: Onsets, video: str 
         problem = f"{path}: {onsets.path} has no onset of {quoted(video)} for {some(missing)}"
         if not chosen:
             raise NotShown(f"{problem}; add a row for each observer")
-        notices.warning("%s, who are left out", problem)
+        context.notify(f"{problem}, who are left out")
     return chosen
 
 
@@ -172,7 +180,9 @@ def _started_by(opener: Message, showing: Showing, video: str | None) -> Showing
     return showing.changed(onset=opener.time, offset=offset, frames=None)
 
 
-def _from_marker(path: Path, showings: Sequence[Showing], marker: str, video: str | None) -> list[Showing]:
+def _from_marker(
+    path: Path, showings: Sequence[Showing], marker: str, video: str | None, context: Context
+) -> list[Showing]:
     """Start each showing at the message that the user named."""
     chosen, unmarked = [], []
     for showing in showings:
@@ -187,9 +197,7 @@ def _from_marker(path: Path, showings: Sequence[Showing], marker: str, video: st
         for opener in openers:
             trial = showing.trial if showing.is_stated else showing.recording.trial_at(opener.time)
             if video and not showing.is_stated and any(map(VIDEO_ENDING.search, trial.names)):
-                notices.warning(
-                    "%s: %s starts %s, which is taken for %s", path, quoted(marker), some(trial.names), video
-                )
+                context.notify(f"{path}: {quoted(marker)} starts {some(trial.names)}, which is taken for {video}")
             chosen.append(_started_by(opener, replace(showing, trial=trial), video))
     if not chosen:
         texts = [message.text for showing in showings for message in _messages_in(showing)]
@@ -198,7 +206,7 @@ def _from_marker(path: Path, showings: Sequence[Showing], marker: str, video: st
         )
         raise NotShown(f"{path}: has no message {quoted(marker)} for the video{others}; correct --start-message")
     if unmarked:
-        notices.warning("%s: left out trials of %s that have no message %s", path, some(unmarked), quoted(marker))
+        context.notify(f"{path}: left out trials of {some(unmarked)} that have no message {quoted(marker)}")
     return chosen
 
 
@@ -247,7 +255,9 @@ def _asked_for(path: Path, showings: list[Showing], reading: Reading) -> list[Sh
             continue
         values = [getattr(showing.trial, attribute) for showing in showings]
         showings = [
-            each for each, value in zip(showings, values, strict=True) if folded(value or "") == folded(str(wanted))
+            each
+            for each, value in zip(showings, values, strict=True)
+            if label_key(value or "") == label_key(str(wanted))
         ]
         if not showings:
             known = some(filter(None, values))

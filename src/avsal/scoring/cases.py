@@ -11,8 +11,9 @@ from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.engine.jobs import run_jobs
-from avsal.gaze import Gaze, Reading, read_gaze
+from avsal.gaze import Gaze, Reading
 from avsal.gaze.datasets import Item, find_items, gaze_beside
+from avsal.gaze.read import read_in_run
 from avsal.media.source import Source, Video, open_source
 
 Result = TypeVar("Result")
@@ -36,7 +37,7 @@ class Case:
 
     def open(self, context: Context) -> tuple[Source, Gaze]:
         source = open_source(self.video, **self.options)
-        gaze = self.gaze if isinstance(self.gaze, Gaze) else read_gaze(self.gaze, source, self.reading)
+        gaze = self.gaze if isinstance(self.gaze, Gaze) else read_in_run(self.gaze, source, self.reading, context)
         size = source.width, source.height
         inside = (gaze.x >= 0) & (gaze.x < size[0]) & (gaze.y >= 0) & (gaze.y < size[1])
         if gaze.size not in (None, size) or not inside.all():
@@ -50,6 +51,7 @@ class Case:
             video=absolute(self.video),
             gaze=self.gaze if isinstance(self.gaze, Gaze) else tuple(map(absolute, self.gaze)),
             options={name: absolute(value) for name, value in self.options.items()},
+            reading=replace(self.reading, onsets=absolute(self.reading.onsets)),
             densities=absolute(self.densities),
         )
 
@@ -57,7 +59,12 @@ class Case:
     def files(self) -> list[Path]:
         """What an output must not replace."""
         video = self.video.inputs if isinstance(self.video, Source) else [self.video]
-        named = [*video, *(() if isinstance(self.gaze, Gaze) else self.gaze), *self.options.values()]
+        named = [
+            *video,
+            *(() if isinstance(self.gaze, Gaze) else self.gaze),
+            self.reading.onsets,
+            *self.options.values(),
+        ]
         return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
 
 
@@ -67,18 +74,30 @@ def absolute(value: Any) -> Any:
 
 
 def find_cases(
-    video: Video | Source, gaze: GazeLike, reading: Reading | None, subset: str | None, options: Mapping[str, Any]
+    video: Video | Source,
+    gaze: GazeLike,
+    reading: Reading | None,
+    subset: str | None,
+    options: Mapping[str, Any],
+    context: Context,
 ) -> list[Case]:
     reading, options = reading or Reading(), {name: value for name, value in options.items() if value is not None}
     if isinstance(gaze, str | os.PathLike):
         gaze = [gaze]
     given = gaze if isinstance(gaze, Gaze) else tuple(map(Path, gaze or ()))
+    if isinstance(given, Gaze) and (option := reading.first_given()):
+        raise AvsalError(f"{option} says how to read a file, and a Gaze is already read; give it to read_gaze instead")
     if not isinstance(video, str | os.PathLike):
         path, name = (video.path, video.name) if isinstance(video, Source) else (None, "frames")
     elif Path(video).is_dir() and "fps" not in options:
+        if reading.stimulus and reading.onset is None and not (reading.start_message or reading.onsets):
+            # Each video has its own name, so one text for all of them can only be their start message.
+            reading = replace(reading, stimulus=None, start_message=reading.stimulus)
         if isinstance(given, Gaze) or reading.stimulus or {"audio", "faces"} & options.keys():
             raise AvsalError(f"{video}: --stimulus, --audio, --faces and a Gaze each fit one video; give that video")
-        return [_in_folder(item, reading, options, bool(given)) for item in find_items(Path(video), given, subset)]
+        return [
+            _in_folder(item, reading, options, bool(given)) for item in find_items(Path(video), given, subset, context)
+        ]
     else:
         path, name = Path(video), os.fspath(video)
     if subset:

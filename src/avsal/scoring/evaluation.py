@@ -85,8 +85,8 @@ def evaluate(
     plan = _Plan(get_protocol(protocol, metrics, seed), models, stored, baselines, sound_check, reference, every)
     if reference not in (None, *plan.mapped):
         raise AvsalError(f"--reference {reference} is not among the predictions; choose from {', '.join(plan.mapped)}")
-    cases = find_cases(video, gaze, reading, subset, inputs)
     context = jobs_context(threads, scheduler)
+    cases = find_cases(video, gaze, reading, subset, inputs, context)
     if not models and (inputs.get("faces") or inputs.get("audio") is not None):
         context.notify("only maps are scored here, so no faces and no sound are used")
     if "sauc" in plan.protocol.metrics and plan.protocol.negatives == "other videos":

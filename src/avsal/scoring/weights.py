@@ -110,8 +110,8 @@ def cue_weights(
     """
     stored = name_maps(maps, [UNIFORM] * uniform)
     chosen = get_model(model or CUE_MODEL) if model or not stored else None
-    cases = find_cases(video, gaze, reading, subset, inputs)
     job, context = partial(_fit_video, chosen, stored, uniform), jobs_context(threads, scheduler)
+    cases = find_cases(video, gaze, reading, subset, inputs, context)
     results, failed = run_cases(job, cases, context, scheduler, progress)
     frames, videos = (pd.concat(tables, ignore_index=True) for tables in zip(*results.values(), strict=True))
     return CueWeights(frames, videos, failed, [file for case in cases for file in case.files])

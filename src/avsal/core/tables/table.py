@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MISSING = ["", ".", "-", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "null", "NULL", "None"]
+_NUL = "\ufffd"  # what a NUL is read as; some exports pad their labels with them
 _CHUNK_CELLS = 2_000_000
 _EARLY_ROWS = 5000  # enough to tell what a column holds
 # How a column is parsed. pandas's own "category" would take the labels 01 and 1 for one number.
@@ -194,7 +195,7 @@ class _Headed(io.TextIOBase):
     def read(self, size: int | None = -1, /) -> str:
         header, self._header = self._header, ""
         # The parser would end a cell at a NUL, and so read a damaged number as a shorter one.
-        return header + self._file.read(size or -1).replace("\0", "\ufffd")
+        return header + self._file.read(size or -1).replace("\0", _NUL)
 
 
 def _labels(cells: pd.Series) -> pd.Series:
@@ -202,7 +203,7 @@ def _labels(cells: pd.Series) -> pd.Series:
     import pandas as pd
 
     codes, written = pd.factorize(cells.to_numpy())
-    labels = [unicodedata.normalize("NFC", str(label).strip()) for label in written]
+    labels = [unicodedata.normalize("NFC", str(label).rstrip(_NUL).strip()) for label in written]
     if not any(re.fullmatch(r"\d+[.,](?!0$)\d+", label) for label in labels):  # beside 1.1, 1.0 is a name of its own
         labels = [re.sub(r"^(\d+)[.,]0$", r"\1", label) for label in labels]
     # The None at the end is what the code of an empty cell, -1, picks.
