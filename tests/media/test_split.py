@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from avsal.engine.stitcher import Stitcher
-from avsal.media.shots import Sample
+from avsal.media.shots import NO_TRANSITION
 from avsal.media.split import LONGEST_CLIP, pieces
+from avsal.media.thinning import Sample
 from avsal.models import ClipResult
 
 
@@ -16,6 +17,12 @@ def stitch(results):
     for span, named in results:
         stretch = stitcher.add(span, {"model": ClipResult(parts=named)})
         yield stretch.times, stretch.only.parts
+
+
+def marked(samples):
+    """Each sample's picture is the number of its shot."""
+    shots = [None, *(sample.picture for sample in samples)]
+    return [(sample, NO_TRANSITION if sample.picture != shots[at] else None) for at, sample in enumerate(samples)]
 
 
 def shot_lengths(frames, fps=25):
@@ -45,11 +52,11 @@ def test_flashes_pans_and_fades_are_not_cuts():
 def test_clips_are_bounded_stay_in_their_shot_and_stitch_to_one_map_a_frame(shots):
     samples, time = [], 0.0
     for shot, (count, step, repeats) in enumerate(shots):
-        for index in range(count):
-            samples.append(Sample(time, shot, [time + 0.001 * r for r in range(repeats)], starts_shot=index == 0))
+        for _ in range(count):
+            samples.append(Sample(time, shot, [time + 0.001 * r for r in range(repeats)]))
             time += step
     results = []
-    for span, held in pieces(samples):
+    for span, held in pieces(marked(samples)):
         assert len({sample.picture for sample in held}) == 1
         assert np.ptp(span.times) <= LONGEST_CLIP
         results.append((span, {"time": span.times.reshape(-1, 1, 1).copy()}))
@@ -59,7 +66,8 @@ def test_clips_are_bounded_stay_in_their_shot_and_stitch_to_one_map_a_frame(shot
 
 
 def test_pieces_of_a_long_shot_cross_fade():
-    samples = [Sample(index / 25, None, [index / 25], starts_shot=index == 0) for index in range(300)]
-    results = [(span, {"a": np.full((len(span.times), 1, 1), float(n))}) for n, (span, _) in enumerate(pieces(samples))]
+    samples = [Sample(index / 25, 0, [index / 25]) for index in range(300)]
+    spans = [span for span, _ in pieces(marked(samples))]
+    results = [(span, {"a": np.full((len(span.times), 1, 1), float(n))}) for n, span in enumerate(spans)]
     values = np.concatenate([named["a"].ravel() for _, named in stitch(results)])
     assert (values[0], values[-1], np.abs(np.diff(values)).max()) == (0, 1, approx(1 / 20, abs=0.004))

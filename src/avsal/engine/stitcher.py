@@ -7,6 +7,7 @@ import numpy as np
 
 from avsal.engine.sightings import FaceJoiner, Sighting
 from avsal.media.clip import Span
+from avsal.media.shots import Transition
 from avsal.models import ClipResult
 
 
@@ -28,6 +29,7 @@ class Stretch:
     times: np.ndarray  # seconds on the container's clock
     shot_start: float
     results: dict[str, Stitched]
+    transition: Transition  # how the shot begins
 
     @property
     def starts_shot(self) -> bool:
@@ -50,7 +52,7 @@ class Stitcher:
     def add(self, span: Span, results: Mapping[str, ClipResult]) -> Stretch:
         """The frames that this clip completes. Its maps and parts are written to."""
         stitched = {name: self._stitch(span, name, result) for name, result in results.items()}
-        return Stretch(span.finished_times, span.shot_start, stitched)
+        return Stretch(span.finished_times, span.shot_start, stitched, span.transition)
 
     def _stitch(self, span: Span, name: str, result: ClipResult) -> Stitched:
         joiner = self._joiners.setdefault(name, FaceJoiner())

@@ -11,6 +11,7 @@ import numpy as np
 from avsal.media.face_table import FaceTable
 from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, picture_area, resize
 from avsal.media.picture import Picture
+from avsal.media.shots import NO_TRANSITION, Transition
 from avsal.media.sound import Sound
 
 Arguments = ParamSpec("Arguments")
@@ -27,6 +28,7 @@ class Span:
     shot_start: float
     shared_before: int = 0  # analysed frames that the clip before holds too
     shared_after: int = 0
+    transition: Transition = NO_TRANSITION  # how the shot begins
 
     @property
     def finished_index(self) -> np.ndarray:

@@ -1,73 +1,38 @@
-"""Thinning frames to the rate of analysis, and finding the cuts between them."""
+"""Finding where shots begin."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
-import av
-import cv2
+from avsal.media.thinning import CUT_CHANGE, Sample, change
 
-from avsal.media.decode import TimedFrame
-from avsal.media.picture import Picture
-
-SHORTEST_STEP = 0.028  # seconds between analysed frames: all at 30 a second, every other one at 50 or 60
-CUT_CHANGE = 0.25  # the least change at a cut, relative to the pictures' contrast
-CUT_PROMINENCE = 2.5  # and relative to the changes around it
+CUT_PROMINENCE = 2.5  # the least change at a cut, relative to the changes around it
 LONGEST_STEP = 2.0  # seconds; nothing is carried over a longer gap
 _NEIGHBOURS = 5
 
 
-@dataclass(slots=True)
-class Sample:
-    """An analysed frame."""
+class Transition(NamedTuple):
+    """How a shot begins. A gradual transition runs from `start` to `end`, in seconds, and the shot begins within it."""
 
-    time: float
-    picture: Picture
-    shown: list[float]  # the times of the decoded frames that take its map
-    change: float = 0.0  # from the sample before
-    starts_shot: bool = False
+    kind: Literal["none", "cut", "gradual"]
+    start: float
+    end: float
 
 
-def change(before: Picture, after: Picture) -> float:
-    """Mean difference over contrast, so that a cut counts as much in the dark as in the light."""
-    rows = len(before.thumbnail) // 3
-    contrast = sum(cv2.meanStdDev(picture.thumbnail[:rows])[1].item() for picture in (before, after)) / 2
-    return cv2.norm(before.thumbnail, after.thumbnail, cv2.NORM_L1) / before.thumbnail[:rows].size / (contrast + 4)
+NO_TRANSITION = Transition("none", 0.0, 0.0)
 
 
-def thin(frames: Iterable[TimedFrame], shrink: Callable[[av.VideoFrame], Picture]) -> Iterator[Sample]:
-    held: Sample | None = None
-    skipped: list[TimedFrame] = []
-    for time, frame in frames:
-        if held and time - held.time < SHORTEST_STEP:
-            skipped.append((time, frame))
-            continue
-        sample = Sample(time, shrink(frame), [time])
-        if held:
-            sample.change = change(held.picture, sample.picture)
-            # Only at a possible cut is it worth asking which side the skipped frames are on.
-            while skipped and sample.change > CUT_CHANGE:
-                between = shrink(skipped[-1][1])
-                if change(held.picture, between) <= change(between, sample.picture):
-                    break
-                sample.shown.insert(0, skipped.pop()[0])
-            held.shown += [time for time, _ in skipped]
-            yield held
-        held, skipped = sample, []
-    if held:
-        held.shown += [time for time, _ in skipped]
-        yield held
-
-
-def mark_cuts(samples: Iterable[Sample]) -> Iterator[Sample]:
+def mark_shots(samples: Iterable[Sample]) -> Iterator[tuple[Sample, Transition | None]]:
+    """Each sample, with a transition if it is the first of a shot."""
     past: deque[Sample] = deque(maxlen=_NEIGHBOURS)
     ahead: deque[Sample] = deque()
 
-    def judge() -> Sample:
+    def judge() -> tuple[Sample, Transition | None]:
         sample = ahead.popleft()
-        sample.starts_shot = not past or sample.time - past[-1].time > LONGEST_STEP or _is_cut(past, sample, ahead)
+        starts = not past or sample.time - past[-1].time > LONGEST_STEP or _is_cut(past, sample, ahead)
+        transition = Transition("cut" if past else "none", sample.shown[0], sample.shown[0]) if starts else None
         past.append(sample)
-        return sample
+        return sample, transition
 
     for sample in samples:
         ahead.append(sample)

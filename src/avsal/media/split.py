@@ -9,9 +9,10 @@ from avsal.core.context import Context
 from avsal.media.clip import Clip, Span
 from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.picture import Shrinker
-from avsal.media.shots import Sample, mark_cuts, thin
+from avsal.media.shots import NO_TRANSITION, Transition, mark_shots
 from avsal.media.sound import SoundReader
 from avsal.media.source import Source
+from avsal.media.thinning import Sample, thin
 
 LONGEST_CLIP = 10.5  # seconds; a longer shot is split
 PIECE = 7.3  # seconds; what is left for the last piece is then at least 4
@@ -27,7 +28,7 @@ def split(source: Source, context: Context | None = None) -> Iterator[Clip]:
         reader = None
         if source.heard:
             reader = SoundReader(stack.enter_context(closing(source.heard.frames(context))), source.sound_offset)
-        for span, samples in pieces(mark_cuts(thin(source.frames(context), shrink))):
+        for span, samples in pieces(mark_shots(thin(source.frames(context), shrink))):
             start, end = span.times[0], span.times[-1] + 1 / USUAL_FRAME_RATE
             sound = reader.window(start - SOUND_MARGIN, end + SOUND_MARGIN) if reader else None
             if sound and sound.is_silent(start, end):
@@ -35,26 +36,26 @@ def split(source: Source, context: Context | None = None) -> Iterator[Clip]:
             yield Clip(span, [sample.picture for sample in samples], sound, (source.width, source.height), source.faces)
 
 
-def pieces(samples: Iterable[Sample]) -> Iterator[tuple[Span, list[Sample]]]:
+def pieces(marked: Iterable[tuple[Sample, Transition | None]]) -> Iterator[tuple[Span, list[Sample]]]:
     """Each shot whole, or in overlapping pieces if it is longer than `LONGEST_CLIP`."""
     held: list[Sample] = []
-    shot_start, shared = 0.0, 0
-    for sample in samples:
-        if sample.starts_shot:
+    opening, shared = (0.0, NO_TRANSITION), 0
+    for sample, transition in marked:
+        if transition:
             if held:
-                yield _span(held, shot_start, shared, 0), held
-            held, shot_start, shared = [], sample.shown[0], 0
+                yield _span(held, *opening, shared, 0), held
+            held, opening, shared = [], (sample.shown[0], transition), 0
         held.append(sample)
         if sample.time - held[0].time > LONGEST_CLIP:
             piece = [other for other in held if other.time - held[0].time <= PIECE]
             overlap = sum(piece[-1].time - other.time < OVERLAP for other in piece)
-            yield _span(piece, shot_start, shared, overlap), piece
+            yield _span(piece, *opening, shared, overlap), piece
             held, shared = held[len(piece) - overlap :], overlap
     if held:
-        yield _span(held, shot_start, shared, 0), held
+        yield _span(held, *opening, shared, 0), held
 
 
-def _span(samples: list[Sample], shot_start: float, shared_before: int, shared_after: int) -> Span:
+def _span(samples: list[Sample], shot_start: float, transition: Transition, before: int, after: int) -> Span:
     shown = np.concatenate([sample.shown for sample in samples])
     index = np.repeat(np.arange(len(samples)), [len(sample.shown) for sample in samples])
-    return Span(np.array([sample.time for sample in samples]), shown, index, shot_start, shared_before, shared_after)
+    return Span(np.array([sample.time for sample in samples]), shown, index, shot_start, before, after, transition)
