@@ -208,6 +208,17 @@ def test_samples_that_share_a_millisecond_give_one_point(read):
     assert_allclose(gaze.duration, 0.0005)
 
 
+def test_numbered_eyes_are_merged_but_not_told_apart(read):
+    text = "observer,eye,time,duration,x,y\na,0,0,2,10,5\na,1,0,2,20,5"
+    assert xs(read(text), 1) == [[15]]
+    with pytest.raises(AvsalError, match="left eye"):
+        read(text, eye="left")
+
+
+def test_a_picture_before_the_video_does_not_stand_in_its_way(read):
+    assert xs(read(HEAD + "MSG 900 cross.png\n" + block(1000, 10), "e.asc", onset="first"), 1) == [[10]]
+
+
 def test_fixations_that_overlap_by_rounding_give_one_point(read):
     assert xs(read("observer,time,duration,x,y\na,0,1.002,10,5\na,1,1,20,5"), 1) == [[20]]
 

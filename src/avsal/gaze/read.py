@@ -91,9 +91,10 @@ def read_in_run(
         raise AvsalError(f"{files[0]}: no row is usable ({_losses(gaze)}); check --onset, --time-unit and --screen")
     if any(count for cause, count in gaze.dropped.items() if cause != "outside_video"):
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+        on_video = f" for {video_name}" if video_name else ""
         # Some loss is normal, so this is information and no warning.
         replace(context, listener=LOGGER.info).notify(
-            f"{files[0]}{more}: kept {len(gaze)} rows; dropped {_losses(gaze)}"
+            f"{files[0]}{more}: kept {len(gaze)} rows{on_video}; dropped {_losses(gaze)}"
         )
     return gaze
 

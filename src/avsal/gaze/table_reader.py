@@ -58,7 +58,7 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     owners = _owners(every_row, is_gaze, groups)
     not_gaze = np.bincount(owners[~is_gaze], minlength=len(groups))
     messages = _messages(every_row[brings_message], owners[brings_message], len(groups))
-    sides = [table_rows.matches(rows, "eye", side) for side in (table_rows.LEFT, table_rows.RIGHT)]
+    sides = table_rows.eye_rows(rows, reading)
     if reading.eye != "both" and f"{reading.eye}_x" not in rows and not sides[reading.eye == "right"].any():
         raise no_such_eye(path, reading.eye)
 

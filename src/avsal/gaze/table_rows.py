@@ -23,7 +23,7 @@ _FIXATION, _SACCADE, _BLINK = "fix(?:ation)?", "sacc(?:ade)?", "blink|eyes ?not 
 _NO_MESSAGE = rf"{_ZERO}|\.|n/?a|nan|none|sample|unclassified|{_FIXATION}|{_SACCADE}|{_BLINK}"
 _SUMMARY = r"(?:grand |sub ?)?(?:means?|averages?|avg|median|totals?|sum):?"
 _SPREAD = "sd|se|sem|std|stdev|min|max"  # someone's initials or name, unless there is a mean too
-LEFT, RIGHT = "l|left|os", "r|right|od"
+_LEFT, _RIGHT = "l|left|os", "r|right|od"
 
 
 def matches(rows: pd.DataFrame, role: str, pattern: str) -> np.ndarray:
@@ -70,6 +70,16 @@ def gaze_rows(rows: pd.DataFrame, preset: Preset, brings_message: np.ndarray) ->
     return ~is_other
 
 
+def eye_rows(rows: pd.DataFrame, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each row is the left eye's, and whether it is the right's; each (n,)."""
+    left, right = matches(rows, "eye", _LEFT), matches(rows, "eye", _RIGHT)
+    if reading.eye == "both" and not (left | right).any() and "eye" in rows and rows["eye"].nunique() == 2:
+        # Trackers disagree on which eye is number 0, but their mean is the same either way.
+        first = (rows["eye"] == min(rows["eye"].dropna().unique())).to_numpy()
+        return first, ~first
+    return left, right
+
+
 def positions(path: Path, rows: pd.DataFrame, preset: Preset, reading: Reading) -> np.ndarray:
     """(n, 2) as the file has them, with NaN where gaze was lost."""
     lost = _flagged(rows)
@@ -85,7 +95,7 @@ def positions(path: Path, rows: pd.DataFrame, preset: Preset, reading: Reading) 
             xy = without_lost_codes(xy, reading.stated_origin() or preset.origin)
             is_lost = lost[""] | lost[prefix]
             eyes[eye] = np.where(is_lost[:, None], np.nan, xy) if is_lost.any() else xy
-    has_row_for_each_eye = "both" in eyes and matches(rows, "eye", f"{LEFT}|{RIGHT}").any()
+    has_row_for_each_eye = "both" in eyes and matches(rows, "eye", f"{_LEFT}|{_RIGHT}").any()
     return choose_eye(path, eyes, "both" if has_row_for_each_eye and reading.eye not in eyes else reading.eye)
 
 

@@ -110,7 +110,8 @@ def _mentioning(recording: Recording, wanted: str) -> Iterator[Showing]:
 def _shown(recordings: Sequence[Recording]) -> list[str]:
     """The stimuli that a file names."""
     names = [trial.names[0] for recording in recordings for trial in recording.trials if trial.names]
-    return names + [message.text for each in recordings for message in each.messages if messages.starts_file(message)]
+    started = [message.text for each in recordings for message in each.messages if messages.starts_file(message)]
+    return names + list(filter(VIDEO_ENDING.search, started))
 
 
 def _require_name(path: Path, recordings: Sequence[Recording], reading: Reading, wanted: str) -> None:
