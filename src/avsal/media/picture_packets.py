@@ -18,6 +18,8 @@ Stamps = TypeVar("Stamps", float, np.ndarray)
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
 _SLACK_SECONDS, _SLACK_FRAMES = 0.15, 3.5  # by which a whole file may fall short of its stated length
 _BLOCK_HEADER_BYTES = 1024  # more than Matroska puts between two packets
+_TRAILER_BYTES, _CUE_BYTES = 4096, 64  # what may follow its last packet: tags, and an index entry for each key frame
+_CUES_ID = bytes.fromhex("1c53bb6b")
 _MOST_REORDERED = 8  # frames by which one may be sent early
 _UNKNOWN_COUNT = 2**30  # an AVI that was written to a pipe states this many frames
 
@@ -40,15 +42,15 @@ class PicturePackets:
         self._container, self._path, self.format = container, path, format_of(container)
         self.stream, self.clock = picture_stream(container, path), Clock(container)
         self.period = 1 / float(self.stream.guessed_rate or self.stream.average_rate or USUAL_FRAME_RATE)
-        self._tick = float(self.stream.time_base or 1)
+        self._base = self.stream.time_base or Fraction(1)
+        self._tick = float(self._base)
         self.last_time = self.end = -math.inf
         self.saw_errors = False
         self.states_length = self.format in _STATE_THEIR_LENGTH
 
     def seconds(self, stamps: Stamps) -> Stamps:
         """From the stream's ticks, rounded exactly as PyAV does it."""
-        base = self.stream.time_base or Fraction(1)
-        return stamps * float(base.numerator) / base.denominator
+        return stamps * float(self._base.numerator) / self._base.denominator
 
     @property
     def slack(self) -> float:
@@ -85,9 +87,10 @@ class PicturePackets:
                     yield packet
         except av.FFmpegError as error:
             raise Broken(error.strerror) from error
-        self._check_ending(last, reach)
+        self._check_ending(last, reach, read_to)
 
-    def _check_ending(self, last: av.Packet | None, reach: float) -> None:
+    def _check_ending(self, last: av.Packet | None, reach: float, read_to: int) -> None:
+        """`reach` is the latest time of any packet, and `read_to` the byte after the last, in Matroska."""
         stream = self.stream
         indexed = stream.index_entries[-1] if len(stream.index_entries) else None
         is_cut = self.format == "mov" and indexed and indexed.pos + indexed.size > self._path.stat().st_size
@@ -101,7 +104,10 @@ class PicturePackets:
         elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self._path):
             self.end += max(self._promised_end() - (indexed.timestamp + 1) * self._tick, 0)
         elif reach < self._promised_end() - self.slack:
-            raise Broken(f"it should run to {self._promised_end():.2f} s")
+            index_bytes = _TRAILER_BYTES + _CUE_BYTES * len(stream.index_entries)
+            if not (read_to and _ends_with_index(self._path, read_to, index_bytes)):
+                raise Broken(f"it should run to {self._promised_end():.2f} s")
+            self.end = self._promised_end()
 
     def _promised_end(self) -> float:
         stream = self.stream
@@ -111,6 +117,14 @@ class PicturePackets:
             return stream.frames * self._tick if stream.frames < _UNKNOWN_COUNT else 0.0
         # Some writers count the duration from zero and some from the first frame: take the lenient reading.
         return (min(stream.start_time or 0, 0) + stream.duration) * self._tick
+
+
+def _ends_with_index(path: Path, read_to: int, most_bytes: int) -> bool:
+    """Whether a Matroska file's index, which is written last, comes right after the packets that were read."""
+    with path.open("rb") as file:
+        file.seek(read_to)
+        rest = file.read(most_bytes + 1)
+    return len(rest) <= most_bytes and _CUES_ID in rest[:_BLOCK_HEADER_BYTES]
 
 
 def _riff_is_whole(path: Path) -> bool:
