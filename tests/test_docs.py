@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import avsal
 from avsal.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -37,3 +38,8 @@ def test_links_lead_to_files_and_headings(page):
         assert target.is_file(), name
         if heading:
             assert re.search(f"^#+ {heading.replace('-', '[ -]')}$", target.read_text("utf-8"), re.M | re.I), heading
+
+
+def test_every_public_name_has_an_example():
+    examples = "".join(text for language, text in EXAMPLES[ROOT / "docs/python.md"] if language == "python")
+    assert [name for name in avsal.__all__ if f"avsal.{name}" not in examples and name != "__version__"] == []
