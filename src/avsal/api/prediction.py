@@ -1,5 +1,6 @@
 """From a video to its maps."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Unpack
 
@@ -33,6 +34,7 @@ def predict(
         sound_shift: delay the sound by this many seconds.
         faces: a table as `avsal.speakers` writes it, to use in place of detected faces and speakers.
         keep_partial: if the file is damaged, keep the frames before the damage instead of raising.
+        start, end: take only this part, in seconds from the file's start. Times in results stay the whole video's.
 
     Returns:
         A float32 map (height, width) for each decoded frame, 160 cells on its long side and summing to 1.
@@ -75,6 +77,8 @@ def provenance(source: Source, model: Model) -> dict[str, Any]:
         "sound_shift": source.sound_shift,
         "keep_partial": source.keep_partial,
     }
+    limits = {"start": source.excerpt.start, "end": source.excerpt.end}
+    options |= {name: round(time - source.info.start, 6) for name, time in limits.items() if math.isfinite(time)}
     return {
         "model": model.name,
         "parameters": parameter_values(model),

@@ -71,6 +71,10 @@ class InputOptions:
     "Frames a second, where VIDEO is a folder of frames."
     keep_partial: bool = False
     "If the video is damaged, keep what comes before the damage."
+    start: float | None = None
+    "Begin this many seconds after the file's start, as a player counts them."
+    end: float | None = None
+    "Stop this many seconds after the file's start."
 
     @property
     def keywords(self) -> "Inputs":
@@ -86,7 +90,7 @@ class InputOptions:
         from avsal.media.source import open_source
 
         source = open_source(video, **self.keywords)
-        with progress_bar(video.name, source.info.duration) as progress:
+        with progress_bar(video.name, source.stated_length) as progress:
             yield source, progress
 
 

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from avsal.core.errors import AvsalError
 
@@ -20,12 +21,24 @@ class Context:
         threads: how many cores the run may use.
         listener: is given each distinct notice once.
         cancelled: set from another thread to end the run at its next `check`.
+        videos: those that are being worked on side by side, where there are several.
     """
 
     threads: int = 1
     listener: Callable[[str], None] = LOGGER.warning
     cancelled: threading.Event = field(default_factory=threading.Event)
+    videos: set[int] = field(default_factory=set)
     _told: set[str] = field(default_factory=set)
+
+    @cached_property
+    def cores(self) -> threading.Semaphore:
+        """Worker threads hold this while they compute, so that together they use no more cores than `threads`."""
+        return threading.Semaphore(self.threads)
+
+    @property
+    def share(self) -> int:
+        """The threads that one video may use now. It grows as other videos finish."""
+        return max(self.threads // max(len(self.videos), 1), 1)
 
     @classmethod
     def of(cls, threads: int | None = None) -> "Context":
@@ -38,7 +51,7 @@ class Context:
 
     def with_threads(self, threads: int) -> "Context":
         """For one part of the same run."""
-        return replace(self, threads=threads)
+        return replace(self, threads=threads, videos=set())
 
     def notify(self, message: str) -> None:
         """Tell the user, unless this run already has: one file may be read several times."""

@@ -44,10 +44,18 @@ def run_jobs(
 def _locally(job: Job[Item, Result], items: Sequence[Item], context: Context) -> Iterator[Outcome[Result]]:
     # Threads are enough: the heavy libraries release the interpreter's lock.
     workers = max(1, min(len(items), context.threads))
-    each = context.with_threads(context.threads // workers)
     pool = ThreadPoolExecutor(workers, "avsal-job")
+    context.videos.update(range(workers))  # from the outset, or the first would take every thread
+
+    def attempt(index: int, item: Item) -> Outcome[Result]:
+        context.videos.add(index)
+        try:
+            return _attempt(job, index, item, context)
+        finally:
+            context.videos.discard(index)
+
     try:
-        for future in as_completed([pool.submit(_attempt, job, index, item, each) for index, item in enumerate(items)]):
+        for future in as_completed([pool.submit(attempt, index, item) for index, item in enumerate(items)]):
             yield future.result()
     except BaseException:
         context.cancelled.set()

@@ -18,8 +18,6 @@ from avsal.models import ClipResult, Model, Request
 Results = Mapping[str, ClipResult]  # by the name of a model, or of whatever else was asked
 Analysis = Callable[[Clip], Results]
 MOST_CLIPS_AT_ONCE = 4  # more would only wait for the decoder, and each holds about 100 MB
-MOST_DECODER_THREADS = 8
-_EASY_PIXELS = 1280 * 720  # one core decodes this about as fast as another analyses it
 
 
 def run_models(
@@ -60,15 +58,18 @@ def _stretches(source: Source, analysis: Analysis, context: Context, progress: P
             yield stitcher.add(span, results)
             del results
             if progress:
-                progress(span.times[-1] - source.info.start)
+                progress(span.times[-1] - source.start)
     known_already = {NO_SOUND} if source.muted else set()
     for notice in sorted((of_every_clip or set()) - known_already):
         context.notify(f"{source.name}: {notice}")
 
 
 def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:
-    workers = min(context.threads, MOST_CLIPS_AT_ONCE)
     pending: deque[tuple[Span, Future[Results]]] = deque()
+
+    def work(clip: Clip) -> Results:
+        with context.cores:
+            return analysis(clip)
 
     def finished(most_pending: int) -> Iterator[tuple[Span, Results]]:
         while pending and (len(pending) > most_pending or pending[0][1].done()):
@@ -76,19 +77,15 @@ def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Gen
             yield span, future.result()
 
     # The pool starts no thread until it is given work, so with one thread all happens on the caller's.
-    with ThreadPoolExecutor(workers, "avsal") as pool:
-        for clip in split(source, context.with_threads(_decoder_threads(source, context.threads))):
+    with ThreadPoolExecutor(MOST_CLIPS_AT_ONCE, "avsal") as pool, closing(split(source, context)) as clips:
+        for clip in clips:
             context.check()
-            if context.threads == 1:
+            if context.share == 1:
+                yield from finished(0)
                 yield clip.span, analysis(clip)
             else:
-                pending.append((clip.span, pool.submit(analysis, clip)))
+                pending.append((clip.span, pool.submit(work, clip)))
             del clip  # its pictures may go as soon as it is analysed
-            yield from finished(workers)
+            # With as many clips as threads under analysis, decoding more would only fill memory.
+            yield from finished(min(context.share, MOST_CLIPS_AT_ONCE) - 1)
         yield from finished(0)
-
-
-def _decoder_threads(source: Source, threads: int) -> int:
-    """Threaded decoding is more work in all, which pays only if there are cores to spare or much to decode."""
-    is_easy = threads <= 2 and source.width * source.height <= _EASY_PIXELS
-    return 1 if is_easy else min(threads, MOST_DECODER_THREADS)

@@ -24,7 +24,8 @@ class Stimulus:
     """What gaze needs to know of a video. Only `edges`, and what rests on it, costs a decode."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.name, self.size = source, Path(source.name).name, (source.width, source.height)
+        """Gaze is timed by the whole video, whatever part of it is then analysed."""
+        self.source, self.name, self.size = source.whole, Path(source.name).name, (source.width, source.height)
 
     @cached_property
     def start(self) -> float:

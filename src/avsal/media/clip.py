@@ -106,7 +106,7 @@ class Clip:
         """One frame in colour, uint8 (*shape, 3)."""
         picture = self.pictures[index]
         luma = self.grey[index] if shape[0] <= self.shape[0] and shape[1] <= self.shape[1] else self.luma(index)
-        planes = [luma, *(self._crop(plane, CELL // 2) for plane in picture.chroma)]
+        planes = [luma, *(self._crop(plane, 1) for plane in picture.chroma)]
         return picture.colours.to_rgb(cv2.merge([resize(plane, shape) for plane in planes]))
 
     def key_frames(self, rate: float) -> np.ndarray:

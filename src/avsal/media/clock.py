@@ -6,6 +6,7 @@ Recordings that were joined end to end each bring their own timestamps. Every re
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import av
@@ -23,6 +24,7 @@ LONGEST_LEAD = 1.0  # from decoding a frame of a program stream to showing it
 MOST_HELD_PACKETS = 5000
 MOST_WILD_PACKETS = 2
 _ONE_CLOCK = {"mov", "avi", "mxf"}  # these count time by adding durations, so it cannot jump
+_INDEXED = {*_ONE_CLOCK, "matroska"}
 
 
 @dataclass
@@ -62,6 +64,17 @@ class Clock:
         self._newest_before: _Recording | None = None
         self._before: dict[int, _Recording] = {}
         self.joins: list[float] = []
+
+    def seek(self, time: float) -> None:
+        """Go to a key frame well before `time`, where the file has an index. Others are read from their start.
+
+        A broadcast has none, and its joins can be found only by reading through them.
+        """
+        early = time - INTERLEAVE
+        if format_of(self._container) in _INDEXED and early > (self._container.start_time or 0) / av.time_base:
+            with suppress(av.FFmpegError):
+                # By the picture's key frames, which are all that some indexes list.
+                self._container.seek(round(early * av.time_base))
 
     def packets(self, only: Stream | None = None) -> Iterator[av.Packet]:
         """The packets of one stream, or of all, in the order of the file. Some may be empty."""

@@ -13,7 +13,7 @@ from av.video.frame import PictureType
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.media.container import USUAL_FRAME_RATE, open_container
-from avsal.media.decode import shown_for
+from avsal.media.decode import set_shown_for, shown_for
 from avsal.media.sound_output import add_sound
 from avsal.media.source import Source
 
@@ -62,6 +62,9 @@ class VideoWriter:
         tick = round((time - self._origin) / _TICK)
         if self._held is None:
             self._start(frame)
+            if self._source and tick < 0:  # it was already being held when the excerpt began
+                set_shown_for(frame, max(shown_for(frame) + float(tick * _TICK), 0))
+                tick = 0
         else:
             self._step = max(tick - (self._held.pts or 0), 1)
             tick = (self._held.pts or 0) + self._step
@@ -103,8 +106,10 @@ class VideoWriter:
             self._mux_picture(packet, is_last=packet.pts == last.pts)
         # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
         source = self._source
-        is_own = source and source.sound_path and source.sound_path == source.path and not source.keep_partial
-        self._mux_sound(until=math.inf if is_own else float(((last.pts or 0) + self._held_for) * _TICK))
+        if source and source.sound_path and source.sound_path == source.path and not source.keep_partial:
+            self._mux_sound(until=source.excerpt.end - self._origin, is_final=True)
+        else:
+            self._mux_sound(until=float(((last.pts or 0) + self._held_for) * _TICK), is_final=True)
 
     def _encode(self, frame: av.VideoFrame, length: int) -> None:
         # Reordering puts the lengths of neighbouring frames into one field.
@@ -128,8 +133,10 @@ class VideoWriter:
         packet.duration, self._last_dts = self._lengths.pop(packet.pts), packet.dts
         self._mux(packet)
 
-    def _mux_sound(self, until: float) -> None:
+    def _mux_sound(self, until: float, *, is_final: bool = False) -> None:
         while (packet := self._next_sound) is not None and (packet.pts or 0) * packet.time_base < until:
+            if is_final and packet.duration and until < math.inf:
+                packet.duration = max(min(packet.duration, round(until / packet.time_base) - (packet.pts or 0)), 1)
             self._mux(packet)
             self._next_sound = next(self._sound, None)
 

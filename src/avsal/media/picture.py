@@ -51,7 +51,7 @@ class Colours:
 @dataclass(frozen=True, slots=True)
 class Picture:
     luma: np.ndarray  # CELL times the map's shape
-    chroma: tuple[np.ndarray, np.ndarray]  # half that
+    chroma: tuple[np.ndarray, np.ndarray]  # at the map's shape
     small: np.ndarray  # luma at the map's shape
     thumbnail: np.ndarray  # Y, U and V planes at a quarter of the map's shape
     colours: Colours
@@ -66,18 +66,37 @@ class Shrinker:
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
-        height, width = self._stored
-        colours, interlaced = Colours.of(frame), frame.interlaced_frame
-        if frame.format.name not in _PLANAR_8_BIT:
-            frame, colours = convert(self._reformatter, frame, "yuv420p", (height * CELL, width * CELL))
-        y, u, v = (plane_array(frame, index) for index in range(3))
-        if interlaced and len(y) > 1:
+        (y, u, v), colours = self._planes(frame)
+        if frame.interlaced_frame and len(y) > 1:
             y = cv2.resize(y, (y.shape[1], len(y) // 2))  # blend the fields
-        y = self._orientation.apply(resize(y, (height * CELL, width * CELL)))
-        u, v = (self._orientation.apply(resize(plane, (height * CELL // 2, width * CELL // 2))) for plane in (u, v))
-        small, tiny = resize(y, self._shape), (self._shape[0] // 4, self._shape[1] // 4)
-        thumbnail = np.concatenate([resize(small, tiny), cv2.resize(u, tiny[::-1]), cv2.resize(v, tiny[::-1])])
-        return Picture(y, (u, v), small, thumbnail, colours)
+        height, width = self._stored
+        luma = self._orientation.apply(resize(y, (height * CELL, width * CELL)))
+        small = resize(luma, self._shape)
+        u, v = (self._orientation.apply(self._sampled(plane)) for plane in (u, v))
+        return Picture(luma, (u, v), small, self._thumbnail(small, u, v), colours)
+
+    def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:
+        """Nearly `Picture.thumbnail`, at a fraction of the cost."""
+        planes, _ = self._planes(frame)
+        return self._thumbnail(*(self._orientation.apply(cv2.resize(plane, self._stored[::-1])) for plane in planes))
+
+    def _planes(self, frame: av.VideoFrame) -> tuple[list[np.ndarray], Colours]:
+        colours = Colours.of(frame)
+        if frame.format.name not in _PLANAR_8_BIT:
+            frame, colours = convert(
+                self._reformatter, frame, "yuv420p", (self._stored[0] * CELL, self._stored[1] * CELL)
+            )
+        return [plane_array(frame, index) for index in range(3)], colours
+
+    def _sampled(self, chroma: np.ndarray) -> np.ndarray:
+        """At the map's shape. Colour is smooth, so a large plane is sampled at twice that, not averaged whole."""
+        height, width = self._stored
+        is_large = chroma.shape[0] > 2 * height and chroma.shape[1] > 2 * width
+        return resize(cv2.resize(chroma, (2 * width, 2 * height)) if is_large else chroma, self._stored)
+
+    def _thumbnail(self, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        tiny = self._shape[0] // 4, self._shape[1] // 4
+        return np.concatenate([resize(y, tiny), cv2.resize(u, tiny[::-1]), cv2.resize(v, tiny[::-1])])
 
 
 def convert(

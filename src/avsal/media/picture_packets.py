@@ -12,7 +12,8 @@ import numpy as np
 from av.container import InputContainer
 
 from avsal.media.clock import Clock
-from avsal.media.container import USUAL_FRAME_RATE, format_of, picture_stream
+from avsal.media.container import BROADCAST, USUAL_FRAME_RATE, format_of, picture_stream
+from avsal.media.excerpt import WHOLE, Excerpt
 
 Stamps = TypeVar("Stamps", float, np.ndarray)
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
@@ -29,23 +30,26 @@ class Broken(Exception):
 
 
 class PicturePackets:
-    """One pass over the packets that hold a picture. Iterating raises `Broken` where some are missing.
+    """One pass over the packets that an excerpt's pictures need. Iterating raises `Broken` where some are missing.
 
     Attributes:
         period: the usual seconds between frames.
         last_time: of the latest frame so far.
         end: when the picture ends, with any time for which its last frame is held.
-        saw_errors: whether the container marked any packet as damaged.
+        saw_errors: whether any packet was damaged.
+        concealed: the times of the frames in which a decoder hid errors.
     """
 
-    def __init__(self, container: InputContainer, path: Path) -> None:
-        self._container, self._path, self.format = container, path, format_of(container)
+    def __init__(self, container: InputContainer, path: Path, excerpt: Excerpt = WHOLE) -> None:
+        self._container, self.path, self.excerpt, self.format = container, path, excerpt, format_of(container)
+        self.is_broadcast = self.format in BROADCAST
         self.stream, self.clock = picture_stream(container, path), Clock(container)
         self.period = 1 / float(self.stream.guessed_rate or self.stream.average_rate or USUAL_FRAME_RATE)
         self._base = self.stream.time_base or Fraction(1)
         self._tick = float(self._base)
         self.last_time = self.end = -math.inf
         self.saw_errors = False
+        self.concealed: list[float] = []
         self.states_length = self.format in _STATE_THEIR_LENGTH
 
     def seconds(self, stamps: Stamps) -> Stamps:
@@ -56,12 +60,39 @@ class PicturePackets:
     def slack(self) -> float:
         return max(_SLACK_SECONDS, _SLACK_FRAMES * self.period)
 
+    @property
+    def longest_step(self) -> float:
+        """Seconds between two frames, past which the first is being held."""
+        return 1.5 * self.period
+
     def __iter__(self) -> Iterator[av.Packet]:
+        self.clock.seek(self.excerpt.start)
+        for packet in self._from_last_key(self._checked()):
+            yield packet
+            # Decoding times rise, and no frame is shown before its own.
+            if packet.dts is not None and self.excerpt.is_over(self.seconds(packet.dts) - self.slack):
+                return
+
+    def _from_last_key(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Pass over what comes before the last key frame that is shown ahead of the excerpt."""
+        held: list[av.Packet] = []
+        for packet in packets:
+            if packet.pts is None or not self.excerpt.is_ahead(self.seconds(packet.pts)):
+                held.append(packet)
+                break
+            if packet.is_keyframe:
+                held.clear()
+            held.append(packet)
+        yield from held
+        del held
+        yield from packets
+
+    def _checked(self) -> Iterator[av.Packet]:
         stream = self.stream
         # Where only the whole file states a length, any stream may be the one that reaches it.
         needs_all = not stream.duration and self.states_length
         watches_bytes = self.format == "matroska" and "alpha_mode" not in stream.metadata
-        longest_step = self.period * (1.5 + _MOST_REORDERED * bool(stream.codec_context.has_b_frames))
+        longest_step = self.longest_step + self.period * _MOST_REORDERED * bool(stream.codec_context.has_b_frames)
         reach, read_to, skipped_bytes, last = 0.0, 0, False, None
         try:
             for packet in self.clock.packets(None if needs_all else stream):
@@ -93,7 +124,7 @@ class PicturePackets:
         """`reach` is the latest time of any packet, and `read_to` the byte after the last, in Matroska."""
         stream = self.stream
         indexed = stream.index_entries[-1] if len(stream.index_entries) else None
-        is_cut = self.format == "mov" and indexed and indexed.pos + indexed.size > self._path.stat().st_size
+        is_cut = self.format == "mov" and indexed and indexed.pos + indexed.size > self.path.stat().st_size
         if is_cut or (last and last.is_corrupt):
             raise Broken("the file ends before its last frame does")
         if not self.states_length or last is None:
@@ -101,11 +132,11 @@ class PicturePackets:
         # With every indexed frame read, what remains of the stated length is the last frame, held.
         if self.format == "mov" and stream.frames and stream.duration:
             self.end = ((stream.start_time or 0) + stream.duration) * self._tick
-        elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self._path):
+        elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self.path):
             self.end += max(self._promised_end() - (indexed.timestamp + 1) * self._tick, 0)
         elif reach < self._promised_end() - self.slack:
             index_bytes = _TRAILER_BYTES + _CUE_BYTES * len(stream.index_entries)
-            if not (read_to and _ends_with_index(self._path, read_to, index_bytes)):
+            if not (read_to and _ends_with_index(self.path, read_to, index_bytes)):
                 raise Broken(f"it should run to {self._promised_end():.2f} s")
             self.end = self._promised_end()
 

@@ -39,8 +39,8 @@ def add_sound(
         stream = sound_stream(container, sound.path, sound.track)
         assert stream is not None
         if format_of(container) in _STEADY_FORMATS and stream.rate >= _LOWEST_COPIED_RATE.get(sound.codec, np.inf):
-            return _copied(sound.packets(container, context), output.add_stream_from_template(stream), offset)
-    frames = stack.enter_context(closing(sound.frames(context)))
+            return _copied(sound.packets(container, context, -offset), output.add_stream_from_template(stream), offset)
+    frames = stack.enter_context(closing(sound.frames(context, -offset)))
     first = next(frames, None)
     if first is None:
         return iter(())

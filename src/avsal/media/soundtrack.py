@@ -1,7 +1,10 @@
 """Where a video's sound comes from: a track of a file, or an array."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -15,6 +18,7 @@ from avsal.media.container import open_container, sound_stream
 
 SAMPLE_RATES = range(1000, 768_001)
 MOST_CHANNELS = 64
+_PRE_ROLL = 0.2  # seconds that a decoder may need before its sound is right
 _TOLERATED_FAILURES = 2  # packets that do not decode; a recording often starts in the middle of one
 
 
@@ -35,17 +39,23 @@ class FileSound:
             codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
             return cls(path, track, (container.start_time or 0) / av.time_base, codec)
 
-    def packets(self, container: InputContainer, context: Context) -> Iterator[av.Packet]:
-        """From `container`, which is this file opened. It is decoding the picture that refuses a broken file."""
+    def packets(self, container: InputContainer, context: Context, since: float = -math.inf) -> Iterator[av.Packet]:
+        """From `container`, which is this file opened, starting a little before `since` on its own clock.
+
+        It is decoding the picture that refuses a broken file.
+        """
         try:
             stream = sound_stream(container, self.path, self.track)
-            yield from (packet for packet in Clock(container).packets(stream) if packet.size)
+            clock = Clock(container)
+            clock.seek(since)
+            packets = (packet for packet in clock.packets(stream) if packet.size)
+            yield from dropwhile(lambda packet: _ends_before(packet, since - _PRE_ROLL), packets)
         except av.FFmpegError as error:
             context.notify(f"{self.path}: the sound breaks off ({error.strerror}); the rest counts as silence")
 
-    def frames(self, context: Context) -> Generator[av.AudioFrame]:
+    def frames(self, context: Context, since: float = -math.inf) -> Generator[av.AudioFrame]:
         with open_container(self.path) as container:
-            yield from self._decode(self.packets(container, context), context)
+            yield from self._decode(self.packets(container, context, since), context)
 
     def _decode(self, packets: Iterable[av.Packet], context: Context) -> Iterator[av.AudioFrame]:
         """Packets that do not decode leave a gap."""
@@ -62,6 +72,10 @@ class FileSound:
                     context.notify(
                         f"{self.path}: some sound after {time:.2f} s cannot be decoded; it counts as silence"
                     )
+
+
+def _ends_before(packet: av.Packet, time: float) -> bool:
+    return packet.pts is not None and (packet.pts + (packet.duration or 0)) * packet.time_base < time
 
 
 def _with_flush(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
@@ -96,11 +110,11 @@ class ArraySound:
         full_scale = 1 if rows.dtype.kind == "f" else max(2**15, np.abs(rows, dtype=float).max())
         return cls((rows / full_scale).astype(np.float32), round(rate))
 
-    def frames(self, context: Context) -> Generator[av.AudioFrame]:
-        for at in range(0, self.samples.shape[1], self.rate):
+    def frames(self, context: Context, since: float = -math.inf) -> Generator[av.AudioFrame]:
+        for at in range(self.rate * math.floor(max(since, 0)), self.samples.shape[1], self.rate):
             interleaved = np.ascontiguousarray(self.samples[:, at : at + self.rate].T).reshape(1, -1)
             frame = av.AudioFrame.from_ndarray(interleaved, "flt", f"{len(self.samples)} channels")
-            frame.sample_rate = self.rate
+            frame.sample_rate, frame.pts, frame.time_base = self.rate, at, Fraction(1, self.rate)
             yield frame
 
 

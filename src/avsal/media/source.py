@@ -1,7 +1,8 @@
 """One type for whatever holds a picture and its sound: a file, a folder of frames or arrays."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,12 @@ from avsal.core.files import PathLike
 from avsal.core.maps import Shape
 from avsal.media.container import VideoInfo
 from avsal.media.decode import TimedFrame
+from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt
 from avsal.media.face_table import FaceTable, read_face_table
 from avsal.media.footage import ArrayFootage, FileFootage, FolderFootage, Footage
 from avsal.media.geometry import map_shape
 from avsal.media.soundtrack import ArraySound, FileSound, Soundtrack
+from avsal.media.thinning import Glimpse
 
 Video = PathLike | np.ndarray
 LONGEST_SHIFT = 1e6  # seconds
@@ -36,6 +39,8 @@ class Inputs(TypedDict, total=False):
     sound_shift: float
     faces: PathLike | None
     keep_partial: bool
+    start: float | None
+    end: float | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Source:
     muted: bool = False  # models do not hear the sound; rendered videos keep it
     keep_partial: bool = False
     faces: FaceTable | None = None
+    excerpt: Excerpt = WHOLE
 
     @property
     def name(self) -> str:
@@ -75,6 +81,27 @@ class Source:
         return map_shape(self.width, self.height)
 
     @property
+    def start(self) -> float:
+        """When the excerpt begins, or else the file, in seconds on the container's clock."""
+        return max(self.info.start, self.excerpt.start)
+
+    @property
+    def stated_length(self) -> float | None:
+        """Seconds from `start` to the excerpt's end, or to the end that the file claims. Good enough for progress."""
+        end = min(self.info.start + (self.info.duration or math.inf), self.excerpt.end)
+        return end - self.start if self.start < end < math.inf else None
+
+    @cached_property
+    def whole(self) -> "Source":
+        """The same without `--start` and `--end`."""
+        return self if self.excerpt == WHOLE else replace(self, excerpt=WHOLE)
+
+    @property
+    def first_frame(self) -> int:
+        """How many of the whole video's frames come before the excerpt."""
+        return int(np.searchsorted(self.whole.times, self.times[0] - ROUNDING)) if self.start > self.info.start else 0
+
+    @property
     def heard(self) -> Soundtrack | None:
         """The sound that models are given."""
         return None if self.muted else self.sound
@@ -96,19 +123,23 @@ class Source:
     @cached_property
     def times(self) -> np.ndarray:
         """The time of every frame, in seconds. Most files tell them without being decoded."""
-        known = self.footage.times()
-        return np.array([time for time, _ in self.frames(Context.of())]) if known is None else known
+        known = self.footage.times(self.excerpt)
+        return np.array([time for time, _ in self.glimpses(Context.of())]) if known is None or not len(known) else known
 
     @cached_property
     def duration(self) -> float | None:
-        """Seconds, if known. A broadcast is read through for it, since joined ones state it wrongly."""
+        """The whole video's seconds, if known. A broadcast is read through, since joined ones state it wrongly."""
         if self.info.is_broadcast and isinstance(self.footage, FileFootage):
             return self.footage.measured_duration()
         return self.info.duration
 
     def frames(self, context: Context) -> Iterator[TimedFrame]:
         """Each frame with its time, in display order. The decoder gets the context's threads."""
-        return self.footage.frames(context, self.keep_partial)
+        return self.footage.frames(context, self.excerpt, self.keep_partial)
+
+    def glimpses(self, context: Context) -> Generator[tuple[float, Glimpse]]:
+        """What analysis takes of each of those frames. It costs less than `frames`."""
+        return self.footage.glimpses(context, self.excerpt, self.keep_partial)
 
     def without_sound(self) -> "Source":
         return replace(self, muted=True)
@@ -137,6 +168,7 @@ def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
         sound_shift=source.sound_shift + shift,
         muted=inputs.get("mute", False) or (source.muted and inputs.get("audio") is None),
         keep_partial=inputs.get("keep_partial", False) or source.keep_partial,
+        excerpt=_choose_excerpt(source, inputs.get("start"), inputs.get("end")),
     )
     if isinstance(changed.heard, FileSound) and changed.heard.codec is None:
         raise AvsalError(
@@ -147,6 +179,20 @@ def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
         source.check_table_times(table.path, table.times)
         return replace(changed, faces=table)
     return changed if any(value is not None for value in inputs.values()) or source is not video else source
+
+
+def _choose_excerpt(source: Source, start: float | None, end: float | None) -> Excerpt:
+    """From seconds since the file's start. What is not given stays as in `source`."""
+    for option, seconds in (("--start", start), ("--end", end)):
+        if seconds is not None and not 0 <= seconds < math.inf:
+            raise AvsalError(f"{source.name}: {option} cannot be {seconds}; give seconds from the file's start")
+    excerpt = Excerpt(
+        source.excerpt.start if start is None else source.info.start + start if start else -math.inf,
+        source.excerpt.end if end is None else source.info.start + end,
+    )
+    if excerpt.end <= max(excerpt.start, source.info.start):
+        raise AvsalError(f"{source.name}: --end must come after --start; give a later one")
+    return excerpt
 
 
 def _open_footage(video: Video, fps: float | None) -> Footage:

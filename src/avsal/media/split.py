@@ -1,6 +1,6 @@
 """Splitting a film into bounded clips that never cross a cut."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.media.clip import Clip, Span
 from avsal.media.container import USUAL_FRAME_RATE
-from avsal.media.picture import Shrinker
 from avsal.media.shots import NO_TRANSITION, Transition, mark_shots
 from avsal.media.sound import SoundReader
 from avsal.media.source import Source
@@ -20,15 +19,16 @@ OVERLAP = 0.8  # seconds that neighbouring pieces share and cross-fade over
 SOUND_MARGIN = 2.5  # seconds of sound on each side of a clip; sound runs across cuts
 
 
-def split(source: Source, context: Context | None = None) -> Iterator[Clip]:
+def split(source: Source, context: Context | None = None) -> Generator[Clip]:
     """The film's clips in order, from one decode with the context's threads."""
     context = context or Context()
-    shrink = Shrinker(source.map_shape, source.info.orientation)
     with ExitStack() as stack:
         reader = None
         if source.heard:
-            reader = SoundReader(stack.enter_context(closing(source.heard.frames(context))), source.sound_offset)
-        for span, samples in pieces(mark_shots(thin(source.frames(context), shrink))):
+            frames = source.heard.frames(context, source.excerpt.start - SOUND_MARGIN - source.sound_offset)
+            reader = SoundReader(stack.enter_context(closing(frames)), source.sound_offset)
+        glimpses = stack.enter_context(closing(source.glimpses(context)))
+        for span, samples in pieces(mark_shots(thin(glimpses))):
             start, end = span.times[0], span.times[-1] + 1 / USUAL_FRAME_RATE
             sound = reader.window(start - SOUND_MARGIN, end + SOUND_MARGIN) if reader else None
             if sound and sound.is_silent(start, end):

@@ -64,7 +64,7 @@ def overlay(
     if maps is not None and (model is not None or source.faces):
         context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
     check_outputs([(output, ".mp4")], source.inputs + saliency.inputs)
-    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.info.start) as writer:
+    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.start) as writer:
         for planes, heat in paired(upright_planes(source, context), saliency, source):
             small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
             arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
@@ -73,7 +73,7 @@ def overlay(
                 _draw_points(arrays, points, planes.colours)
             writer.write(planes.time, planes.to_frame(arrays))
             if progress:
-                progress(planes.time - source.info.start)
+                progress(planes.time - source.start)
     return Path(output)
 
 

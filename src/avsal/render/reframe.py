@@ -74,7 +74,7 @@ def _render(source: Source, crops: CropPath, output: Path, context: Context, pro
     """At the size that most frames are cropped to; the others are scaled to it."""
     sizes, counts = np.unique(crops.boxes[:, 2:], axis=0, return_counts=True)
     width, height = map(even, sizes[counts.argmax()])
-    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.info.start) as writer:
+    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.start) as writer:
         for planes in upright_planes(source, context, keep_depth=True):
             box = crops.at(planes.time)
             arrays = [
@@ -83,7 +83,7 @@ def _render(source: Source, crops: CropPath, output: Path, context: Context, pro
             ]
             writer.write(planes.time, planes.to_frame(arrays))
             if progress:
-                progress(planes.time - source.info.start)
+                progress(planes.time - source.start)
 
 
 def _crop(plane: np.ndarray, box: np.ndarray, step: int, shape: tuple[int, int]) -> np.ndarray:

@@ -24,7 +24,7 @@ _STAVIS_FOLDERS = {"coutrot_db1": "coutrot1", "coutrot_db2": "coutrot2", "etmd_a
 
 
 class Frame(NamedTuple):
-    number: int  # from 0
+    number: int  # in the whole video, from 0
     time: float
     maps: dict[str, np.ndarray]
 
@@ -82,13 +82,13 @@ def frames_in_step(
         for frame in frames:
             context.check()
             yield frame
-            progress(min((frame.time - source.info.start) / (source.info.duration or np.inf), 1))
+            progress(min((frame.time - source.start) / (source.stated_length or np.inf), 1))
 
 
 def _frames_of_runs(source: Source, runs: Sequence[Iterator[NamedBlock]]) -> Iterator[Frame]:
     """Runs over one picture are split into the same blocks, whatever their sound."""
     in_step: Iterable[tuple[NamedBlock, ...]] = zip(*runs, strict=True) if runs else [((source.times, {}),)]
-    number = 0
+    number = source.first_frame
     for blocks in in_step:
         times, named = blocks[0][0], {name: maps for _, each in blocks for name, maps in each.items()}
         for index, time in enumerate(times.tolist()):

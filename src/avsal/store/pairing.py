@@ -1,37 +1,71 @@
 """Matching stored maps to the frames of a video."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
+from itertools import chain, zip_longest
+from typing import Any, TypeVar
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
+from avsal.media.excerpt import ROUNDING
 from avsal.media.source import Source
 from avsal.store.saliency import Saliency
 
 Frame = TypeVar("Frame")
 STAVIS_OVERRUN = 7  # frames past a video's last for which STAViS still writes a map
+_BLOCK_FRAMES = 64
+_MISSING: Any = object()
 
 
 def paired(frames: Iterable[Frame], saliency: Saliency, source: Source) -> Iterator[tuple[Frame, np.ndarray | None]]:
     """Each of something for every frame of `source`, with that frame's map. Raises if the counts differ.
 
-    Images whose numbers start late or have gaps, as STAViS writes them, go by number. A frame without one gets None.
+    The maps of an excerpt may be its own or the whole video's. Images whose numbers start late or have gaps, as
+    STAViS writes them, go by number, and a frame without one gets None.
     """
-    numbered = None if saliency.stream.frames is None else set(saliency.stream.frames)
-    count = 0
-    with closing(one for block in saliency.blocks() for one in block.maps) as maps:
-        for count, frame in enumerate(frames, 1):
-            has_map = numbered is None or count - 1 in numbered
-            one = next(maps, None) if has_map else None
-            if has_map and one is None:
+    if saliency.stream.frames is not None:
+        return _by_number(frames, saliency, source)
+    if source.whole is source or _covers_excerpt(saliency, source):
+        return _in_order(frames, (block.maps for block in saliency.blocks()), saliency, source)
+    if len(saliency) != len(source.whole.times):
+        raise _wrong_count(saliency, len(saliency), len(source.times), source)
+    first, end = source.first_frame, source.first_frame + len(source.times)
+    blocks = (saliency[at : min(at + _BLOCK_FRAMES, end)] for at in range(first, end, _BLOCK_FRAMES))
+    return _in_order(frames, blocks, saliency, source)
+
+
+def _covers_excerpt(saliency: Saliency, source: Source) -> bool:
+    if len(saliency) != len(source.times):
+        return False
+    # A video of maps, or anyone else's, may have a clock of its own. Ours say which excerpt they are of.
+    if (
+        "input" in saliency.provenance
+        and saliency.times is not None
+        and abs(saliency.times[0] - source.times[0]) > ROUNDING
+    ):
+        raise AvsalError(f"{saliency.name}: begins at {saliency.times[0]:.2f} s, not at --start; give the same times")
+    return True
+
+
+def _in_order(
+    frames: Iterable[Frame], blocks: Generator[np.ndarray], saliency: Saliency, source: Source
+) -> Iterator[tuple[Frame, np.ndarray]]:
+    with closing(blocks):
+        for frame, one in zip_longest(frames, chain.from_iterable(blocks), fillvalue=_MISSING):
+            if frame is _MISSING or one is _MISSING:
                 raise _wrong_count(saliency, len(saliency), len(source.times), source)
             yield frame, one
-        if numbered is None and next(maps, None) is not None:
-            raise _wrong_count(saliency, len(saliency), count, source)
-    if numbered and max(numbered) >= count + STAVIS_OVERRUN:
-        raise _wrong_count(saliency, max(numbered) + 1, count, source)
+
+
+def _by_number(
+    frames: Iterable[Frame], saliency: Saliency, source: Source
+) -> Iterator[tuple[Frame, np.ndarray | None]]:
+    index_of = {number: index for index, number in enumerate(saliency.stream.frames or ())}
+    if max(index_of) >= len(source.whole.times) + STAVIS_OVERRUN:
+        raise _wrong_count(saliency, max(index_of) + 1, len(source.whole.times), source)
+    for number, frame in enumerate(frames, source.first_frame):
+        yield frame, saliency[index_of[number]] if number in index_of else None
 
 
 def _wrong_count(saliency: Saliency, maps: int, frames: int, source: Source) -> AvsalError:
