@@ -1,85 +1,86 @@
-import os
-import shutil
+"""The report's files and data. test_report_page.py tries the page in browsers."""
 
-import cv2
+import json
+import re
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import videos
-from playwright.sync_api import sync_playwright
 from pytest import approx
 
 import avsal
+from avsal.cli import main
+from avsal.models import MODELS, Request, get_model
 from avsal.render import report
-
-CHROMIUM = os.environ.get("AVSAL_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-NAME = "<img src=x onerror=alert(1)> & #1.mp4" if os.name != "nt" else "a & #1.mp4"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+from avsal.render.report_data import worst_moments
+from avsal.render.report_words import SHIPPED
 
 
-@pytest.fixture(scope="module", params=["embedded", "beside"])
-def page_path(request, tmp_path_factory, drum_video):
-    folder = tmp_path_factory.mktemp(request.param)
-    gaze = avsal.Gaze(["</script>", "=1+1"], [0, 0], [3, 3], [95, 97], [110, 120])
+def data_of(page):
+    return json.loads(re.search(r"window\.REPORT = (.*?);window", page.read_text("utf-8"))[1])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_and_cue_has_its_plain_line(name, drum_video):
+    parts = get_model(name).analyse(videos.clips(drum_video)[0], Request(parts=True)).parts
+    assert name in SHIPPED, "say what the model is in render/report_words.py"
+    shown = set(parts) if len(parts) > 1 else set()
+    assert set(SHIPPED[name].cues) == shown, "give each part, and no other, a line in render/report_words.py"
+
+
+def test_the_command_names_all_that_it_wrote_and_removes_what_is_stale(drum_video, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command, names = ["report", str(drum_video), "-m", "center", "-o", "a #1.html"], ["a #1.html"]
+    for longest, written in [(1, names + ["a #1.html.mp4", "a #1.html.js"]), (90, names)]:
+        monkeypatch.setattr(report, "LONGEST_EMBEDDED", longest)
+        assert main(command) == 0
+        assert capsys.readouterr().out.splitlines() == written
+        assert {path.name for path in Path().iterdir()} == set(written)
+
+
+def test_a_users_own_files_beside_the_page_stay(drum_video, tmp_path):
+    shutil.copy(drum_video, tmp_path / "a.html.mp4")
+    (tmp_path / "a.html.js").write_text("mine")
+    for _ in range(2):
+        assert report.side_files(avsal.report(drum_video, tmp_path / "a.html", "center")) == []
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_one_thread_and_two_write_the_same_page(drum_video, tmp_path):
+    one, two = (avsal.report(drum_video, tmp_path / f"{count}.html", "center", threads=count) for count in (1, 2))
+    assert one.read_bytes() == two.read_bytes()
+
+
+def test_cue_weights_and_tiles_allow_for_bars(tmp_path):
+    class Corners:
+        name = "corners"
+
+        def maps(self, clip):
+            return np.ones((len(clip.times), 8, 8))
+
+        def cues(self, clip):
+            top = np.zeros((len(clip.times), 8, 8))
+            top[:, :2] = 1
+            return {"top": top, "bottom": top[:, ::-1]}
+
+    frames = np.pad(videos.still(10, height=80), ((0, 0), (40, 40), (0, 0), (0, 0)))
+    gaze = avsal.Gaze(list("abcd"), [0] * 4, [1] * 4, [80] * 4, [48, 48, 48, 112])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report, "LONGEST_EMBEDDED", 90 if request.param == "embedded" else 1)
-        return avsal.report(shutil.copy(drum_video, folder / NAME), folder / "a #1.html", gaze=gaze)
+        patch.setattr(report, "LONGEST_EMBEDDED", 0)
+        avsal.report(frames, tmp_path / "a.html", Corners(), gaze=gaze, fps=25)
+    data = data_of(tmp_path / "a.html.js")
+    assert [cue["weight"] for cue in data["models"][0]["cues"]] == approx([0.75, 0.25])
+    left, top, width, height = data["tiles"][1]
+    tile = videos.decoded(tmp_path / "a.html.mp4")[1][0, top : top + height, left : left + width]
+    lit = np.flatnonzero(tile.mean((1, 2)) > 128) / height
+    assert (lit[0], lit[-1]) == approx((40 / 160, 60 / 160), abs=0.02)
 
 
-def test_a_long_films_media_goes_beside_a_small_page(page_path):
-    names = {path.name for path in page_path.parent.iterdir()} - {NAME, page_path.name}
-    embedded = "embedded" in page_path.parent.name
-    assert names == (set() if embedded else {"a #1.html.mp4", "a #1.html.js"})
-    assert embedded or page_path.stat().st_size < 30_000
-    assert "<img" not in page_path.read_text("utf-8")
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH, or AVSAL_CHROMIUM")
-def test_the_page_plays_seeks_and_switches_layers(page_path):
-    with sync_playwright() as playwright:
-        page, problems = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(), []
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "blob:", "data:")) or problems.append(request)
-        )
-        page.goto(page_path.as_uri())
-        page.wait_for_function("video.readyState >= 2")
-        assert page.inner_text("h1") == NAME
-
-        page.keyboard.press("Space")
-        page.wait_for_function("video.currentTime > 0.2 && video.webkitAudioDecodedByteCount > 0")
-        page.get_by_role("button", name="Pause").click()
-        page.get_by_role("slider", name="Time").click()
-        assert page.evaluate("video.currentTime") == approx(1.5, abs=0.05)
-        page.keyboard.press("ArrowRight")
-        page.wait_for_function("!video.seeking && video.readyState >= 2")
-        assert page.evaluate("video.currentTime") == approx(2.5, abs=0.05)
-
-        def picture():
-            return cv2.imdecode(np.frombuffer(page.locator("#view").screenshot(), np.uint8), cv2.IMREAD_COLOR).astype(
-                int
-            )
-
-        page.get_by_role("radio", name="speaker").check()  # no one speaks, so this layer is empty
-        bare = picture()
-        page.get_by_role("radio", name="source").check()
-        assert videos.left_share(np.abs(picture() - bare).sum(2) > 40) > 0.9
-        page.keyboard.press("m")
-        assert page.get_by_role("radio", name="deep").is_checked()
-        page.get_by_role("radio", name="conversation").check()
-        assert page.locator("#weights .name").all_inner_texts() == [
-            "center",
-            "low level",
-            "mute faces",
-            "talking faces",
-        ]
-
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert problems == []
+def test_worst_moments_are_lasting_dips_and_far_apart():
+    times, scores = np.arange(500) / 25, np.full(500, 3.0)
+    scores[50] = -2  # a single frame
+    scores[100:115], scores[130:145], scores[300:315], scores[400:415] = 0, 0.5, 1, 2
+    assert worst_moments(times, scores) == approx([4.2, 12.2, 16.2], abs=0.3)
+    assert len(worst_moments(times, np.ones(500))) == 0

@@ -64,16 +64,16 @@ def report(
 
     Args:
         video: A video.
-        output: An .html file. A long film's video and data go beside it.
+        output: An .html file. A long film's video and data go beside it, and are printed too.
     """
     from avsal.core.outputs import check_output
-    from avsal.render.report import REPORTED_MODELS, report
+    from avsal.render.report import REPORTED_MODELS, report, side_files
 
     check_output(output, gaze.inputs)
     with inputs.working_on(video) as (source, progress):
         chosen, looks = model.several(REPORTED_MODELS), gaze.read(source)
         report(source, output, chosen, gaze=looks, threads=model.threads, progress=progress)
-    print(output)
+    print(output, *side_files(output), sep="\n")
 
 
 def reframe(

@@ -1,178 +1,211 @@
-"""What a report shows of each clip, and the timeline that gathers it.
+"""The report's timeline: all that the page knows besides its video. Times are seconds from that video's first frame."""
 
-A layer is named "MODEL" or "MODEL|CUE".
-"""
-
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from avsal.core.maps import to_bytes
-from avsal.cues.speech import detect_speech, speech_series
-from avsal.engine.analysis import checked, to_densities
-from avsal.engine.runner import Results
 from avsal.engine.sightings import Face, Sighting, TurnFinder
-from avsal.engine.stitcher import Stretch
+from avsal.engine.stitcher import Stitched, Stretch
 from avsal.gaze import Gaze
-from avsal.media.clip import Clip
-from avsal.models import ClipResult, Model, Request
-from avsal.models.full import Full
-from avsal.scoring.metrics import nss
-from avsal.scoring.scorer import to_cells
-from avsal.scoring.weights import density_at, mixture_weights
+from avsal.media.source import Source
+from avsal.models import Model
+from avsal.render.report_clip import AUDIBLE, LIKELIHOOD, SCORE, SOUND, SOUND_WEIGHT, SPEECH
+from avsal.render.report_words import words_for
 
-TICK = 0.075  # the least seconds between two entries of the timeline
-FAINT = 0.03  # a cue with a smaller share of the map fades from view
-KEPT_FLOOR = 0.001  # of a map's lowest value, so that a flat map is not stretched into noise
-POINTS_A_FRAME, MOST_POINTS = 8, 50_000  # in the fit of each model's cue weights
-SOUND = ""  # the name of the result that no model gives
-_LIKELIHOOD = "likelihood:"
-
-
-def report_clip(models: Mapping[str, Model], gaze: Gaze | None, clip: Clip) -> Results:
-    """Each model's maps and parts as uint8 tiles, from one pass. Its series hold what the gaze says of them."""
-    looks = [gaze.at(time)[0] for time in clip.times] if gaze else None
-    finder = next((name for name, model in models.items() if model.finds_speakers), None)
-    results = {
-        name: _as_tiles(checked(model, clip, Request(maps=True, parts=True, tracks=name == finder)), clip, looks)
-        for name, model in models.items()
-    }
-    speech = speech_series(clip, detect_speech(clip, Full.speech_detector))
-    return results | {SOUND: ClipResult(series={"speech": speech})}
-
-
-def layers(stretch: Stretch) -> dict[str, np.ndarray]:
-    """The tiles (frames, height, width) of every layer."""
-    tiles = {}
-    for model, result in stretch.results.items():
-        if result.maps is not None:
-            tiles[model] = result.maps
-        tiles |= {f"{model}|{cue}": part for cue, part in result.parts.items()}
-    return tiles
-
-
-def _as_tiles(result: ClipResult, clip: Clip, looks: list[np.ndarray] | None) -> ClipResult:
-    """`looks` has the gaze points (n, 2) of each frame, in displayed pixels."""
-    assert result.maps is not None
-    maps, series = to_densities(clip, result.maps), {}
-    if looks is not None:
-        cells = (to_cells(points, clip.display_size, clip.whole_shape) for points in looks)
-        series["nss"] = np.array([nss(one, points) for one, points in zip(maps, cells, strict=True)])
-    tile = to_bytes(maps - (1 - KEPT_FLOOR) * maps.min((1, 2), keepdims=True))
-    parts = {}
-    for cue, part in result.parts.items() if len(result.parts) > 1 else ():
-        densities = to_densities(clip, part)
-        strength = result.shares[cue] if result.shares else part.sum((1, 2))
-        visibility = np.minimum(strength / FAINT, 1, dtype=np.float32)
-        parts[cue] = (to_bytes(densities) * visibility[:, None, None]).astype(np.uint8)
-        if looks is not None:
-            series[_LIKELIHOOD + cue] = _likelihoods(densities, looks, clip) * (strength > 0)[:, None]
-    return replace(result, maps=tile, parts=parts, series=series)
-
-
-def _likelihoods(densities: np.ndarray, looks: list[np.ndarray], clip: Clip) -> np.ndarray:
-    """(frames, POINTS_A_FRAME): the density at some of each frame's points, or 0 where it has fewer."""
-    table = np.zeros((len(looks), POINTS_A_FRAME), np.float32)
-    for row, density, points, time in zip(table, densities, looks, clip.times, strict=True):
-        # Observers take turns by the time, so that two clips choose alike in a frame that they share.
-        chosen = np.roll(points, round(time * 1009), axis=0)[:POINTS_A_FRAME]
-        row[: len(chosen)] = density_at(density, chosen, clip.display_size)
-    return table
+# Lanes, faces and gaze have an entry, a tick, for each frame of a short film, and for fewer of a long one.
+MOST_TICKS, LONGEST_TICK = 4000, 0.075  # a count, and seconds
+BLANK = 16  # a tile with no brighter cell, of 255, looks empty
+MOST_POINTS = 50_000  # in the fit of each model's cue weights
+MOMENT = 0.5  # seconds over which the score is averaged, to find the worst moments
+MOMENTS_APART = 3.0  # seconds
+MOST_WORST_MOMENTS = 12  # a film has one for each doubling of its length, in `MOMENTS_APART`
 
 
 class Timeline:
     """Takes stretches in order. Positions become thousandths of the picture."""
 
-    def __init__(self, size: tuple[int, int], gaze: Gaze | None) -> None:
-        self._scale, self._gaze = 1000 / np.array(size), gaze
-        self._turns = TurnFinder()
-        self._numbers: dict[Face, int] = {}  # in order of appearance
-        self._times: list[float] = []
-        self._cuts: list[float] = []
-        self._marks: dict[str, list[str]] = {"faces": [], "gaze": []}  # as text, a tenth of the memory of lists
-        self._series: dict[str, list[np.ndarray]] = {}
-        self._likelihoods: dict[str, np.ndarray] = {}  # (points, cues) for each model
-        self._cues: dict[str, list[str]] = {}
-        self._stretches = 0
+    def __init__(self, source: Source, models: Mapping[str, Model], gaze: Gaze | None) -> None:
+        self._scale, self._gaze = 1000 / np.array([source.width, source.height]), gaze
+        self._tick = min((source.info.duration or np.inf) / MOST_TICKS, LONGEST_TICK)
+        self._models = [_ModelTimeline(name, model, self._scale) for name, model in models.items()]
+        self._frames: list[np.ndarray] = []
+        self._ticks: list[float] = []
+        self._shots: list[tuple[float, str]] = []
+        self._speech: list[np.ndarray] = []
+        self._looks: list[str] = []
+        self._heard = False
 
     def add(self, stretch: Stretch) -> None:
-        if stretch.starts_shot and self._times:
-            self._cuts.append(stretch.shot_start)
-        self._stretches += 1
-        ticks = self._mark_frames(stretch)
-        for model, result in stretch.results.items():
-            series = {f"share:{model}|{cue}": share for cue, share in result.shares.items()}
-            series |= {f"nss:{model}": result.series["nss"]} if "nss" in result.series else {}
-            for name, values in (result.series if model == SOUND else series).items():
-                self._series.setdefault(name, []).append(values[ticks])
-            if self._gaze and result.parts:
-                self._cues[model] = list(result.parts)
-                self._pool(model, np.column_stack([result.series[_LIKELIHOOD + cue].ravel() for cue in result.parts]))
+        self._frames.append(stretch.times)
+        if stretch.starts_shot:
+            self._shots.append((stretch.shot_start, stretch.transition.kind))
+        ticks = self._add_ticks(stretch.times)
+        self._speech.append(stretch.results[SOUND].series[SPEECH][ticks])
+        self._heard |= bool(stretch.results[SOUND].series[AUDIBLE].any())
+        if self._gaze:
+            self._looks += [_as_text(self._gaze.at(time)[0] * self._scale) for time in stretch.times[ticks]]
+        for place, model in enumerate(self._models):
+            model.add(stretch.times, ticks, stretch.results[str(place)])
 
-    def finish(self, origin: float) -> dict[str, Any]:
-        """All that the page needs of it, with times counted from `origin`."""
-        series = {name: np.concatenate(pieces) for name, pieces in self._series.items()}
-        known = {name: values[~np.isnan(values)] for name, values in series.items()}
-        turns = [
-            (self._numbers[face], round(start - origin, 3), round(end - origin, 3))
-            for face, start, end in self._turns.finish()
-        ]
+    def finish(self) -> dict[str, Any]:
+        frames = np.concatenate(self._frames)
+        origin, ticks = float(frames[0]), np.array(self._ticks) - frames[0]
         return {
-            "times": np.round(np.subtract(self._times, origin), 3).tolist(),
-            "cuts": np.round(np.subtract(self._cuts, origin), 3).tolist(),
-            "turns": turns,
-            "names": [f"face {face}" if isinstance(face, int) else face for face in self._numbers],
-            "series": {name: _rounded(values) for name, values in series.items()},
-            "means": {name: round(float(values.mean()), 3) for name, values in known.items() if len(values)},
-            "weights": self._weights(),
-            **self._marks,
+            "frames": (frames - origin).round(4).tolist(),
+            "ticks": ticks.round(4).tolist(),
+            "shots": [{"start": round(start - origin, 4), "transition": kind} for start, kind in self._shots],
+            "heard": self._heard,
+            "speech": _rounded(np.concatenate(self._speech)),
+            "gaze": self._looks if any(self._looks) else None,
+            "models": [model.finish(origin, ticks) for model in self._models],
         }
 
-    def _mark_frames(self, stretch: Stretch) -> list[int]:
-        """Follow the turns, and note faces and gaze at the frames that get an entry. Returns those frames."""
-        sightings = next((result.sightings for result in stretch.results.values() if result.sightings), None)
-        ticks = []
-        for frame, time in enumerate(stretch.times.tolist()):
-            seen = sightings[frame] if sightings else []
-            self._turns.add(time, seen)
-            for sighting in seen:
-                self._numbers.setdefault(sighting.face, len(self._numbers))
-            if frame == 0 or time - self._times[-1] >= TICK:
-                ticks.append(frame)
-                self._times.append(time)
-                self._marks["faces"].append(_as_text([self._face_mark(sighting) for sighting in seen]))
-                self._marks["gaze"].append(_as_text(self._gaze.at(time)[0] * self._scale if self._gaze else []))
-        return ticks
+    def _add_ticks(self, times: np.ndarray) -> list[int]:
+        """Returns the frames that get one."""
+        frames = []
+        for frame, time in enumerate(times.tolist()):
+            if frame == 0 or time - self._ticks[-1] >= self._tick:
+                frames.append(frame)
+                self._ticks.append(time)
+        return frames
 
-    def _face_mark(self, sighting: Sighting) -> tuple[float, ...]:
-        box = np.tile(self._scale, 2) * (sighting.left, sighting.top, sighting.right, sighting.bottom)
-        return self._numbers[sighting.face], sighting.speaking, *box
 
-    def _pool(self, model: str, table: np.ndarray) -> None:
+class _ModelTimeline:
+    """One model's lanes, cues, faces and turns."""
+
+    def __init__(self, name: str, model: Model, scale: np.ndarray) -> None:
+        self._name, self._words = name, words_for(model)
+        self._faces = _FaceTimeline(scale) if model.finds_speakers else None
+        # Each of these has an array for each stretch, with a value for each tick.
+        self._series: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._shares: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._blank: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._likelihoods: np.ndarray | None = None  # (points, cues)
+        self._stretches = 0
+
+    def add(self, times: np.ndarray, ticks: list[int], result: Stitched) -> None:
+        self._stretches += 1
+        for name in result.series.keys() & {SCORE, SOUND_WEIGHT}:
+            self._series[name].append(result.series[name][ticks])
+        for cue, tiles in result.parts.items():
+            self._blank[cue].append(tiles.max((1, 2))[ticks] < BLANK)
+            if cue in result.shares:
+                self._shares[cue].append(result.shares[cue][ticks])
+        if SCORE in result.series and result.parts:
+            self._pool(np.column_stack([result.series[LIKELIHOOD + cue].ravel() for cue in result.parts]))
+        if self._faces:
+            self._faces.add(times, ticks, result.sightings or [[] for _ in times])
+
+    def finish(self, origin: float, ticks: np.ndarray) -> dict[str, Any]:
+        series = {name: np.concatenate(pieces) for name, pieces in self._series.items()}
+        weights = self._weights()
+        return {
+            "name": self._name,
+            "line": self._words.line,
+            "cues": [self._cue(cue, weights.get(cue)) for cue in self._blank],
+            "findsSpeakers": self._faces is not None,
+            "faces": self._faces and self._faces.finish(origin),
+            "soundWeight": _rounded(series[SOUND_WEIGHT]) if SOUND_WEIGHT in series else None,
+            "score": _score(ticks, series[SCORE]) if SCORE in series else None,
+        }
+
+    def _cue(self, cue: str, weight: float | None) -> dict[str, Any]:
+        words, blank = self._words.cue(cue), np.concatenate(self._blank[cue])
+        return {
+            "label": words.label,
+            "line": words.line,
+            "whenEmpty": words.when_empty,
+            "needsSound": words.needs_sound,
+            # The first tick of each run in which it shows, and the tick after that run.
+            "shown": np.flatnonzero(np.diff(~blank, prepend=False, append=False)).reshape(-1, 2).tolist(),
+            "shares": _rounded(np.concatenate(self._shares[cue])) if cue in self._shares else None,
+            "weight": weight,
+        }
+
+    def _pool(self, table: np.ndarray) -> None:
         """An even sample of a long film: each stretch takes its share of a pool of fixed size."""
         table = table[table.any(1)]
-        pool = self._likelihoods.get(model, table[:0])
+        pool = table[:0] if self._likelihoods is None else self._likelihoods
         if len(pool) >= MOST_POINTS:
             rng = np.random.default_rng(self._stretches)
             table = rng.permutation(table)[: MOST_POINTS // self._stretches]
             pool = rng.permutation(pool)[len(table) :]
-        self._likelihoods[model] = np.concatenate([pool, table])
+        self._likelihoods = np.concatenate([pool, table])
 
     def _weights(self) -> dict[str, float]:
-        weights: dict[str, float] = {}
-        for model, table in self._likelihoods.items():
-            if len(table):
-                fitted = mixture_weights(table, tolerance=1e-5).round(3).tolist()
-                weights |= {f"{model}|{cue}": weight for cue, weight in zip(self._cues[model], fitted, strict=True)}
-        return weights
+        if self._likelihoods is None or not len(self._likelihoods):
+            return {}
+        from avsal.scoring.weights import mixture_weights  # with pandas, which a report without gaze does not need
+
+        weights = mixture_weights(self._likelihoods, tolerance=1e-5)
+        return dict(zip(self._blank, weights.round(3).tolist(), strict=True))
+
+
+class _FaceTimeline:
+    """The faces that one model finds, and their turns."""
+
+    def __init__(self, scale: np.ndarray) -> None:
+        self._scale = np.tile(scale, 2)
+        self._turns = TurnFinder()
+        self._numbers: dict[Face, int] = {}  # in order of appearance
+        self._marks: list[str] = []
+
+    def add(self, times: np.ndarray, ticks: list[int], sightings: list[list[Sighting]]) -> None:
+        for time, seen in zip(times.tolist(), sightings, strict=True):
+            self._turns.add(time, seen)
+            for sighting in seen:
+                self._numbers.setdefault(sighting.face, len(self._numbers))
+        self._marks += [_as_text([self._mark(sighting) for sighting in sightings[tick]]) for tick in ticks]
+
+    def finish(self, origin: float) -> dict[str, Any] | None:
+        """None if there was no face."""
+        if not self._numbers:
+            return None
+        return {
+            "names": [f"Face {face}" if isinstance(face, int) else face for face in self._numbers],
+            "marks": self._marks,
+            "turns": [
+                {"face": self._numbers[face], "start": round(start - origin, 4), "end": round(end - origin, 4)}
+                for face, start, end in self._turns.finish()
+            ],
+        }
+
+    def _mark(self, sighting: Sighting) -> tuple[float, ...]:
+        box = self._scale * (sighting.left, sighting.top, sighting.right, sighting.bottom)
+        return self._numbers[sighting.face], sighting.speaking, *box
+
+
+def _score(ticks: np.ndarray, scores: np.ndarray) -> dict[str, Any] | None:
+    """None if no frame has gaze."""
+    known = ~np.isnan(scores)
+    if not known.any():
+        return None
+    worst = worst_moments(ticks[known], scores[known]).round(4).tolist()
+    return {"values": _rounded(scores), "mean": round(float(scores[known].mean()), 2), "worst": worst}
+
+
+def worst_moments(times: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The times, in order, of the deepest dips under the mean of (times,) scores."""
+    first, last = np.searchsorted(times, [times - MOMENT / 2, times + MOMENT / 2])
+    sums = np.cumsum(np.r_[0, scores])
+    smooth = (sums[last] - sums[first]) / (last - first)
+    is_open = smooth < scores.mean()
+    count = min(np.log2(2 + np.ptp(times) / MOMENTS_APART).round(), MOST_WORST_MOMENTS)
+    chosen: list[int] = []
+    while is_open.any() and len(chosen) < count:
+        middle = np.where(is_open, smooth, np.inf).argmin()
+        is_open &= np.abs(times - times[middle]) >= MOMENTS_APART
+        chosen.append(first[middle] + scores[first[middle] : last[middle]].argmin())
+    return times[sorted(chosen)]
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:
     """JSON has no NaN."""
-    return [None if np.isnan(value) else round(value, 2) for value in values.tolist()]
+    return [None if value != value else value for value in values.astype(float).round(2).tolist()]
 
 
 def _as_text(rows: Any) -> str:
+    """Whole numbers as text take a tenth of the memory of lists."""
     return " ".join(map(str, np.round(rows).astype(int).ravel().tolist()))

@@ -5,28 +5,41 @@ colour them.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from avsal.core.context import Context, Progress
 from avsal.core.maps import Shape
 from avsal.engine.runner import check_faces_are_used, run
+from avsal.engine.stitcher import Stretch
 from avsal.gaze import Gaze
 from avsal.media.encode import VideoWriter
 from avsal.media.planes import Planes, even, upright_planes
 from avsal.media.source import Source
 from avsal.models import Model
-from avsal.render.report_data import Timeline, layers, report_clip
+from avsal.render.report_clip import report_clip
+from avsal.render.report_data import Timeline
 
 PICTURE_SIDE = 960  # pixels on the long side
 QUALITY = 25  # x264's constant rate factor
 _BLOCK = 16  # tiles start on the encoder's blocks, so that they do not bleed into each other
 _NEUTRAL_CHROMA = 128
+
+
+class Box(NamedTuple):
+    """In pixels of the report's video."""
+
+    left: int
+    top: int
+    width: int
+    height: int
 
 
 def write_film(
@@ -39,54 +52,99 @@ def write_film(
 ) -> dict[str, Any]:
     """Write the video, and return all else that the page needs."""
     check_faces_are_used(source, models.values(), context)
-    timeline = Timeline((source.width, source.height), gaze)
-
-    def tiles_by_frame() -> Iterator[dict[str, np.ndarray]]:
-        for stretch in run(source, partial(report_clip, models, gaze), context):
+    timeline = Timeline(source, models, gaze)
+    # Writing is as much work as analysing. Each gets half the cores, which also halves the clips that are in memory.
+    half = context.with_threads(max(context.threads // 2, 1))
+    stretches = run(source, partial(report_clip, [*models.values()], gaze), half, progress)
+    with _Film(path, source, half) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(stretches):
+        written: Future[None] | None = None
+        for stretch in stretches:
             timeline.add(stretch)
-            named = layers(stretch)
-            yield from ({name: tiles[frame] for name, tiles in named.items()} for frame in range(len(stretch.times)))
+            if written:
+                written.result()
+            if context.threads == 1:
+                film.write(stretch)
+            else:
+                written = writing_thread.submit(film.write, stretch)
+            del stretch  # its tiles may go as soon as they are written
+        if written:
+            written.result()
+    return timeline.finish() | film.layout()
 
-    scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
-    height, width = even(source.height * scale), even(source.width * scale)
-    frames = zip(upright_planes(source, context, (height, width)), tiles_by_frame(), strict=True)
-    planes, tiles = first = next(frames)
-    origin, sheet = planes.time, _Sheet(planes, list(tiles), source.map_shape)
-    with VideoWriter(path, context, source, quality=QUALITY, origin=origin) as writer:
-        for planes, tiles in chain([first], frames):
-            writer.write(planes.time, planes.to_frame(sheet.filled(planes, tiles)))
-            if progress:
-                progress(planes.time - origin)
-    duration = round(planes.time - origin + (planes.length or 1 / source.info.frame_rate), 3)
-    layout = {"picture": (width, height), "tile": source.map_shape[::-1], "layers": list(sheet.places.items())}
-    return timeline.finish(origin) | layout | {"origin": origin, "duration": duration}
+
+class _Film(ExitStack):
+    """Decodes the video again, exactly and at a size to look at, and writes each frame with its tiles."""
+
+    def __init__(self, path: Path, source: Source, context: Context) -> None:
+        super().__init__()
+        scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
+        self._pictures = upright_planes(source, context, (even(source.height * scale), even(source.width * scale)))
+        self._new_writer = partial(VideoWriter, path, context, source, quality=QUALITY)
+        self._usual_length = 1 / source.info.frame_rate
+        self._sheet: _Sheet | None = None
+        self._origin = self._end = 0.0
+
+    def write(self, stretch: Stretch) -> None:
+        tiles = _tiles(stretch)
+        for frame in range(len(stretch.times)):
+            picture = next(self._pictures)
+            if self._sheet is None:
+                self._sheet, self._origin = _Sheet(picture, [layer.shape[1:] for layer in tiles]), picture.time
+                self._writer = self.enter_context(self._new_writer(origin=picture.time))
+            planes = self._sheet.filled(picture, [layer[frame] for layer in tiles])
+            self._writer.write(picture.time, picture.to_frame(planes))
+            self._end = picture.time + (picture.length or self._usual_length)
+
+    def layout(self) -> dict[str, Any]:
+        """`tiles` has each model's map, and then its cues. `origin` is the first frame's time in the input."""
+        assert self._sheet is not None
+        return {
+            "size": self._sheet.size,
+            "picture": self._sheet.picture,
+            "tiles": self._sheet.tiles,
+            "origin": self._origin,
+            "duration": round(self._end - self._origin, 4),
+        }
+
+
+def _tiles(stretch: Stretch) -> list[np.ndarray]:
+    """(frames, height, width) for each layer."""
+    results = stretch.results.values()
+    return [tiles for result in results if result.maps is not None for tiles in (result.maps, *result.parts.values())]
 
 
 class _Sheet:
-    """One frame of the video. `places` gives each tile's left and top."""
+    """One frame of the video."""
 
-    def __init__(self, picture: Planes, names: Sequence[str], tile_shape: Shape) -> None:
-        picture_height, picture_width = picture.arrays[0].shape
-        top, row_height, column_width = (_whole_blocks(length) for length in (picture_height, *tile_shape))
-        columns = max(math.ceil(picture_width / column_width), 2)
-        self.places = {
-            name: (index % columns * column_width, top + index // columns * row_height)
-            for index, name in enumerate(names)
-        }
-        height, width = top + math.ceil(len(names) / columns) * row_height, columns * column_width
+    def __init__(self, picture: Planes, tile_shapes: Sequence[Shape]) -> None:
+        self.picture = Box(0, 0, *picture.arrays[0].shape[::-1])
+        width = _whole_blocks(max(self.picture.width, *(shape[1] for shape in tile_shapes)))
+        self.tiles = _in_rows(tile_shapes, width, top=_whole_blocks(self.picture.height))
+        height = _whole_blocks(max(tile.top + tile.height for tile in self.tiles))
+        self.size = width, height
         luma = np.full((height, width), picture.colours.black, np.uint8)
         self._planes = [luma, *np.full((2, height // 2, width // 2), _NEUTRAL_CHROMA, np.uint8)]
         greys = np.arange(256)[:, None].repeat(3, 1)
         self._luma_of_grey = picture.colours.from_rgb(greys)[:, 0].round().astype(np.uint8)
 
-    def filled(self, picture: Planes, tiles: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    def filled(self, picture: Planes, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Y, U and V, which the next call writes over."""
         for plane, array in zip(self._planes, picture.arrays, strict=True):
             plane[: array.shape[0], : array.shape[1]] = array
-        for name, (left, top) in self.places.items():
-            height, width = tiles[name].shape
-            self._planes[0][top : top + height, left : left + width] = self._luma_of_grey[tiles[name]]
+        for (left, top, width, height), tile in zip(self.tiles, tiles, strict=True):
+            self._planes[0][top : top + height, left : left + width] = cv2.LUT(tile, self._luma_of_grey)
         return self._planes
+
+
+def _in_rows(shapes: Sequence[Shape], row_width: int, top: int) -> list[Box]:
+    """A box for each shape. They are placed tallest first, so that rows waste little."""
+    boxes, left, bottom = {}, 0, top
+    for index, (height, width) in sorted(enumerate(shapes), key=lambda item: -item[1][0]):
+        if left + width > row_width:
+            left, top = 0, bottom
+        boxes[index] = Box(left, top, width, height)
+        left, bottom = left + _whole_blocks(width), max(bottom, top + _whole_blocks(height))
+    return [boxes[index] for index in range(len(shapes))]
 
 
 def _whole_blocks(length: int) -> int:
