@@ -8,15 +8,14 @@ Defaults are pysaliency's; options give the MIT benchmark's older forms.
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from avsal.core.errors import AvsalError
 from avsal.scoring import kernels
+from avsal.scoring.transport import transport_cost
 
 __all__ = [
     "Map", "auc", "auc_borji", "auc_judd", "cc", "emd", "gaze_density", "information_gain", "kl", "nss",
@@ -30,7 +29,6 @@ _MIT_THRESHOLDS = 11  # a tenth of the map's range apart
 _MAX_SIGMA = 1e5  # pixels
 _BLUR_REACH = 4  # sigmas, where SciPy and OpenCV cut a Gaussian too
 _MAX_EMD_CELLS = 10_000
-_MAX_EMD_STEPS = 10**8  # of the network simplex: enough for it to finish on any grid that is allowed
 _NO_MASS = 1e-12
 
 
@@ -199,20 +197,12 @@ def emd(saliency: MapLike, density: MapLike, *, cell: float = 32) -> float:
         return 0.0
     distances = np.hypot(*(give[:, None] - take for give, take in zip(givers.nonzero(), takers.nonzero(), strict=True)))
     supply, demand = surplus[givers] / moved, surplus[takers] / surplus[takers].sum()
-    return float(moved * _transport_solver()(supply, demand, distances, _MAX_EMD_STEPS))
+    return float(moved * transport_cost(supply, demand, distances))
 
 
 def relative_gain(new: float, old: float, *, lower_is_better: bool = False) -> float:
     """MMS Eq. 37: the change as a share of `old`'s size, positive for an improvement."""
     return (old - new if lower_is_better else new - old) / abs(old) if old else math.nan
-
-
-@cache
-def _transport_solver() -> Callable[..., float]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*invalid escape sequence")  # in POT's docstrings, when first compiled
-        from ot import emd2
-    return emd2
 
 
 def _map(values: MapLike) -> Map:
