@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 import av
 
 from avsal.core.context import Context
+from avsal.media.buffers import Buffers
 from avsal.media.container import VideoInfo, open_container, picture_stream
 from avsal.media.frame_order import OrderedDecoder, StampedFrame
 from avsal.media.geometry import CELL, MAP_SIDE, map_shape
@@ -119,6 +120,7 @@ class _Lanes:
 
     def __init__(self, packets: PicturePackets, info: VideoInfo, context: Context, stack: ExitStack) -> None:
         self._packets, self._info, self._context, self._stack = packets, info, context, stack
+        self._buffers = Buffers()
         self._free: deque[_Lane] = deque()
         self._handed_on: dict[int, _Lane] = {}  # by the number of the run that had it last
         # Elsewhere a packet may hold one field, or damage, and then stands for no frame.
@@ -141,7 +143,7 @@ class _Lanes:
         codec.thread_count = min(self._context.share, MOST_DECODER_THREADS) if run.is_continued else 1
         if max(info.width, info.height) >= SIDE_WITHOUT_LOOP_FILTER:
             codec.options = {**codec.options, "skip_loop_filter": "all"}
-        shrinker = Shrinker(map_shape(info.width, info.height), info.orientation)
+        shrinker = Shrinker(map_shape(info.width, info.height), info.orientation, self._buffers)
         return _Lane(OrderedDecoder(codec, self._packets), shrinker)
 
     def _glimpses(self, run: Run, lane: _Lane) -> Iterator[StampedGlimpse]:

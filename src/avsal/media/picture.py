@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, ColorTrc, VideoReformatter
 
+from avsal.media.buffers import Buffers
 from avsal.media.geometry import CELL, Orientation, Shape, resize
 
 _PLANAR_8_BIT = {f"yuv{j}{sampling}p" for j in ("", "j") for sampling in (420, 422, 444)}
@@ -60,7 +61,9 @@ class Picture:
 class Shrinker:
     """Turns decoded frames of any size and format into pictures of one size."""
 
-    def __init__(self, shape: Shape, orientation: Orientation) -> None:
+    def __init__(self, shape: Shape, orientation: Orientation, buffers: Buffers | None = None) -> None:
+        """Shrinkers on several threads may share `buffers`."""
+        self._buffers = buffers or Buffers()
         self._shape, self._orientation = shape, orientation
         self._stored = shape[::-1] if orientation.transpose else shape
         self._reformatter = VideoReformatter()
@@ -70,9 +73,11 @@ class Shrinker:
         if frame.interlaced_frame and len(y) > 1:
             y = cv2.resize(y, (y.shape[1], len(y) // 2))  # blend the fields
         height, width = self._stored
-        luma = self._orientation.apply(resize(y, (height * CELL, width * CELL)))
+        luma_shape = height * CELL, width * CELL
+        luma = self._orientation.apply(y if y.shape == luma_shape else resize(y, luma_shape))
         small = resize(luma, self._shape)
         u, v = (self._orientation.apply(self._sampled(plane)) for plane in (u, v))
+        luma, small, u, v = self._buffers.keep(luma, small, u, v)
         return Picture(luma, (u, v), small, self._thumbnail(small, u, v), colours)
 
     def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:

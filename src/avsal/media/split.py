@@ -34,6 +34,7 @@ def split(source: Source, context: Context | None = None) -> Generator[Clip]:
             if sound and sound.is_silent(start, end):
                 sound = None
             yield Clip(span, [sample.picture for sample in samples], sound, (source.width, source.height), source.faces)
+            del samples  # or its pictures would last while the next clip is decoded
 
 
 def pieces(marked: Iterable[tuple[Sample, Transition | None]]) -> Iterator[tuple[Span, list[Sample]]]:
@@ -51,6 +52,7 @@ def pieces(marked: Iterable[tuple[Sample, Transition | None]]) -> Iterator[tuple
             overlap = sum(piece[-1].time - other.time < OVERLAP for other in piece)
             yield _span(piece, *opening, shared, overlap), piece
             held, shared = held[len(piece) - overlap :], overlap
+            del piece
     if held:
         yield _span(held, *opening, shared, 0), held
 

@@ -63,12 +63,13 @@ def _compressed(maps: np.ndarray) -> Iterator[bytes]:
     """Round to 8 significant bits, then do HDF5's two filters with a deflate several times as fast as its own."""
     from isal import isal_zlib
 
-    bits = np.ascontiguousarray(maps, "<f4").view("<u4").reshape(len(maps), -1)
-    rounded = (bits + _HALF_OF_LAST_KEPT_BIT).view(np.uint8)
     # The shuffle filter stores each of a number's four bytes in a plane of its own. The two lowest stay zero.
-    planes = np.zeros((len(maps), 4, rounded.shape[1] // 4), np.uint8)
-    planes[:, 2], planes[:, 3] = rounded[:, 2::4], rounded[:, 3::4]
-    return (isal_zlib.compress(frame, 1) for frame in planes)
+    planes = np.zeros((4, maps[0].size), np.uint8)
+    for one in maps:
+        bits = np.ascontiguousarray(one, "<f4").view("<u4").ravel()
+        kept = (bits + _HALF_OF_LAST_KEPT_BIT) >> 16
+        planes[2], planes[3] = kept, kept >> 8
+        yield isal_zlib.compress(planes, 1)
 
 
 def read(path: Path) -> MapStream:
