@@ -22,7 +22,11 @@ def kernel(*, fastmath: bool | set[str] = False, inline: bool = False) -> Callab
         inline: for a small function that other kernels call in their loops.
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "inline": "always" if inline else "never"}
-    return lambda function: cast(Function, _Kernel(function, options))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _Kernel(function, options))
+
+    return decorate
 
 
 class _Kernel:
