@@ -5,8 +5,8 @@ import videos
 from pytest import approx
 
 import avsal
+from avsal.media.colours import Colours
 from avsal.media.geometry import picture_area
-from avsal.media.picture import Colours
 from avsal.media.source import open_source
 
 

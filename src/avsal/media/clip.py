@@ -8,14 +8,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import cv2
 import numpy as np
 
+from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.face_table import FaceTable
-from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, picture_area, resize
+from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, lit_cells, picture_area, resize
 from avsal.media.picture import Picture
 from avsal.media.shots import NO_TRANSITION, Transition
 from avsal.media.sound import Sound
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+BAR_SAMPLES = 16  # frames of a clip in which its bars are sought
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,13 @@ class Clip:
 
     @property
     def times(self) -> np.ndarray:
+        """(frames,) seconds on the container's clock."""
         return self.span.times
 
     @cached_property
     def rate(self) -> float:
         """Analysed frames a second."""
-        return (len(self.times) - 1) / float(np.ptp(self.times)) if len(self.times) > 1 else 25.0
+        return (len(self.times) - 1) / float(np.ptp(self.times)) if len(self.times) > 1 else USUAL_FRAME_RATE
 
     @property
     def duration(self) -> float:
@@ -75,16 +78,22 @@ class Clip:
         return self.pictures[0].small.shape[0], self.pictures[0].small.shape[1]
 
     @cached_property
+    def lit(self) -> np.ndarray:
+        """Flags of `whole_shape`: the cells that are not black throughout."""
+        sample = self.pictures[:: 1 + len(self.pictures) // BAR_SAMPLES]
+        return lit_cells(np.stack([picture.small for picture in sample]), sample[0].colours.black)
+
+    @cached_property
     def area(self) -> tuple[slice, slice]:
         """The map cells inside the bars."""
-        samples = np.stack([picture.small for picture in self.pictures[:: 1 + len(self.pictures) // 16]])
-        rows, columns = picture_area(samples, self.pictures[0].colours.black)
+        rows, columns = picture_area(self.lit)
         if min(rows.stop - rows.start, columns.stop - columns.start) < FEWEST_CELLS:
             return slice(0, self.whole_shape[0]), slice(0, self.whole_shape[1])
         return rows, columns
 
     @property
     def shape(self) -> Shape:
+        """The height and width, in map cells, of the picture inside the bars."""
         rows, columns = self.area
         return rows.stop - rows.start, columns.stop - columns.start
 
@@ -105,7 +114,8 @@ class Clip:
     def rgb(self, index: int, shape: Shape) -> np.ndarray:
         """One frame in colour, uint8 (*shape, 3)."""
         picture = self.pictures[index]
-        luma = self.grey[index] if shape[0] <= self.shape[0] and shape[1] <= self.shape[1] else self.luma(index)
+        is_small = shape[0] <= self.shape[0] and shape[1] <= self.shape[1]
+        luma = self.grey[index] if is_small else self.luma(index)
         planes = [luma, *(self._crop(plane, 1) for plane in picture.chroma)]
         return picture.colours.to_rgb(cv2.merge([resize(plane, shape) for plane in planes]))
 

@@ -10,6 +10,10 @@ from avsal.core.maps import Shape
 MAP_SIDE = 160  # cells on a map's long side
 CELL = 4  # analysis pixels on the side of a map cell
 FEWEST_CELLS = 16  # pictures narrower than 10:1 are stretched to this
+BLACK_NOISE = 6  # luma levels over black that still count as black
+LEAST_PICTURE = 0.25  # of a side; less than this between bars is a caption
+BAR_MISMATCH = 0.04  # of a side, by which two bars may differ
+FILLED_EDGE, DIM_EDGE = 0.6, 0.25  # how much of the picture's two outer lines must be lit, over the most lit line
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Orientation:
 
 
 def map_shape(width: int, height: int) -> Shape:
-    """The shape of the maps of a picture. Both sides are even, as video encoders need."""
+    """Height and width, in cells, of the maps of a picture of that many pixels. Both sides are even, as video encoders need."""
     scale = MAP_SIDE / max(width, height)
     return max(FEWEST_CELLS, 2 * round(height * scale / 2)), max(FEWEST_CELLS, 2 * round(width * scale / 2))
 
@@ -49,23 +53,27 @@ def resize(image: np.ndarray, shape: Shape) -> np.ndarray:
     return cv2.resize(image, shape[::-1])
 
 
-def picture_area(lumas: np.ndarray, black: int) -> tuple[slice, slice]:
-    """The rows and columns inside letterbox or pillarbox bars, from sample frames (frames, height, width)."""
-    lit = lumas.max(0) > black + 6
+def lit_cells(lumas: np.ndarray, black: int) -> np.ndarray:
+    """Flags (height, width): where any of the frames (frames, height, width) is not black."""
+    return lumas.max(0) > black + BLACK_NOISE
+
+
+def picture_area(lit: np.ndarray) -> tuple[slice, slice]:
+    """The rows and the columns inside letterbox or pillarbox bars that show nothing at all."""
     rows = _inside_bars(lit)
     return rows, _inside_bars(lit[rows].T)
 
 
 def _inside_bars(lit: np.ndarray) -> slice:
-    whole, share = slice(0, len(lit)), lit.mean(1)
-    used = np.flatnonzero(share > 0)
-    if len(used) < len(lit) / 4:
-        return whole
-    first, end = int(used[0]), int(used[-1]) + 1
-    # Bars are equal and end in a straight edge; a lit thing in a dark scene has neither property.
-    equal = abs(first - (len(lit) - end)) <= 2 + len(lit) // 25
-    if not equal or min(first, len(lit) - end) == 0 or min(share[first + 1], share[end - 2]) < 0.25 * share.max():
-        return whole
-    if max(share[first + 1], share[end - 2]) < 0.6 * share.max():
-        return whole
-    return slice(first + 1, end - 1)  # the line on the edge is part bar
+    """Bars are equal and end in a straight edge; a lit thing in a dark scene has neither property."""
+    count, shares = len(lit), lit.mean(1)
+    used = np.flatnonzero(shares)
+    if len(used) < LEAST_PICTURE * count:
+        return slice(0, count)
+    before, after = int(used[0]), count - 1 - int(used[-1])
+    are_equal = min(before, after) > 0 and abs(before - after) <= 2 + int(BAR_MISMATCH * count)
+    # The line on the edge is part bar, so the picture is judged, and begins, one line further in.
+    first, end = before + 1, count - after - 1
+    dimmer, brighter = sorted(shares[[first, end - 1]] / shares.max())
+    has_edges = dimmer >= DIM_EDGE and brighter >= FILLED_EDGE
+    return slice(first, end) if are_equal and has_edges else slice(0, count)

@@ -23,6 +23,7 @@ from avsal.media.thinning import SHORTEST_STEP, Glimpse
 
 StampedGlimpse = tuple[int | None, Glimpse]
 MOST_LANES = 16
+MOST_PIXELS_AT_ONCE = 2 * 7680 * 4320  # over all lanes, since each decoder holds several whole frames
 MOST_DECODER_THREADS = 8  # FFmpeg's own, for a stream that cannot be divided
 FRAMES_A_HANDOVER = 8  # waking a thread for each frame would cost more than shrinking it
 # How many frames a lane may be ahead. A whole run pays only where there are cores to spare.
@@ -51,7 +52,7 @@ def glimpses(packets: PicturePackets, info: VideoInfo, context: Context) -> Gene
         pool = stack.enter_context(ThreadPoolExecutor(MOST_LANES, "avsal-decode"))
         stack.callback(abandon_all)
         while True:
-            threads = min(context.share, MOST_LANES)
+            threads = min(context.share, MOST_LANES, max(MOST_PIXELS_AT_ONCE // (info.width * info.height), 2))
             take_runs(threads - len(ahead))
             if not ahead:
                 break

@@ -14,9 +14,9 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.gaze import Gaze
+from avsal.media.colours import Colours
 from avsal.media.encode import VideoWriter
 from avsal.media.geometry import resize
-from avsal.media.picture import Colours
 from avsal.media.planes import SUBSAMPLING, upright_planes
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
