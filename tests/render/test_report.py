@@ -48,9 +48,9 @@ def test_a_users_own_files_beside_the_page_stay(drum_video, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
-def test_one_thread_and_two_write_the_same_page(drum_video, tmp_path):
-    one, two = (avsal.report(drum_video, tmp_path / f"{count}.html", "center", threads=count) for count in (1, 2))
-    assert one.read_bytes() == two.read_bytes()
+def test_one_thread_and_two_find_the_same(drum_video, tmp_path):
+    one, two = (avsal.report(drum_video, tmp_path / f"{count}.html", "full", threads=count) for count in (1, 2))
+    assert data_of(one) == data_of(two)
 
 
 def test_cue_weights_and_tiles_allow_for_bars(tmp_path):

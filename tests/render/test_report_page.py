@@ -341,6 +341,19 @@ def test_the_clock_is_explained_and_the_ruler_is_marked(visit, study, silent):
     assert clock(page) == 0 and page.locator("#clock-note").count() == 0
 
 
+def test_an_excerpt_keeps_a_players_clock(visit, tmp_path):
+    """The file's timestamps start at 600 s, and its picture turns white 62 s later."""
+    frames = np.repeat(np.uint8([40, 250]), [124, 8])[:, None, None, None] + np.zeros((18, 32, 3), np.uint8)
+    video = videos.write(tmp_path / "a.mkv", frames, fps=2, times=600 + np.arange(len(frames)) / 2)
+    page = visit(avsal.report(video, tmp_path / "a.html", "center", start=61, end=64))
+    note = text(page, "#clock-note")
+    assert "excerpt of it, from 1 min 1 s to 1 min 4 s" in note and "add 600.000 s" in note
+    page.locator("#opacity").fill("0")
+    for time, is_white in [(61, False), (61.5, False), (62, True)]:
+        assert clock(page) == time and (np.median(pixels(page, "#view")) > 200) == is_white
+        page.keyboard.press(".")
+
+
 @pytest.mark.parametrize("control", ["#opacity", "#sound", '[name=model][value="1"]', "#frame-back"])
 def test_the_keys_work_after_a_click_on_a_control(visit, study, control):
     page, settings = visit(study), "[...document.querySelectorAll('input')].map(i => [i.checked, i.value])"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from avsal.core.maps import NOTHING, resample, to_bytes
 from avsal.cues.notices import NO_FACES
@@ -118,6 +117,8 @@ def _some_points(looks: list[np.ndarray], clip: Clip) -> np.ndarray:
 
 def _likelihoods(part: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(frames, POINTS_A_FRAME): the part's density at the points over a uniform one's, or 0 off the picture."""
+    from scipy.ndimage import map_coordinates  # slow to load, and only gaze needs it
+
     x, y = np.moveaxis(points * part.shape[:0:-1] - 0.5, -1, 0)
     frame = np.broadcast_to(np.arange(len(part))[:, None], x.shape)
     values = map_coordinates(part, [frame, y, x], order=1, mode="nearest")

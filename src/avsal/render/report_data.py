@@ -1,4 +1,4 @@
-"""The report's timeline: all that the page knows besides its video. Times are seconds from that video's first frame."""
+"""The report's timeline: all that the page knows besides its video. Times are seconds from that video's start."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ class Timeline:
 
     def __init__(self, source: Source, models: Mapping[str, Model], gaze: Gaze | None) -> None:
         self._scale, self._gaze = 1000 / np.array([source.width, source.height]), gaze
-        self._tick = min((source.info.duration or np.inf) / MOST_TICKS, LONGEST_TICK)
+        self._tick = min((source.stated_length or np.inf) / MOST_TICKS, LONGEST_TICK)
         self._models = [_ModelTimeline(name, model, self._scale) for name, model in models.items()]
         self._frames: list[np.ndarray] = []
         self._ticks: list[float] = []
@@ -49,11 +49,11 @@ class Timeline:
         for place, model in enumerate(self._models):
             model.add(stretch.times, ticks, stretch.results[str(place)])
 
-    def finish(self) -> dict[str, Any]:
-        frames = np.concatenate(self._frames)
-        origin, ticks = float(frames[0]), np.array(self._ticks) - frames[0]
+    def finish(self, origin: float) -> dict[str, Any]:
+        """`origin` is the input's time at the start of the page's video."""
+        frames, ticks = (np.maximum(times, origin) - origin for times in (np.concatenate(self._frames), self._ticks))
         return {
-            "frames": (frames - origin).round(4).tolist(),
+            "frames": frames.round(4).tolist(),
             "ticks": ticks.round(4).tolist(),
             "shots": [{"start": round(start - origin, 4), "transition": kind} for start, kind in self._shots],
             "heard": self._heard,

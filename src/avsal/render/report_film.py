@@ -53,23 +53,26 @@ def write_film(
     """Write the video, and return all else that the page needs."""
     check_faces_are_used(source, models.values(), context)
     timeline = Timeline(source, models, gaze)
-    # Writing is as much work as analysing. Each gets half the cores, which also halves the clips that are in memory.
-    half = context.with_threads(max(context.threads // 2, 1))
-    stretches = run(source, partial(report_clip, [*models.values()], gaze), half, progress)
-    with _Film(path, source, half) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(stretches):
+    stretches = run(source, partial(report_clip, [*models.values()], gaze), _half(context), progress)
+    with _Film(path, source, context) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(stretches):
         written: Future[None] | None = None
         for stretch in stretches:
             timeline.add(stretch)
             if written:
                 written.result()
-            if context.threads == 1:
+            if context.share == 1:
                 film.write(stretch)
             else:
                 written = writing_thread.submit(film.write, stretch)
             del stretch  # its tiles may go as soon as they are written
         if written:
             written.result()
-    return timeline.finish() | film.layout()
+    return timeline.finish(film.origin) | film.layout()
+
+
+def _half(context: Context) -> Context:
+    """Analysing and writing are about equal work. With half the threads, half as many clips are in memory."""
+    return context.with_threads(max(context.share // 2, 1))
 
 
 class _Film(ExitStack):
@@ -78,32 +81,34 @@ class _Film(ExitStack):
     def __init__(self, path: Path, source: Source, context: Context) -> None:
         super().__init__()
         scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
-        self._pictures = upright_planes(source, context, (even(source.height * scale), even(source.width * scale)))
+        shape = even(source.height * scale), even(source.width * scale)
+        self._pictures = upright_planes(source, _half(context), shape)
         self._new_writer = partial(VideoWriter, path, context, source, quality=QUALITY)
-        self._usual_length = 1 / source.info.frame_rate
+        self._start, self._usual_length = source.start, 1 / source.info.frame_rate
         self._sheet: _Sheet | None = None
-        self._origin = self._end = 0.0
+        self.origin = self._end = 0.0  # seconds on the input's clock
 
     def write(self, stretch: Stretch) -> None:
         tiles = _tiles(stretch)
         for frame in range(len(stretch.times)):
             picture = next(self._pictures)
             if self._sheet is None:
-                self._sheet, self._origin = _Sheet(picture, [layer.shape[1:] for layer in tiles]), picture.time
-                self._writer = self.enter_context(self._new_writer(origin=picture.time))
+                self._sheet = _Sheet(picture, [layer.shape[1:] for layer in tiles])
+                self.origin = max(picture.time, self._start)  # an excerpt may begin while a frame is held
+                self._writer = self.enter_context(self._new_writer(origin=self.origin))
             planes = self._sheet.filled(picture, [layer[frame] for layer in tiles])
             self._writer.write(picture.time, picture.to_frame(planes))
             self._end = picture.time + (picture.length or self._usual_length)
 
     def layout(self) -> dict[str, Any]:
-        """`tiles` has each model's map, and then its cues. `origin` is the first frame's time in the input."""
+        """`tiles` has each model's map, and then its cues. `origin` is the input's time at this video's start."""
         assert self._sheet is not None
         return {
             "size": self._sheet.size,
             "picture": self._sheet.picture,
             "tiles": self._sheet.tiles,
-            "origin": self._origin,
-            "duration": round(self._end - self._origin, 4),
+            "origin": self.origin,
+            "duration": round(self._end - self.origin, 4),
         }
 
 

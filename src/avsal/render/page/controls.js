@@ -55,6 +55,7 @@ let animation = 0;
 function animate() {
   cancelAnimationFrame(animation);
   if (video.currentTime >= data.duration) video.pause(); // the sound may go on
+  wantedTime = Math.max(wantedTime, video.currentTime);
   const label = video.paused ? "Play" : "Pause";
   if (byId("play").textContent !== label) byId("play").textContent = label;
   draw();
