@@ -75,8 +75,9 @@ def test_turns_survive_the_seam_between_pieces(tmp_path, model):
 def test_a_corrected_table_is_taken_back_however_it_was_saved(duet, tmp_path):
     frames, table = duet
     text = avsal.speakers(frames[:50], **options(table, FIRST)).save(tmp_path / "a.csv").read_text()
-    assert text.splitlines()[:2] == ["time,face,left,top,right,bottom,speaking", "0.000000,0,50.0,50.0,110.0,130.0,1"]
-    header, *rows = text.splitlines()
+    assert text.startswith("time,face,left,top,right,bottom,speaking,eyes_x,eyes_y,mouth_x,mouth_y\n")
+    header, *rows = (line.rsplit(",", 4)[0] for line in text.splitlines())
+    assert rows[0] == "0.000000,0,50.0,50.0,110.0,130.0,1"
     swapped = [row[:-1] + str(1 - int(row[-1])) for row in rows]
     (tmp_path / "b.csv").write_text(
         "\n".join(["Corrected", header.upper(), *swapped, ""]).replace(",", ";").replace(".", ",")

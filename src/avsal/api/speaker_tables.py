@@ -14,6 +14,7 @@ from avsal.engine.analysis import analyse
 from avsal.engine.runner import Results, run
 from avsal.engine.sightings import Face, Sighting, Turn, TurnFinder
 from avsal.media.clip import Clip
+from avsal.media.face_table import COLUMNS, LANDMARKS
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model
 
@@ -22,7 +23,8 @@ from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model
 class Speakers:
     """A stream of rows (time, face, left, top, right, bottom, speaking). Each pass analyses the video afresh.
 
-    Times are seconds on the container's clock, and boxes are in displayed pixels.
+    Each row also has `eyes_x` and `eyes_y`, the point between the eyes, and `mouth_x` and `mouth_y`.
+    Times are seconds on the container's clock, and positions are displayed pixels.
     """
 
     source: Source
@@ -44,7 +46,7 @@ class Speakers:
         path = Path(path)
         check_outputs([(path, ".csv .rttm")], self.source.inputs)
         if path.suffix.lower() == ".csv":
-            write_csv(path, Sighting._fields, self._rows(progress))
+            write_csv(path, COLUMNS + LANDMARKS, (row + row.landmarks for row in self._rows(progress)))
         else:
             lines = [self._rttm_line(turn) for turn in self.turns(progress)]
             with atomic_output(path) as temporary:

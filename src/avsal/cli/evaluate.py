@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
+from avsal.cli.gaze_options import NO_GAZE, NO_SCREEN, GazeOptions, ScreenOptions, Subset
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
 from avsal.cli.progress import progress_bar
 from avsal.core.outputs import check_outputs
@@ -18,6 +18,7 @@ def evaluate(
     maps: tuple[Path, ...] = (),
     protocol: str = "avsal",
     metric: tuple[str, ...] = (),
+    blur: str | None = None,
     baselines: bool = False,
     sound_check: bool = False,
     reference: str | None = None,
@@ -30,6 +31,7 @@ def evaluate(
     scheduler: Scheduler = None,
     model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     gaze: GazeOptions = NO_GAZE,
+    screen: ScreenOptions = NO_SCREEN,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> int:
     """Score models, or anyone's maps, against gaze. Repeat -m for several models.
@@ -39,6 +41,7 @@ def evaluate(
         maps: Maps to score; for a folder, a folder of NAME.h5, NAME.npy and so on. Repeat it for several.
         protocol: avsal, mit, tuebingen, stavis, mms or coutrot.
         metric: nss, cc, sim, kl, auc, auc_judd, auc_borji, sauc, ig, emd or all; otherwise the protocol's own.
+        blur: Sigma of the gaze density, as 1deg or 30px, in place of the protocol's own.
         baselines: Also score the centre Gaussian, and half of the observers as a prediction of the other half.
         sound_check: Also score each model muted, and with its sound 2 s late.
         reference: The prediction that the others are compared with, and that ig is measured from.
@@ -57,6 +60,7 @@ def evaluate(
         result = scoring.evaluate(
             video, gaze.files, chosen, maps=maps, protocol=protocol, metrics=metric, baselines=baselines,
             sound_check=sound_check, reference=reference, every=every, seed=seed, subset=subset, reading=gaze.reading,
+            blur=blur, screen_width=screen.screen_width, distance=screen.distance,
             scheduler=scheduler, threads=model.threads, progress=progress, **inputs.keywords,
         )  # fmt: skip
     if output:

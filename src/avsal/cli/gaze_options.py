@@ -1,4 +1,4 @@
-"""The gaze options that evaluate, weights, overlay and report share."""
+"""The gaze options that several commands share."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +42,16 @@ class GazeOptions:
         return read_gaze(self.files, video, self.reading) if self.files else None
 
 
-NO_GAZE = GazeOptions()
+@Parameter(name="*", group="Degrees of visual angle")
+@dataclass(frozen=True, kw_only=True)
+class ScreenOptions:
+    screen_width: float | None = None
+    "The screen's width in centimetres. With --distance, sizes may be given in degrees, as 1deg."
+    distance: float | None = None
+    "From the eyes to the screen, in centimetres."
+
+
+NO_GAZE, NO_SCREEN = GazeOptions(), ScreenOptions()
 Subset = Annotated[
     str | None, Parameter(help="Which of a folder's videos: a pattern of names, or a split such as AVAD/test_1.")
 ]

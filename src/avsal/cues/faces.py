@@ -67,6 +67,9 @@ def _given(clip: Clip) -> tuple[Tracks, np.ndarray | None]:
     rows, times = _rows_in_shot(clip, table, reach)
     row_times, owners = table.times[rows], table.faces[rows]
     row_faces = faces.from_corners(clip.from_display(table.boxes[rows].reshape(-1, 2, 2)).reshape(-1, 4))
+    eyes, mouths = clip.from_display(table.landmarks[rows].reshape(-1, 2, 2)).swapaxes(0, 1)
+    for columns, given in ((faces.EYES, eyes), (faces.MOUTH, mouths)):
+        np.copyto(row_faces[:, columns], given, where=~np.isnan(given))
 
     numbers = np.unique(owners)
     tracks = np.zeros((len(numbers), len(times), faces.FIELDS), np.float32)

@@ -1,7 +1,7 @@
 """Faces and turns through a whole film: the stitcher's part for tracks."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,9 +16,7 @@ Face = int | str
 LEAST_OVERLAP = 0.1  # mean intersection over union, over the frames that two clips share, of one face's two tracks
 
 
-class Sighting(NamedTuple):
-    """One face in one frame. The box is in displayed pixels."""
-
+class _Row(NamedTuple):
     time: float
     face: Face
     left: float
@@ -26,6 +24,26 @@ class Sighting(NamedTuple):
     right: float
     bottom: float
     speaking: int
+
+
+class Sighting(_Row):
+    """One face in one frame, in displayed pixels. It unpacks to seven values, and has the other four by name only."""
+
+    eyes_x: float  # of the point between the eyes
+    eyes_y: float
+    mouth_x: float
+    mouth_y: float
+
+    @classmethod
+    def of(cls, time: float, face: Face, box: list[float], landmarks: list[float], speaking: bool) -> Self:
+        left, top, right, bottom = box
+        sighting = cls(time, face, left, top, right, bottom, int(speaking))
+        sighting.eyes_x, sighting.eyes_y, sighting.mouth_x, sighting.mouth_y = landmarks
+        return sighting
+
+    @property
+    def landmarks(self) -> tuple[float, float, float, float]:
+        return self.eyes_x, self.eyes_y, self.mouth_x, self.mouth_y
 
 
 class FaceJoiner:
@@ -50,10 +68,10 @@ class FaceJoiner:
 
         speaks = (speaking > 0.5) | chosen_speaker(speaking)
         in_order = sorted(range(len(faces)), key=lambda track: (isinstance(faces[track], str), faces[track]))
-        boxes = tracks.boxes.round(1)
+        boxes, landmarks = tracks.boxes.round(1).tolist(), tracks.landmarks.round(1).tolist()
         return [
             [
-                Sighting(time, faces[track], *boxes[track, frame].tolist(), speaking=int(speaks[track, frame]))  # type: ignore[misc]
+                Sighting.of(time, faces[track], boxes[track][frame], landmarks[track][frame], speaks[track, frame])
                 for track in in_order
                 if tracks.present[track, frame]
             ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -125,6 +126,14 @@ def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np
     return time + turns * shares, shares
 
 
+class Placed(NamedTuple):
+    """A trial's rows on the video, or else on the screen."""
+
+    xy: np.ndarray  # (n, 2) pixels from the top left
+    size: tuple[float, float] | None  # of what they are on
+    screen_span: float | None = None  # the screen's width in video pixels
+
+
 def align_positions(
     path: Path,
     xy: np.ndarray,
@@ -133,11 +142,12 @@ def align_positions(
     reading: Reading,
     video: Stimulus | None,
     context: Context,
-) -> tuple[np.ndarray, tuple[float, float] | None]:
-    """(n, 2) positions in pixels from the top left, and the size of what they are on: the video, or else the screen."""
+) -> Placed:
+    """Put (n, 2) positions, as the file has them, on the video; or without one, on the screen."""
     screen, units = reading.screen or recording.screen, reading.units or recording.units or "pixels"
     origin = reading.stated_origin() or recording.origin
     placement = reading.video_rect or reading.placement or trial.rect or recording.placement
+    shows_screen = bool(screen and (placement or not recording.on_media))
     if video and not placement:
         if trial.corner:
             placement = _centred_rect(path, trial.corner, screen, video, context)
@@ -162,7 +172,7 @@ def align_positions(
     if origin != "top-left":
         xy = _from_top_left(xy, origin, screen_size)
     if not video:
-        return xy, screen
+        return Placed(xy, screen)
     size = np.array(video.size, float)
     if isinstance(placement, tuple | list):
         corner, shown = np.array(placement[:2]), np.array(placement[2:])
@@ -174,7 +184,10 @@ def align_positions(
             f"{path}: does not say where the {size[0]:g}x{size[1]:g} video was on the "
             f"{screen_size[0]:g}x{screen_size[1]:g} screen; {PLACE_IT}"
         )
-    return (xy - corner) * (size / shown), video.size
+    scales = size / shown
+    # A stretched video has two scales, and their geometric mean keeps areas right.
+    screen_span = float(screen_size[0] * np.sqrt(scales.prod())) if shows_screen else None
+    return Placed((xy - corner) * scales, video.size, screen_span)
 
 
 def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> np.ndarray:

@@ -34,6 +34,18 @@ def label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
+def spelt_alike(cells: pd.Series) -> pd.Series:
+    """Labels that differ only in how they were typed, as Muted and muted, take the commonest spelling."""
+    labels = cells.cat.categories
+    if len(set(map(label_key, labels))) == len(labels):
+        return cells
+    # Rarest first, so that the commonest is written last. Of two as common, the plainer wins.
+    counts = cells.value_counts()
+    ranked = sorted(labels, key=lambda label: (counts[label], label == label_key(label)))
+    usual = {label_key(label): label for label in ranked}
+    return cells.astype(object).map({label: usual[label_key(label)] for label in labels}).astype("category")
+
+
 def stimulus_key(name: str) -> str:
     """A stimulus's name without its folder, ending and letter case, or the quotes and brackets of a list of one."""
     file_name = re.split(r"[\\/]", re.sub(r"""^\[?["'](.*)["']\]?$""", r"\1", name.strip()))[-1]

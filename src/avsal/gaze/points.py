@@ -33,6 +33,7 @@ class Viewing:
         tracked: the share of the time that the video was shown in which there is gaze, on the picture or off it.
             For fixations this leaves out saccades too. It is NaN for a `Gaze` that was not read from a file.
         stimulus: the video's file name, if one was given.
+        screen_span: the screen's width in video pixels, if it is known where the video was on the screen.
     """
 
     observer: str
@@ -43,6 +44,7 @@ class Viewing:
     tracked: float = float("nan")
     stimulus: str | None = None
     file: Path | None = None
+    screen_span: float | None = None
 
 
 def are_fixations(duration: np.ndarray) -> bool:

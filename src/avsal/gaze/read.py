@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -52,8 +53,33 @@ def read_gaze(
     return read_in_run(paths, video, replace(reading or Reading(), **options), Context())
 
 
+class SharedFiles:
+    """Parses each gaze file once for all the videos that it serves, from any number of threads."""
+
+    def __init__(self, video_names: Sequence[str]) -> None:
+        self._video_names, self._lock = video_names, threading.Lock()
+        self._parsed: dict[Path, list[Recording] | AvsalError] = {}
+
+    def read(self, path: Path, observer: str, reading: Reading, context: Context) -> list[Recording]:
+        with self._lock:
+            if path not in self._parsed:
+                try:
+                    recordings = _read_file(path, observer, reading, self._video_names, context)
+                except AvsalError as error:
+                    self._parsed[path] = error
+                else:
+                    self._parsed[path] = recordings
+        if isinstance(parsed := self._parsed[path], AvsalError):
+            raise parsed
+        return parsed
+
+
 def read_in_run(
-    paths: PathLike | Iterable[PathLike], video: Video | Source | None, reading: Reading, context: Context
+    paths: PathLike | Iterable[PathLike],
+    video: Video | Source | None,
+    reading: Reading,
+    context: Context,
+    shared: SharedFiles | None = None,
 ) -> Gaze:
     """`read_gaze` as a part of a longer run, to whose `context` the notices go."""
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
@@ -71,7 +97,11 @@ def read_in_run(
     lacking = []
     for file in files:
         context.check()
-        recordings = _read_file(file, file.stem if stems[file.stem] == 1 else str(file), reading, wanted, context)
+        observer = file.stem if stems[file.stem] == 1 else str(file)
+        if shared:
+            recordings = shared.read(file, observer, reading, context)
+        else:
+            recordings = _read_file(file, observer, reading, wanted, context)
         try:
             showings = choose_trials(file, recordings, reading, video_name, onsets, context)
         except NotShown as error:

@@ -20,6 +20,7 @@ Rect = tuple[float, float, float, float]  # left, top, width and height, in scre
 LABEL_ROLES = ("observer", "trial", "stimulus", "condition", "event", "eye", "valid", "lost")
 ROLES = (*LABEL_ROLES, "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y")
 EVERY_TRIAL = "all"
+_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".gz")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +89,8 @@ class Reading:
         for name, numbers, count in (("--screen", self.screen, 2), ("--video-rect", self.video_rect, 4)):
             if numbers and not (len(numbers) == count and all(map(math.isfinite, numbers)) and min(numbers[-2:]) > 0):
                 raise AvsalError(f"{name} cannot be {numbers}; give {count} numbers, with width and height above 0")
+        if str(self.trial).lower().endswith(_TABLE_ENDINGS):
+            raise AvsalError(f"{self.trial}: --trial takes one trial's label; a table goes to --trials of avsal study")
         if self.placement and self.video_rect:
             raise AvsalError("--placement and --video-rect both say where the video was; give one of them")
         starts = {"--onset": self.onset, "--onsets": self.onsets, "--start-message": self.start_message}

@@ -17,7 +17,7 @@ from avsal.core.tables import Table, column_key, typical_step
 from avsal.gaze import table_rows, table_times
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
 from avsal.gaze.jspsych import read_jspsych
-from avsal.gaze.names import condition_column, label_key, stimulus_column
+from avsal.gaze.names import condition_column, spelt_alike, stimulus_column
 from avsal.gaze.presets import IMOTIONS, SMI, WEBGAZER, Preset
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import SECONDS, Message, Recording, Trial
@@ -113,22 +113,10 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
         if name is not None:
             rows = rows.assign(**{role: candidates[name]}).drop(columns=_OTHER + name, errors="ignore")
     for role in {"trial", "stimulus", "condition"} & set(rows):
-        rows[role] = _spelt_alike(rows[role])
+        rows[role] = spelt_alike(rows[role])
     if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
         rows[_OTHER + table.names[layout.roles["type"]]] = rows["type"]
     return rows
-
-
-def _spelt_alike(cells: pd.Series) -> pd.Series:
-    """Labels that differ only in how they were typed, as Muted and muted, take the commonest spelling."""
-    labels = cells.cat.categories
-    if len(set(map(label_key, labels))) == len(labels):
-        return cells
-    # Rarest first, so that the commonest is written last. Of two as common, the plainer wins.
-    counts = cells.value_counts()
-    ranked = sorted(labels, key=lambda label: (counts[label], label == label_key(label)))
-    usual = {label_key(label): label for label in ranked}
-    return cells.astype(object).map({label: usual[label_key(label)] for label in labels}).astype("category")
 
 
 def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:

@@ -101,7 +101,7 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
     timing = align_times(path, recording, trial, reading, video)
     time, duration = timing.time, timing.duration
     is_whole = len(time) == len(recording.time)
-    xy, size = align_positions(
+    xy, size, screen_span = align_positions(
         path, recording.xy if is_whole else recording.xy[timing.rows], recording, trial, reading, video, context
     )
     x, y = xy.T
@@ -134,6 +134,7 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
         tracked=math.nan if recording.crowd else share,
         stimulus=video.name if video else None,
         file=path,
+        screen_span=screen_span,
     )
     kept = slice(None) if keep.all() else keep
     return Track(
@@ -153,5 +154,8 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
 
 def _share_covered(time: np.ndarray, duration: np.ndarray, counts: np.ndarray, start: float, end: float) -> float:
     """The share of the seconds from `start` to `end` that is covered by the rows that `counts` marks."""
-    seconds = np.clip(time + duration, start, end) - np.clip(time, start, end)
-    return min(float(seconds.sum(where=counts) / (end - start)), 1) if end > start else math.nan
+    starts, ends = time[counts], np.clip((time + duration)[counts], start, end)
+    # Time in which two rows overlap counts once.
+    covered_until = np.maximum.accumulate(np.append(start, ends))[:-1]
+    seconds = np.maximum(ends - np.maximum(starts, covered_until), 0)
+    return min(float(seconds.sum() / (end - start)), 1) if end > start else math.nan

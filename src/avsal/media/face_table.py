@@ -10,6 +10,7 @@ from avsal.core.tables import read_numbers, typical_step
 from avsal.media.container import VideoInfo
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
+LANDMARKS = ("eyes_x", "eyes_y", "mouth_x", "mouth_y")  # the first two are of the point between the eyes
 MOST_OUTSIDE = 0.1  # the share of boxes that may miss the picture before the table is taken to be for another size
 LARGEST_FRACTION = 2  # if no coordinate is over this, they are shares of the picture and not pixels
 
@@ -23,6 +24,7 @@ class FaceTable:
     faces: np.ndarray  # each row's index into `names`
     names: tuple[str, ...]  # as the file has them
     boxes: np.ndarray  # (rows, 4): left, top, right and bottom in displayed pixels
+    landmarks: np.ndarray  # (rows, 4): `LANDMARKS` in displayed pixels; NaN where the file leaves them to us
     speaking: np.ndarray | None  # None where the file leaves that to us
     step: float  # the usual seconds between rows
 
@@ -30,12 +32,15 @@ class FaceTable:
 def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
     """Read and check a table of `COLUMNS`, with times on the video's clock and boxes in its displayed pixels."""
     width, height = video.width, video.height
-    table = read_numbers(path, COLUMNS[:-1], optional=["speaking"], text=["face"])
+    table = read_numbers(path, COLUMNS[:-1], optional=["speaking", *LANDMARKS], text=["face"])
     order = np.argsort(table["time"], kind="stable")
     times, boxes = table["time"][order], np.column_stack([table[name] for name in COLUMNS[2:6]])[order]
     names, faces = np.unique(table["face"][order], return_inverse=True)
     speaking = table["speaking"][order] if "speaking" in table else None
+    landmarks = np.column_stack([table.get(name, np.full(len(times), np.nan)) for name in LANDMARKS])[order]
+    points = landmarks.reshape(-1, 2, 2)
     faults = {
+        "has only one of an x and a y; give both or neither": (np.isnan(points).sum(2) == 1).any(1),
         "has no area; give left < right and top < bottom": ~(boxes[:, 2:] > boxes[:, :2]).all(1),
         "has a `speaking` that is not 0 or 1; correct it": ~np.isin(0 if speaking is None else speaking, (0, 1)),
     }
@@ -45,4 +50,10 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
     if len(boxes) and (outside.mean() > MOST_OUTSIDE or boxes.max() <= LARGEST_FRACTION):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
-    return FaceTable(path, times, faces, tuple(map(str, names)), boxes, speaking, typical_step(times))
+    astray = ((points < boxes[:, None, :2]) | (points > boxes[:, None, 2:])).any((1, 2))
+    if len(boxes) and astray.mean() > MOST_OUTSIDE:
+        raise AvsalError(
+            f"{path}: eyes or mouths lie outside their boxes, as at {times[astray.argmax()]:.3f} s; "
+            "move them too, or empty their cells"
+        )
+    return FaceTable(path, times, faces, tuple(map(str, names)), boxes, landmarks, speaking, typical_step(times))

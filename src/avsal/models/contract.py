@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from avsal.media.clip import Clip
-from avsal.vision.faces import Tracks, corners
+from avsal.vision.faces import EYES, MOUTH, Tracks, corners
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,7 @@ class ClipFaces:
     """The faces of one clip, and who speaks."""
 
     boxes: np.ndarray  # (tracks, frames, 4): left, top, right and bottom, in displayed pixels
+    landmarks: np.ndarray  # (tracks, frames, 4): x and y of the point between the eyes, and of the mouth
     present: np.ndarray  # (tracks, frames) flags
     speaking: np.ndarray  # (tracks, frames) probabilities
     names: tuple[str, ...] | None = None  # of each track, where the user's table gave the faces
@@ -36,9 +37,10 @@ class ClipFaces:
     @classmethod
     def of(cls, clip: Clip, tracks: Tracks, speaking: np.ndarray) -> Self:
         """From tracks in the clip's map cells, and (tracks, frames) probabilities or flags."""
-        points = clip.to_display(corners(tracks.faces).reshape(-1, 2))
-        boxes = points.clip(0, clip.display_size).reshape(*tracks.present.shape, 4)
-        return cls(boxes, tracks.present, speaking.astype(float), tracks.names)
+        cells = np.concatenate([corners(tracks.faces), tracks.faces[..., EYES], tracks.faces[..., MOUTH]], -1)
+        points = clip.to_display(cells.reshape(-1, 2)).clip(0, clip.display_size)
+        boxes, landmarks = np.split(points.reshape(cells.shape), 2, -1)
+        return cls(boxes, landmarks, tracks.present, speaking.astype(float), tracks.names)
 
 
 @dataclass(frozen=True, kw_only=True)

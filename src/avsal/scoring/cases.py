@@ -1,4 +1,4 @@
-"""The videos and gaze that `evaluate` and `cue_weights` work through, one job for each video."""
+"""The videos and gaze that `evaluate`, `cue_weights` and `study` work through, one job for each video."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +13,7 @@ from avsal.core.files import PathLike
 from avsal.engine.jobs import run_jobs
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.datasets import Item, find_items, gaze_beside
-from avsal.gaze.read import read_in_run
+from avsal.gaze.read import SharedFiles, read_in_run
 from avsal.media.source import Source, Video, open_source
 
 Result = TypeVar("Result")
@@ -31,13 +31,16 @@ class Case:
     options: Mapping[str, Any] = field(default_factory=dict)  # of `open_source`
     densities: Path | None = None
     in_folder: bool = False
+    shared: SharedFiles | None = None  # where its gaze files serve other videos too
 
     def __str__(self) -> str:
         return self.name
 
     def open(self, context: Context) -> tuple[Source, Gaze]:
         source = open_source(self.video, **self.options)
-        gaze = self.gaze if isinstance(self.gaze, Gaze) else read_in_run(self.gaze, source, self.reading, context)
+        gaze = self.gaze
+        if not isinstance(gaze, Gaze):
+            gaze = read_in_run(gaze, source, self.reading, context, self.shared)
         size = source.width, source.height
         inside = (gaze.x >= 0) & (gaze.x < size[0]) & (gaze.y >= 0) & (gaze.y < size[1])
         if gaze.size not in (None, size) or not inside.all():
@@ -53,6 +56,7 @@ class Case:
             options={name: absolute(value) for name, value in self.options.items()},
             reading=replace(self.reading, onsets=absolute(self.reading.onsets)),
             densities=absolute(self.densities),
+            shared=None,
         )
 
     @property
@@ -95,9 +99,9 @@ def find_cases(
             reading = replace(reading, stimulus=None, start_message=reading.stimulus)
         if isinstance(given, Gaze) or reading.stimulus or {"audio", "faces"} & options.keys():
             raise AvsalError(f"{video}: --stimulus, --audio, --faces and a Gaze each fit one video; give that video")
-        return [
-            _in_folder(item, reading, options, bool(given)) for item in find_items(Path(video), given, subset, context)
-        ]
+        items = find_items(Path(video), given, subset, context)
+        shared = SharedFiles([item.video.name for item in items]) if given else None
+        return [_in_folder(item, reading, options, shared) for item in items]
     else:
         path, name = Path(video), os.fspath(video)
     if subset:
@@ -110,11 +114,11 @@ def find_cases(
     return [Case(Path(name).stem, video, given, reading, options)]
 
 
-def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared_gaze: bool) -> Case:
-    if shared_gaze:  # a file that names no stimulus must not serve every video
+def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared: SharedFiles | None) -> Case:
+    if shared:  # a file that names no stimulus must not serve every video
         reading = replace(reading, stimulus=item.video.name)
     options = {**options, "fps": item.fps, "audio": None if options.get("mute") else item.audio}
-    return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True)
+    return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True, shared=shared)
 
 
 def run_cases(

@@ -1,5 +1,6 @@
 """`evaluate`: score any number of predictions on the same frames."""
 
+import math
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from avsal.engine.jobs import jobs_context
 from avsal.engine.runner import run_models
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
+from avsal.gaze.angles import Length, LengthLike, Screen
 from avsal.gaze.frame_readers import numbered_files
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL, Model, Request, parameter_values
@@ -40,6 +42,9 @@ def evaluate(
     maps: MapsLike = (),
     protocol: str | Protocol = "avsal",
     metrics: str | tuple[str, ...] = (),
+    blur: LengthLike | None = None,
+    screen_width: float | None = None,
+    distance: float | None = None,
     baselines: bool = False,
     sound_check: bool = False,
     reference: str | None = None,
@@ -61,6 +66,8 @@ def evaluate(
         maps: whatever `load` takes, several, or a dict that names them. For a folder, a folder of each video's maps.
         protocol: avsal, mit, tuebingen, stavis, mms, coutrot, or a `Protocol`.
         metrics: in place of the protocol's own; "all" gives the ten.
+        blur: sigma of the gaze density, in place of the protocol's own: video pixels, or text such as "1deg".
+        screen_width, distance: the screen's width and its distance from the eyes, in centimetres, for degrees.
         baselines: also score the centre Gaussian, and half of the observers as a prediction of the other half.
             Every prediction is then scored against those same halves.
         sound_check: also score each model muted, and with its sound 2 s late.
@@ -83,6 +90,7 @@ def evaluate(
     if sound_check and (not models or inputs.get("mute")):
         raise AvsalError("--sound-check reruns a model with and without its sound; give -m, and leave out --mute")
     plan = _Plan(get_protocol(protocol, metrics, seed), models, stored, baselines, sound_check, reference, every)
+    plan = _with_blur(plan, blur, Screen(screen_width, distance))
     if reference not in (None, *plan.mapped):
         raise AvsalError(f"--reference {reference} is not among the predictions; choose from {', '.join(plan.mapped)}")
     context = jobs_context(threads, scheduler)
@@ -118,6 +126,8 @@ class _Plan:
     sound_check: bool
     reference: str | None
     every: int
+    blur: Length | None = None  # in place of the protocol's
+    screen: Screen = field(default_factory=Screen)
     shuffled: Mapping[str, np.ndarray] = field(default_factory=dict)  # a sample of each video's gaze
 
     @property
@@ -150,6 +160,18 @@ class _Plan:
         for stretch in run_models(source, self.models, Request(maps=True), context):
             made = {name: result.maps for name, result in stretch.results.items() if result.maps is not None}
             yield stretch.times, {name + ending: maps for name, maps in made.items() for ending in endings}
+
+
+def _with_blur(plan: _Plan, blur: LengthLike | None, screen: Screen) -> _Plan:
+    """Another blur makes another protocol, and its name says so."""
+    if blur is None:
+        if screen.is_known:
+            raise AvsalError("--screen-width and --distance serve only --blur; add it, as --blur 1deg, or drop them")
+        return plan
+    length = screen.length("--blur", blur)
+    name = f"{plan.protocol.name} with blur {length}"
+    protocol = replace(plan.protocol, name=name, blur=math.nan, padded_blur=False, supplied_density=False)
+    return replace(plan, protocol=protocol, blur=length, screen=screen)
 
 
 def _with_shuffled_points(plan: _Plan, cases: list[Case], context: Context, scheduler: str | None) -> _Plan:
@@ -199,7 +221,11 @@ def _sample_gaze(source: Source, gaze: Gaze, count: int, seed: int) -> np.ndarra
 
 def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) -> tuple[pd.DataFrame, dict[str, Any]]:
     protocol, (source, gaze) = plan.protocol, case.open(context)
-    scorer = Scorer(protocol, (source.width, source.height), _negatives(plan, case.name, source, gaze))
+    size = source.width, source.height
+    if plan.blur:
+        pixels = plan.blur.pixels(plan.screen.pixels_per_degree(gaze, size, context))
+        protocol = replace(protocol, blur=pixels / max(size))
+    scorer = Scorer(protocol, size, _negatives(plan, case.name, source, gaze))
     densities = {}
     if protocol.supplied_density and case.densities:
         densities = numbered_files(case.densities, "*.jpg", "*.png")
@@ -239,6 +265,7 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
     table[list(protocol.metrics)] = np.concatenate(scores)
     table.insert(0, "video", case.name)
     counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
+    counts |= {"blur_pixels": pixels} if plan.blur else {}
     return table, counts | {"against": "halves" if by_halves else "all"}
 
 
