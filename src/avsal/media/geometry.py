@@ -39,7 +39,7 @@ class Orientation:
 
 
 def map_shape(width: int, height: int) -> Shape:
-    """Height and width, in cells, of the maps of a picture of that many pixels. Both sides are even, as video encoders need."""
+    """Height and width, in cells, of a picture's maps. Both are even, as video encoders need."""
     scale = MAP_SIDE / max(width, height)
     return max(FEWEST_CELLS, 2 * round(height * scale / 2)), max(FEWEST_CELLS, 2 * round(width * scale / 2))
 
