@@ -1,6 +1,7 @@
 from .api.batches import batch as batch
 from .api.late_fusion import fuse as fuse
 from .api.prediction import predict as predict
+from .api.shot_tables import shots as shots
 from .api.speaker_tables import speakers as speakers
 from .core.errors import AvsalError as AvsalError
 from .gaze import Gaze as Gaze

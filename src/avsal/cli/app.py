@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 from avsal.cli import commands, rendering
 from avsal.cli.evaluate import evaluate
 from avsal.cli.progress import fail, showing_notices
+from avsal.cli.shots import shots
 from avsal.cli.weights import weights
 from avsal.version import __version__
 
@@ -26,6 +27,7 @@ _COMMANDS: list[Callable[..., int | None]] = [
     commands.predict,
     commands.fuse,
     commands.speakers,
+    shots,
     evaluate,
     weights,
     rendering.overlay,

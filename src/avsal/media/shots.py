@@ -1,14 +1,22 @@
-"""Finding where shots begin."""
+"""Finding where shots begin: at cuts, and in the middle of dissolves, fades and wipes."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from avsal.media.thinning import CUT_CHANGE, Sample, change
+import numpy as np
 
-CUT_PROMINENCE = 2.5  # the least change at a cut, relative to the changes around it
+from avsal.media.shot_network import Scores, score
+from avsal.media.thinning import Sample
+
+LIKELY = 0.5  # a score above this is believed
+SURE = 0.9  # what a cut at the film's edge needs: there, a fast move seems to start or stop dead
+POSSIBLE = 0.3  # a transition lasts, and two middles are one, for as long as the score stays above this
 LONGEST_STEP = 2.0  # seconds; nothing is carried over a longer gap
-_NEIGHBOURS = 5
+LONGEST_RUN = 150  # frames of unbroken transitions that are held before they are judged
+FILM_EDGE = 3  # frames; a fade that comes this near the film's start or end has no shot beyond it
+NEAREST_CUT = 3  # frames; a middle this near a cut is that cut
 
 
 class Transition(NamedTuple):
@@ -20,35 +28,68 @@ class Transition(NamedTuple):
 
 
 NO_TRANSITION = Transition("none", 0.0, 0.0)
+Marked = tuple[Sample, Transition | None]
 
 
-def mark_shots(samples: Iterable[Sample]) -> Iterator[tuple[Sample, Transition | None]]:
-    """Each sample, with a transition if it is the first of a shot."""
-    past: deque[Sample] = deque(maxlen=_NEIGHBOURS)
-    ahead: deque[Sample] = deque()
+def mark_shots(samples: Iterable[Sample]) -> Iterator[Marked]:
+    """Each sample, with a transition if it is the first of a shot. A few seconds of samples are held at most."""
+    waiting: deque[Sample] = deque()
 
-    def judge() -> tuple[Sample, Transition | None]:
-        sample = ahead.popleft()
-        starts = not past or sample.time - past[-1].time > LONGEST_STEP or _is_cut(past, sample, ahead)
-        transition = Transition("cut" if past else "none", sample.shown[0], sample.shown[0]) if starts else None
-        past.append(sample)
-        return sample, transition
+    def thumbnails() -> Iterator[np.ndarray]:
+        for sample in samples:
+            waiting.append(sample)
+            yield sample.picture.thumbnail
 
-    for sample in samples:
-        ahead.append(sample)
-        if len(ahead) > _NEIGHBOURS:
-            yield judge()
-    while ahead:
-        yield judge()
+    return mark_scored((waiting.popleft(), scores) for scores in score(thumbnails()))
 
 
-def _is_cut(past: deque[Sample], sample: Sample, ahead: deque[Sample]) -> bool:
-    if sample.change < CUT_CHANGE:
-        return False
-    # The third largest: other cuts may be near, while fast motion drawn on threes still counts as motion.
-    around = sorted([0.0] * 3 + [other.change for other in (*past, *ahead)])[-3]
-    if sample.change < min(CUT_PROMINENCE * around, around + 0.6):
-        return False
-    # A flash goes back to what was there.
-    across = [(past[-1], later) for later in list(ahead)[:2]] + [(earlier, sample) for earlier in list(past)[-3:-1]]
-    return all(change(one.picture, other.picture) > sample.change / 2 for one, other in across)
+def mark_scored(scored: Iterable[tuple[Sample, Scores]]) -> Iterator[Marked]:
+    """`mark_shots`, from the network's scores."""
+    run: list[tuple[Sample, Scores]] = []  # frames that may be in a transition, and the first one after them
+    time_before = np.inf
+    for number, (sample, scores, is_near_end) in enumerate(_with_end_in_sight(scored)):
+        is_doubtful = (number <= FILM_EDGE or is_near_end) and scores.cut < SURE
+        cut = 1.0 if sample.time - time_before > LONGEST_STEP else 0.0 if is_doubtful else scores.cut
+        run.append((sample, scores._replace(cut=cut)))
+        time_before = sample.time
+        is_over = max(scores.gradual, scores.middle) <= POSSIBLE and not is_near_end
+        if is_over or len(run) == LONGEST_RUN:
+            yield from _mark_run(run, frames_before=number + 1 - len(run), ends_film=False)
+            run = []
+    if run:
+        yield from _mark_run(run, frames_before=number + 1 - len(run), ends_film=True)
+
+
+def _with_end_in_sight(scored: Iterable[tuple[Sample, Scores]]) -> Iterator[tuple[Sample, Scores, bool]]:
+    """With a flag on the last `FILM_EDGE` frames."""
+    ahead: deque[tuple[Sample, Scores]] = deque()
+    for frame in scored:
+        ahead.append(frame)
+        if len(ahead) > FILM_EDGE:
+            yield *ahead.popleft(), False
+    yield from ((*frame, True) for frame in ahead)
+
+
+def _mark_run(run: Sequence[tuple[Sample, Scores]], *, frames_before: int, ends_film: bool) -> Iterator[Marked]:
+    times = [sample.shown[0] for sample, _ in run]
+    cuts = [at for at, (_, scores) in enumerate(run) if scores.cut > LIKELY]
+    found = {at: Transition("cut", times[at], times[at]) for at in cuts}
+    if len(run) > 1:
+        for first, middle, last in _gradual_transitions(np.array([scores.middle for _, scores in run]), cuts):
+            fades_film_in, fades_film_out = frames_before + first < FILM_EDGE, ends_film and last == len(run) - 1
+            if not (fades_film_in or fades_film_out):
+                found[middle] = Transition("gradual", times[first], times[last])
+    if frames_before == 0:
+        found[0] = Transition("none", times[0], times[0])
+    return ((sample, found.get(at)) for at, (sample, _) in enumerate(run))
+
+
+def _gradual_transitions(middle_scores: np.ndarray, cuts: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The first, middle and last frame of each transition in a run. None reaches across a cut."""
+    edges = np.flatnonzero(np.diff(middle_scores > POSSIBLE, prepend=False, append=False)).reshape(-1, 2)
+    peaks = [int(start + middle_scores[start:end].argmax()) for start, end in edges]
+    middles = [at for at in peaks if middle_scores[at] > LIKELY and all(abs(at - cut) > NEAREST_CUT for cut in cuts)]
+    valleys = [one + int(middle_scores[one:other].argmin()) for one, other in pairwise(middles)]
+    bounds = [0, *cuts, *valleys, len(middle_scores) - 1]
+    for middle in middles:
+        yield max(at for at in bounds if at <= middle), middle, min(at for at in bounds if at >= middle)
