@@ -40,7 +40,7 @@ class Own(BaseModel):
         left = np.zeros((len(clip.times), 90, 160))
         left[..., :80] = 1
         boxes, speaking = np.tile([20.0, 20, 60, 60], (1, len(left), 1)), 1.0 * (clip.times > clip.times[-1] - 0.99)
-        tracks = ClipFaces(boxes, np.ones((1, len(left)), bool), speaking[None], (MARKUP,))
+        tracks = ClipFaces(boxes, boxes, np.ones((1, len(left)), bool), speaking[None], (MARKUP,))
         return ClipResult(maps=left, parts={MARKUP: left, "right_half": left[..., ::-1]}, tracks=tracks)
 
 

@@ -116,12 +116,13 @@ def write_csv(
     """Stream a table. Pass numbers as numbers: text that a spreadsheet would run as a formula is quoted."""
     with atomic_output(path, inputs) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_cell, header))
+        writer.writerow(map(csv_cell, header))
         for row in rows:
-            writer.writerow(_cell(value, time=name == "time") for name, value in zip(header, row, strict=True))
+            writer.writerow(csv_cell(value, time=name == "time") for name, value in zip(header, row, strict=True))
 
 
-def _cell(value: object, *, time: bool = False) -> object:
+def csv_cell(value: object, *, time: bool = False) -> object:
+    """What is written for a value."""
     if isinstance(value, str):
         return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
     return f"{value:.6f}" if time else value

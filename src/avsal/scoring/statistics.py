@@ -19,18 +19,22 @@ def bootstrap_interval(values: np.ndarray, seed: int = 0) -> tuple[float, float]
     return float(low), float(high)
 
 
+def sign_flips(count: int, rounds: int, seed: int) -> np.ndarray:
+    """(up to `rounds`, count) of 1 and -1: every pattern if there are no more, or else random ones. Row 0 is all 1."""
+    if 2**count <= rounds:
+        flips = np.arange(2**count)[:, None] >> np.arange(count) & 1
+    else:
+        flips = np.random.default_rng(seed).integers(0, 2, (rounds, count))
+        flips[0] = 0  # what was observed is one of the outcomes, so p is never 0
+    return 1 - 2 * flips
+
+
 def paired_p_value(differences: np.ndarray, seed: int = 0) -> float:
     """Two-sided, from flipping the signs of paired differences: every way up to 13 pairs, and at random beyond."""
     differences = differences[~np.isnan(differences)]
     count = len(differences)
     if count < 2:
         return math.nan
-    if 2**count <= ROUNDS:
-        flips = np.arange(2**count)[:, None] >> np.arange(count) & 1
-    else:
-        flips = np.random.default_rng(seed).integers(0, 2, (ROUNDS, count))
-        flips[0] = 0  # what was observed is one of the outcomes, so p is never 0
-    signs = 1 - 2 * flips
-    sums = np.abs(signs @ differences)
+    sums = np.abs(sign_flips(count, ROUNDS, seed) @ differences)
     observed = sums[0] - _ROUNDING * np.abs(differences).sum()
     return float(np.mean(sums >= observed))

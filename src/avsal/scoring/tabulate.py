@@ -1,18 +1,33 @@
 """Result tables as CSV files and as text."""
 
+import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from avsal.core.files import PathLike
-from avsal.core.outputs import write_csv
+from avsal.core.outputs import atomic_output, csv_cell
+
+_ROWS_AT_ONCE = 50_000
 
 
 def save_table(path: PathLike, table: pd.DataFrame, inputs: Sequence[Path]) -> None:
     """An undefined value is an empty cell."""
-    rows = ([None if value != value else value for value in row] for row in table.itertuples(index=False, name=None))
-    write_csv(path, list(table.columns), rows, inputs)
+    with atomic_output(path, inputs) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(csv_cell, table.columns))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = table.iloc[start : start + _ROWS_AT_ONCE].items()
+            writer.writerows(zip(*(_as_text(values, time=name == "time") for name, values in columns), strict=True))
+
+
+def _as_text(values: pd.Series, *, time: bool) -> list[str]:
+    """Each distinct value is formatted once, which is most of the work in a long table."""
+    codes, distinct = pd.factorize(values)
+    texts = [str(csv_cell(value, time=time)) for value in distinct.tolist()]
+    return np.array([*texts, ""], object)[codes].tolist()  # an undefined value has the code -1
 
 
 def show_table(table: pd.DataFrame) -> str:
