@@ -40,7 +40,8 @@ class Own(BaseModel):
         left = np.zeros((len(clip.times), 90, 160))
         left[..., :80] = 1
         boxes, speaking = np.tile([20.0, 20, 60, 60], (1, len(left), 1)), 1.0 * (clip.times > clip.times[-1] - 0.99)
-        tracks = ClipFaces(boxes, boxes, np.ones((1, len(left)), bool), speaking[None], (MARKUP,))
+        present = np.ones((1, len(left)), bool)
+        tracks = ClipFaces(boxes=boxes, landmarks=boxes, present=present, speaking=speaking[None], names=(MARKUP,))
         return ClipResult(maps=left, parts={MARKUP: left, "right_half": left[..., ::-1]}, tracks=tracks)
 
 
@@ -138,7 +139,7 @@ def go_to(page, time):
 
 
 def choose(page, model, cue=None):
-    page.click(f'[name=model][value="{model}"]')
+    page.locator("#models .choice").nth(model).click()
     if cue:
         page.locator(".cues:visible .choice", has=page.get_by_text(cue, exact=True)).click()
 
@@ -241,7 +242,7 @@ def test_an_empty_layer_says_why(visit, study, silent):
 
 def test_controls_that_would_do_nothing_are_hidden(visit, study, silent):
     needs_more = ["#sound", "#show-gaze", "#show-faces", "#score", "#turns", "#speech", "#sound-weight", "#shots"]
-    needs_more.append("[data-control=next-model]")
+    needs_more += ["[data-control=next-model]", "#models input"]
     page = visit(study)
     assert all(map(page.is_visible, needs_more))
     choose(page, DEEP)
