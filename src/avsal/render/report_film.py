@@ -53,8 +53,10 @@ def write_film(
     """Write the video, and return all else that the page needs."""
     check_faces_are_used(source, models.values(), context)
     timeline = Timeline(source, models, gaze)
-    stretches = run(source, partial(report_clip, [*models.values()], gaze), _half(context), progress)
-    with _Film(path, source, context) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(stretches):
+    # Analysing and writing are about equal work. With half the threads each, half as many clips are in memory.
+    half = context.with_threads(max(context.share // 2, 1))
+    stretches = run(source, partial(report_clip, [*models.values()], gaze), half, progress)
+    with _Film(path, source, half) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(stretches):
         written: Future[None] | None = None
         for stretch in stretches:
             timeline.add(stretch)
@@ -70,11 +72,6 @@ def write_film(
     return timeline.finish(film.origin) | film.layout()
 
 
-def _half(context: Context) -> Context:
-    """Analysing and writing are about equal work. With half the threads, half as many clips are in memory."""
-    return context.with_threads(max(context.share // 2, 1))
-
-
 class _Film(ExitStack):
     """Decodes the video again, exactly and at a size to look at, and writes each frame with its tiles."""
 
@@ -82,7 +79,7 @@ class _Film(ExitStack):
         super().__init__()
         scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
         shape = even(source.height * scale), even(source.width * scale)
-        self._pictures = upright_planes(source, _half(context), shape)
+        self._pictures = upright_planes(source, context, shape)
         self._new_writer = partial(VideoWriter, path, context, source, quality=QUALITY)
         self._start, self._usual_length = source.start, 1 / source.info.frame_rate
         self._sheet: _Sheet | None = None
