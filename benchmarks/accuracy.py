@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import speakers
 import yardstick
 from yardstick import both, corpus, print_table
 
@@ -81,14 +82,15 @@ def main() -> None:
         ),
     )
     listeners = [name for name in names if name not in ("deep", "center")]
+    heard = [speakers.has_sound(video) for video in corpus.videos(data, "conversation")]
     changed = [
         gaze_scores(data, "conversation", listeners, **inputs) for inputs in ({"sound_shift": 2}, {"mute": True})
     ]
     rows = []
     for name in listeners:
-        true, others = watched["conversation"][name][:, 0], [scores[name][:, 0] for scores in changed]
+        true, others = watched["conversation"][name][heard, 0], [scores[name][heard, 0] for scores in changed]
         rows.append([name, true.mean(), *(f"{o.mean():.2f} (p = {paired_p_value(true - o):.2f})" for o in others)])
-    print_table(["NSS on conversation", "True sound", "2 s late", "Muted"], rows)
+    print_table(["NSS on the conversations with sound", "True sound", "2 s late", "Muted"], rows)
 
 
 if __name__ == "__main__":

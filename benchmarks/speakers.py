@@ -9,9 +9,11 @@ from scipy.stats import ttest_rel
 from yardstick import corpus, print_table
 
 import avsal
+from avsal.core.context import Context
 from avsal.cues.diarization import segments_in_clip
-from avsal.engine.runner import map_clips
+from avsal.engine.runner import run
 from avsal.media.source import open_source
+from avsal.models import ClipResult
 from avsal.vision.faces import overlap, pair_up
 
 MATCH = 0.3  # intersection over union; the labelled boxes lack the forehead
@@ -44,8 +46,15 @@ def compare(video, model, **inputs) -> np.ndarray:
 
 
 def detected_speech(video, model) -> np.ndarray:
-    clips = map_clips(open_source(video), lambda clip: segments_in_clip(clip, model.speech(clip))[1].any(0))
-    return np.concatenate([speech[span.finished_index] for span, speech in clips])
+    def analysis(clip) -> dict[str, ClipResult]:
+        return {"": ClipResult(series={"speech": 1.0 * segments_in_clip(clip, model.speech(clip))[1].any(0)})}
+
+    stretches = run(open_source(video), analysis, Context.of())
+    return np.concatenate([stretch.results[""].series["speech"] for stretch in stretches]) > 0.5
+
+
+def has_sound(video) -> bool:
+    return open_source(video).heard is not None
 
 
 def main() -> None:
@@ -57,7 +66,7 @@ def main() -> None:
         faces.append((labelled.sum(), found.sum(), false.sum()))
         variants = [(replace(paper, speakers="equal"), None), (paper, None), (paper, video.with_suffix(".faces.csv"))]
         figure.append([yardstick.score(video, np.asarray(avsal.predict(video, m, faces=f)))[0] for m, f in variants])
-        if open_source(video).sound_chunks:
+        if has_sound(video):
             one, speech = talkers == 1, detected_speech(video, paper)
             speakers.append({
                 "Lip synchrony": right[one],

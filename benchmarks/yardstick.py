@@ -27,9 +27,14 @@ def parser(description: str) -> argparse.ArgumentParser:
 
 
 @cache
-def scorer(data: Path):
+def tool(data: Path, name: str):
+    """One of the scripts beside the data, which share no code with avsal."""
     sys.path.append(str(data.resolve().parent / "tools"))
-    return import_module("score")
+    return import_module(name)
+
+
+def scorer(data: Path):
+    return tool(data, "score")
 
 
 def key(video: Path) -> str:

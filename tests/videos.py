@@ -15,6 +15,7 @@ from avsal.render import demo
 DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data is absent")
 RATE = demo.SAMPLE_RATE
+GLIDES = (95, 160), (900, 2100), (-1, 1)  # the ranges of a made-up voice's pitch, second formant and hiss
 
 
 def texture(seed, height=90, width=160):
@@ -47,9 +48,17 @@ def syllables(seed, seconds):
 
 
 def voice(opening):
-    clock = np.arange(len(opening) * RATE // 100) / RATE
-    buzz = sum(np.sin(2 * np.pi * 130 * harmonic * clock + harmonic**2) for harmonic in range(1, 30)) / 30
-    return buzz * np.interp(clock * 100, np.arange(len(opening)), opening) ** 2 + 1e-3 * np.sin(300 * clock)
+    """Vowels whose pitch and formants glide, with a hiss between some: a steady buzz would be taken for music."""
+    clock, rng = np.arange(len(opening) * RATE // 100) / RATE, np.random.default_rng(0)
+    knots = np.arange(0, clock[-1] + 0.2, 0.13)
+    pitch, second, hissing = (np.interp(clock, knots, rng.uniform(*span, len(knots))) for span in GLIDES)
+    wide = np.interp(clock * 100, np.arange(len(opening)), opening)
+    phase, vowels = 2 * np.pi * np.cumsum(pitch) / RATE, np.zeros(len(clock))
+    for harmonic in range(1, 30):
+        gain = sum(1 / (1 + ((harmonic * pitch - peak) / 110) ** 2) for peak in (250 + 500 * wide, second, 2600))
+        vowels += gain / harmonic**0.7 * np.sin(harmonic * phase + harmonic**2)
+    hiss = np.diff(rng.normal(0, 1, len(clock) + 2), 2) * hissing.clip(0) * wide * np.exp(-8 * wide)
+    return 0.3 * vowels * wide**1.5 + 0.3 * hiss + rng.normal(0, 3e-4, len(clock))
 
 
 def talkers(openings, table):

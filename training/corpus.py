@@ -13,8 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from avsal.crossmodal.lips import LipReader
+from avsal.crossmodal.sources import SourceWeights
+from avsal.crossmodal.turns import TurnWeights
 from avsal.cues.lip_synchrony import LipSynchrony
+from avsal.cues.sources import SourceFinder
+from avsal.cues.speech import NetworkSpeech
 from avsal.engine.analysis import to_densities
 from avsal.media.clip import Clip
 from avsal.media.source import open_source
@@ -155,9 +158,25 @@ def held_out_values(name: str, key: str) -> dict:
 
 def held_out_model(name: str, key: str) -> Model:
     values = held_out_values(name, key)
-    if name == "full" and (lips := held_out_values("lips", key)):
-        values["speaker_finder"] = LipSynchrony(LipReader(**{field: tuple(own) for field, own in lips.items()}))
-    return get_model(name, **values)
+    return get_model(name, **values, **(held_out_hearing(key) if name == "full" else {}))
+
+
+def held_out_hearing(key: str) -> dict:
+    """The parts of `full` that hear, where the shipped ones learnt from the video, its people or its sources."""
+    parts = {}
+    if turns := held_out_values("turns", key):
+        networks = fold_networks("talkers", turns.pop("fold"))
+        parts |= {"speaker_finder": LipSynchrony(TurnWeights(**turns), networks)}
+        parts |= {"speech_detector": NetworkSpeech(networks)}
+    if sources := held_out_values("sources", key):
+        networks = fold_networks("sources", sources.pop("fold"))
+        parts |= {"source_finder": SourceFinder(SourceWeights(**sources), networks)}
+    return parts
+
+
+def fold_networks(clips: str, fold: int | None) -> Path | None:
+    """The folder of the networks that never saw one fold of the "talkers" or the "sources". None means the shipped."""
+    return None if fold is None else HELD_OUT / f"{clips}-{fold}"
 
 
 def write_best(name: str, trials: list[tuple[dict, dict[str, float]]], folds: list[set[str]]) -> None:

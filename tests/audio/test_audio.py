@@ -3,7 +3,7 @@ from pytest import approx
 from scipy.fft import dct
 
 from avsal.audio.changes import delta_bic, join_scores
-from avsal.audio.envelope import Envelope
+from avsal.audio.levels import MARGIN, STEP, at_offsets, sound_levels
 from avsal.audio.spectra import mel_power, mfccs
 from avsal.audio.voice import FRAME, voiced_frames
 from avsal.cues.speech import Speech
@@ -54,9 +54,14 @@ def test_a_new_voice_scores_higher_than_the_same_voice():
     assert new > same + 100
 
 
-def test_steady_noise_is_no_voice():
-    times = np.arange(1, 5, 0.1)
-    assert Envelope.of(sound(HISS)).voice(times).max() < 0.08
-    assert Envelope.of(sound(buzz(140, range(1, 20), 2, 4) + HISS / 300)).voice(np.array([1, 3])) == approx(
-        [0, 1], abs=0.1
-    )
+def test_levels_mark_an_onset_at_its_step_whatever_the_gain():
+    samples, steps = buzz(140, range(1, 20), 3, 6) + HISS / 300, 2 + STEP * np.arange(50)
+    levels = sound_levels(sound(samples), steps)
+    assert sound_levels(sound(samples / 1000), steps) == approx(levels, abs=1e-3)
+    rises = np.diff(levels.reshape(-1, 40)[:, 5:20].mean(1))[2 * MARGIN : -2 * MARGIN]
+    assert rises.argmax() / 2 == approx(25, abs=1)
+
+
+def test_a_late_sound_is_read_from_later_steps():
+    clock = np.arange(-MARGIN, 3 + MARGIN)[None]
+    assert at_offsets(clock, np.array([-1, 0, 2]))[:, 0].tolist() == [[-1, 0, 1], [0, 1, 2], [2, 3, 4]]

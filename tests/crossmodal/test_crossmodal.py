@@ -1,12 +1,9 @@
-import itertools
-
 import numpy as np
 import pytest
 from pytest import approx
 
 from avsal.crossmodal.diarization import label_clusters, merge_segments
 from avsal.crossmodal.kcca import READ_OUTS, canonical_variates, gram, row_scores
-from avsal.crossmodal.turns import speaker_posterior
 
 
 def test_the_svd_solves_the_eigenproblem_of_equation_26():
@@ -27,15 +24,6 @@ def test_the_row_that_drives_the_sound_scores_highest(read_out):
     visual, audio = np.random.default_rng(1).normal(size=(2, 8, 250))
     audio[:4] += 3 * visual[5]
     assert row_scores(visual, audio, width=1, regularisation=0.001, read_out=read_out).argmax() == 5
-
-
-def test_the_posterior_is_the_sum_over_every_offset_and_path():
-    evidence, switching = np.random.default_rng(2).normal(size=(2, 2, 4)), 0.3
-    odds, steps = np.exp(np.pad(evidence, ((0, 0), (1, 0), (0, 0)))), (1 - switching) * np.eye(3) + switching / 3
-    expected = np.zeros((3, 4))
-    for own, path in itertools.product(odds, itertools.product(range(3), repeat=4)):
-        expected[path, range(4)] += own[path, range(4)].prod() * steps[path[:-1], path[1:]].prod()
-    assert speaker_posterior(evidence, switching) == approx((expected / expected.sum(0))[1:])
 
 
 def test_segments_merge_into_turns_that_go_to_the_most_active_face():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import videos
 from pytest import approx
 from scipy.io import savemat
 from scoring.scenes import FRAMES, HEIGHT, LEFT_NSS, RATE, SHARED, WIDTH, Listener, half_maps, write_study, write_video
@@ -94,6 +95,16 @@ def test_sound_check():
         {"listener": 1, "listener muted": -1, "listener shifted": 0}, abs=0.06
     )
     assert set(result.comparisons["reference"]) == {"listener"}
+
+
+def test_the_sound_check_compares_only_the_videos_that_have_sound(tmp_path):
+    study = write_study(tmp_path)
+    noise = np.random.default_rng(0).normal(0, 0.1, 2 * 16000)
+    for name in "ab":
+        videos.write(study / f"{name}.mp4", videos.still(FRAMES, 0, HEIGHT, WIDTH), fps=10, sounds=[noise], rate=16000)
+    result = evaluate(study, model=Listener(), sound_check=True, metrics="nss")
+    muted = result.comparisons.set_index("prediction").loc["listener muted"]
+    assert [muted["difference"], muted["low"], muted["high"]] == approx([-2 * LEFT_NSS] * 3, abs=0.02)
 
 
 def test_a_folder_gives_intervals_and_tests(study, tmp_path):

@@ -3,22 +3,26 @@
 import numpy as np
 
 from avsal.core.maps import gaussian_profiles, smooth_in_time
-from avsal.cues.lip_synchrony import mouths
+from avsal.cues.mouths import mouths
 from avsal.cues.scene import network_frames, network_outputs
+from avsal.cues.steps import step_times
 from avsal.media.clip import Clip
 from avsal.vision.faces import CENTRE, CONFIDENCE, SIZE, Tracks
+from avsal.vision.mouth import lip_change
 
 USUAL_NETWORK_MASS = 0.1  # of the network's map, on one face
 USUAL_SIZE = 0.1  # long sides
 LARGEST_SIZE = 0.25  # long sides; a face that is larger still draws no more
 USUAL_CONFIDENCE = 0.8
-USUAL_MOUTH_ACTIVITY = -1.0  # between rest and lively speech, on the scale of `mouth_motion`
+USUAL_LIP_CHANGE = 0.03  # between rest and lively speech, on the scale of `lip_change`
+STILL_LIPS = 0.001  # likewise: a photograph's, or those of a face too small to read
 NOTICEABLE_SPEED = 0.03  # long sides a second
 LOG_FLOOR = 0.01  # added before a logarithm of what may be 0
 
 # Sigmas of the smoothing in time, in seconds.
 NETWORK_SMOOTHING = 0.4
 CONFIDENCE_SMOOTHING = 0.5
+SYLLABLE_SMOOTHING = 0.12
 MOUTH_SMOOTHING = 0.3
 SPEED_SMOOTHING = 0.3
 IN_VIEW_SMOOTHING = 1.0
@@ -57,8 +61,11 @@ def log_confidence(clip: Clip, tracks: Tracks) -> np.ndarray:
 
 def log_mouth_motion(clip: Clip, tracks: Tracks, delay: float) -> np.ndarray:
     """The logarithm of how much the mouth moved, `delay` seconds ago."""
-    activity = smooth_tracks(mouths(clip, tracks).activity, clip.times, MOUTH_SMOOTHING, at=clip.times - delay)
-    return activity - USUAL_MOUTH_ACTIVITY
+    change, steps = np.zeros((len(tracks), len(step_times(clip)))), step_times(clip)
+    for mouth in mouths(clip, tracks):
+        change[mouth.track, mouth.steps] = lip_change(mouth.motion)
+    log_change = np.log((smooth_tracks(change, steps, SYLLABLE_SMOOTHING) + STILL_LIPS) / USUAL_LIP_CHANGE) / 2
+    return smooth_tracks(log_change, steps, MOUTH_SMOOTHING, at=clip.times - delay)
 
 
 def speed(clip: Clip, tracks: Tracks) -> np.ndarray:

@@ -1,30 +1,52 @@
 """Where in the picture a clip's sound comes from."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 
-from avsal.core.maps import resample, unit_mass
-from avsal.crossmodal.onsets import sound_source
+from avsal.audio.levels import MARGIN, STEP
+from avsal.core.maps import between_keys, gaussian_profiles, smooth_in_time, unit_mass
+from avsal.crossmodal.sources import BLOCK, SOURCE_CELL, SourceWeights, region_synchrony, source_posterior
 from avsal.cues.flow import slow_flow
 from avsal.cues.scene import scene_maps
-from avsal.cues.speech import sound_envelope
+from avsal.cues.steps import step_frames, step_levels, step_times
 from avsal.media.clip import Clip, once_per_clip
-from avsal.vision.motion import coarse_difference
+from avsal.vision.cell_motion import cell_motion
 
-CELLS_JOINED = 4  # map cells along each side of a cell in which change is matched with the sound
-CHANGE_BLUR = 0.012  # sigma, in long sides
-SOURCE_BLUR = 0.03
+SHORTEST = 1.0  # seconds; in less, chance agreement cannot be told from a source
+REGION_SIGMA = 6.0  # map cells over which a region's probability is spread
+SOUND_SMOOTHING = 0.5  # sigma, in seconds
+SILENT_TO_AUDIBLE = (-1.15, -0.7)  # on the scale of `sound_levels`
+
+
+@dataclass(frozen=True)
+class SourceFinder:
+    """Finds the source of a sound by what moves with it."""
+
+    weights: SourceWeights
+    networks: Path | None = None  # a folder with another motion.onnx and sound.onnx than the shipped ones
 
 
 @once_per_clip
-def source_maps(clip: Clip) -> np.ndarray:
-    """(times of `slow_flow`, *coarse_shape), each summing to how far it is trusted, from 0 to 1. Needs sound."""
-    envelope = sound_envelope(clip)
-    assert envelope is not None
-    grid = clip.shape[0] // CELLS_JOINED, clip.shape[1] // CELLS_JOINED
-    change = resample(coarse_difference(clip.grey, 1, grid), grid, CHANGE_BLUR)
-    change_times = clip.times - 0.5 / clip.rate  # midway between the two frames that are compared
-    found = sound_source(change, envelope, change_times, slow_flow(clip).times)
-    trust = found.sum((1, 2), keepdims=True)
+def source_maps(clip: Clip, finder: SourceFinder) -> np.ndarray:
+    """(times of `slow_flow`, *coarse_shape), each summing to the probability of a source on screen. Needs sound."""
+    times, steps = slow_flow(clip).times, step_times(clip)
+    if clip.duration < SHORTEST:
+        return np.zeros((len(times), *clip.coarse_shape), np.float32)
+    motion = cell_motion(clip.grey[step_frames(clip)], SOURCE_CELL, steady=False)
+    regions = source_posterior(region_synchrony(motion, step_levels(clip), finder.networks), finder.weights)
+    regions = between_keys(regions, steps[::BLOCK] + STEP * (BLOCK - 1) / 2, times)
+
+    level = smooth_in_time(step_levels(clip)[MARGIN:-MARGIN].mean(1), steps, SOUND_SMOOTHING, at=times)
+    trust = regions.sum((1, 2)) * np.interp(level, SILENT_TO_AUDIBLE, (0, 1)).astype(np.float32)
+    down, across = (_spread(*counts) for counts in zip(regions.shape[1:], clip.coarse_shape, strict=True))
     # People look at the thing that sounds, not at the air that it moves through.
-    place = resample(found, clip.coarse_shape, SOURCE_BLUR) * np.sqrt(scene_maps(clip))
-    return unit_mass(place) * trust
+    place = down @ unit_mass(regions) @ across.T * np.sqrt(scene_maps(clip))
+    return unit_mass(place) * trust[:, None, None]
+
+
+def _spread(regions: int, coarse_cells: int) -> np.ndarray:
+    """(coarse_cells, regions) Gaussian weights along one axis. A coarse cell is two map cells."""
+    centres = SOURCE_CELL * (np.arange(regions) + 1.0) / 2
+    return gaussian_profiles(centres, np.full(regions, REGION_SIGMA / 2), coarse_cells).T

@@ -1,13 +1,17 @@
 """When someone speaks in a clip's sound."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avsal.audio import envelope, voice
-from avsal.audio.envelope import Envelope
+from avsal.audio import voice
+from avsal.audio.levels import MARGIN, STEP
+from avsal.core.maps import logistic
+from avsal.crossmodal.networks import run_network
+from avsal.cues.steps import step_levels, step_times
 from avsal.media.clip import Clip, once_per_clip
 
 
@@ -55,13 +59,14 @@ class EnergySpeech:
 
 
 @dataclass(frozen=True)
-class LoudnessSpeech:
-    """Speech as far as the speech band stands above its noise floor."""
+class NetworkSpeech:
+    """Speech as our small network tells it from music and other sounds."""
+
+    networks: Path | None = None  # a folder with another speech.onnx than the shipped one
 
     def find_speech(self, clip: Clip) -> Speech:
-        levels = sound_envelope(clip)
-        assert levels is not None
-        return Speech(levels.times[0] - envelope.HOP / 2, envelope.HOP, levels.voice(levels.times))
+        (log_odds,) = run_network("speech", step_levels(clip), self.networks)
+        return Speech(step_times(clip)[0] - (MARGIN + 0.5) * STEP, STEP, logistic(log_odds))
 
 
 @once_per_clip
@@ -76,9 +81,3 @@ def detect_speech(clip: Clip, detector: SpeechDetector, padding: float = 0.0) ->
 def speech_series(clip: Clip, speech: Speech | None) -> np.ndarray:
     """(frames,): the probability of speech at each frame, which is 0 with no sound."""
     return speech.at(clip.times) if speech else np.zeros(len(clip.times))
-
-
-@once_per_clip
-def sound_envelope(clip: Clip) -> Envelope | None:
-    """The loudness of the clip's sound, band by band. None for a clip with no sound."""
-    return Envelope.of(clip.sound) if clip.sound else None

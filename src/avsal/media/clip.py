@@ -1,6 +1,6 @@
 """The unit of analysis: a few seconds of one shot, with its sound."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -56,6 +56,9 @@ class Clip:
     sound: Sound | None  # with a margin on both sides; None where absent or silent
     display_size: tuple[int, int]  # width, height
     face_table: FaceTable | None = None
+    # What belongs to the whole film, such as its sound's offset, as evidence that adds up: see engine/carry.py.
+    carried: Mapping[Hashable, np.ndarray] = field(default_factory=dict)  # from earlier clips
+    to_carry: dict[Hashable, np.ndarray] = field(default_factory=dict)  # this clip's own, for later ones
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

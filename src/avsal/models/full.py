@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from avsal.core.maps import between_keys, nearest_keys, paint_gaussians, resample, smooth_in_time
-from avsal.crossmodal.lips import LipReader
+from avsal.crossmodal.sources import SourceWeights
+from avsal.crossmodal.turns import TurnWeights
 from avsal.cues import face_features
 from avsal.cues.face_features import smooth_tracks
 from avsal.cues.faces import NETWORK_FACES, FaceDetector, face_tracks
@@ -14,9 +15,9 @@ from avsal.cues.flow import object_speed, slow_flow
 from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.scene import scene_maps
-from avsal.cues.sources import source_maps
+from avsal.cues.sources import SourceFinder, source_maps
 from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers
-from avsal.cues.speech import LoudnessSpeech, SpeechDetector, detect_speech, speech_series
+from avsal.cues.speech import NetworkSpeech, SpeechDetector, detect_speech, speech_series
 from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter
@@ -24,8 +25,9 @@ from avsal.models.read_out import People, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
 
-LIP_SYNCHRONY = LipSynchrony(LipReader(**{name: tuple(weights) for name, weights in fitted("lips").items()}))
-LOUDNESS_SPEECH = LoudnessSpeech()
+LIP_SYNCHRONY = LipSynchrony(TurnWeights(**fitted("turns")))
+NETWORK_SPEECH = NetworkSpeech()
+SOURCE_FINDER = SourceFinder(SourceWeights(**fitted("sources")))
 
 # Sigmas of the smoothing in time, in seconds.
 SCENE_SMOOTHING = 0.12
@@ -58,8 +60,9 @@ class Full(ReadOut, BaseModel):
     speaker_delay: float = parameter(0.4, "chosen", "Seconds that gaze takes to reach a new speaker", 0, 5)
 
     face_detector: FaceDetector = NETWORK_FACES
-    speech_detector: SpeechDetector = LOUDNESS_SPEECH
+    speech_detector: SpeechDetector = NETWORK_SPEECH
     speaker_finder: SpeakerFinder = LIP_SYNCHRONY
+    source_finder: SourceFinder = SOURCE_FINDER
 
     def __post_init__(self) -> None:
         check_parameters(self)
@@ -162,7 +165,7 @@ class Full(ReadOut, BaseModel):
         unexplained = 1 - anyone_is_heard
         if clip.sound is None or unexplained.max() < LEAST_UNEXPLAINED:
             return np.zeros((len(times), *clip.coarse_shape), np.float32)
-        return source_maps(clip) * unexplained.astype(np.float32)[:, None, None]
+        return source_maps(clip, self.source_finder) * unexplained.astype(np.float32)[:, None, None]
 
 
 def _share_in_motion(clip: Clip) -> np.ndarray:

@@ -122,14 +122,14 @@ class ReadOut:
     face_halo: float = _weight("face_halo", "Log odds that a look at a face lands loosely around it")
     speaker_gain: float = _weight("speaker_gain", "What being heard adds to the log mass of a face")
     # The viewers that these were fitted on probably had no sound, and viewers who hear look at speakers more.
-    speaker_hearing: float = _chosen(0.4, "Added to speaker_gain and scene_listeners, for viewers who hear the sound")
+    speaker_hearing: float = _chosen(0.4, "Added to speaker_gain, for viewers who hear the sound")
     speaker_seen: float = _weight("speaker_seen", "What seeming to speak, unheard, adds to the log mass of a face")
 
     def scenery_parts(self, cues: Scenery) -> dict[str, np.ndarray]:
         """The four parts that are not faces, each (frames, height, width) and summing to its mass."""
         rows, columns = cues.log_scene.shape[1:]
         squared_radius = cell_centres(rows)[:, None] ** 2 + cell_centres(columns) ** 2
-        listeners = (self.scene_listeners + self.speaker_hearing) * cues.listeners
+        listeners = self.scene_listeners * cues.listeners
         return {
             "scene": self._scene_part(cues, log_prior=-self.scene_pull * squared_radius - listeners),
             "motion": self._motion_part(cues, log_prior=-self.motion_pull * squared_radius - listeners),

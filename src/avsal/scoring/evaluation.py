@@ -109,6 +109,7 @@ def evaluate(
         settings={"every": every, "ig_baseline": reference or Center.name, "models": about, "inputs": inputs},
         counts={name: counts for name, (_, counts) in results.items()},
         pairs=[(name, variants.get(name, base)) for name in plan.names if name != base],
+        sound_changed=frozenset(variants),
         failed=failed,
         main=plan.names[0] if len(models) + len(stored) == 1 else None,
         inputs=[file for case in cases for file in case.files],
@@ -153,7 +154,7 @@ class _Plan:
         else:
             groups = [(source, endings)]
             if self.sound_check:
-                context.notify(f"{source.name}: has no sound, so the sound check can show no change on it")
+                context.notify(f"{source.name}: has no sound, so the sound check's differences and tests leave it out")
         return [self._run(each, endings, context) for each, endings in groups if self.models]
 
     def _run(self, source: Source, endings: list[str], context: Context) -> Generator[NamedBlock]:
@@ -266,7 +267,7 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
     table.insert(0, "video", case.name)
     counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
     counts |= {"blur_pixels": pixels} if plan.blur else {}
-    return table, counts | {"against": "halves" if by_halves else "all"}
+    return table, counts | {"against": "halves" if by_halves else "all", "has_sound": bool(source.heard)}
 
 
 def _shuffle_observers(gaze: Gaze, seed: int) -> np.ndarray:

@@ -34,6 +34,7 @@ class Evaluation:
     settings: dict[str, Any]
     counts: dict[str, dict[str, Any]]
     pairs: Sequence[tuple[str, str]]  # a prediction, and what it is compared with
+    sound_changed: frozenset[str]  # the predictions that are compared only on the videos that have sound
     failed: dict[str, str]
     main: str | None  # the prediction that was asked for, if there was just one
     inputs: Sequence[Path]
@@ -72,6 +73,8 @@ class Evaluation:
         rows = []
         for name, reference in self.pairs:
             old = self._by_video(reference)
+            if name in self.sound_changed:
+                old = old.where(pd.Series({video: own["has_sound"] for video, own in self.counts.items()}), axis=0)
             for metric, change in (self._by_video(name) - old).items():
                 base, values = old[metric][change.notna()].mean(), change.to_numpy()
                 gain = relative_gain(base + change.mean(), base, lower_is_better=metric in LOWER_IS_BETTER)

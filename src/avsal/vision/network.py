@@ -1,27 +1,24 @@
 """Running our network, or a user's, in ONNX Runtime. docs/model-card.md describes ours."""
 
-import threading
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.core.files import check_input
 from avsal.core.maps import Shape
+from avsal.core.sessions import session
 
 SHIPPED = Path(__file__).with_name("network.onnx")
 STRIDE = 8  # input pixels for each output cell
 INPUT_PIXELS = 416 * 224
 SIDE_STEP = 32  # pixels; the network halves its input five times
-FATAL_ONLY = 4  # ONNX Runtime's level of logging; its errors are raised as well
 SCALINGS = {  # what to subtract from each channel's bytes, and to divide by
     "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
     "unit": ((0, 0, 0), (255, 255, 255)),
     "bytes": ((0, 0, 0), (1, 1, 1)),
 }
-_loading = threading.Lock()
 
 
 def input_shape(shape: Shape) -> Shape:
@@ -40,7 +37,7 @@ def run_shipped(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def foreign_input_shape(path: Path, shape: Shape) -> Shape:
     """The height and width in pixels that a user's network fixes, or ours where it leaves that open."""
-    inputs = _session(path).get_inputs()
+    inputs = session(path).get_inputs()
     if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].shape[1] != 3:
         raise AvsalError(f"{path}: does not take one input of (1, 3, height, width); export it that way")
     height, width = (
@@ -54,9 +51,9 @@ def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     """The first output of a user's network, as one (rows, columns) map, for uint8 (height, width, 3) RGB."""
     offset, scale = np.array(SCALINGS[scaling], np.float32)
     image = ((rgb.astype(np.float32) - offset) / scale).transpose(2, 0, 1)[None]
-    session = _session(path)
+    network = session(path)
     try:
-        output = np.squeeze(session.run(None, {session.get_inputs()[0].name: image})[0]).astype(np.float32)
+        output = np.squeeze(network.run(None, {network.get_inputs()[0].name: image})[0]).astype(np.float32)
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise AvsalError(f"{path}: does not run on a float32 image of {image.shape}; export it for one") from error
     if output.ndim != 2 or not np.isfinite(output).all():
@@ -66,24 +63,4 @@ def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
 
 @cache
 def _shipped_session() -> Any:
-    return _session(SHIPPED)
-
-
-def _session(path: Path) -> Any:
-    check_input(path)
-    with _loading:
-        return _load(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=3)
-def _load(path: Path, _changed: int) -> Any:
-    """The file's time of change is part of the cache's key, so a network that is exported again is read again."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = FATAL_ONLY
-    try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise AvsalError(f"{path}: is not a network that ONNX Runtime can load; export it again") from error
+    return session(SHIPPED)

@@ -1,0 +1,66 @@
+"""Turns from made-up evidence, under the shipped weights."""
+
+import itertools
+
+import numpy as np
+from pytest import approx
+
+from avsal.crossmodal.lips import OFFSETS
+from avsal.crossmodal.markov import state_posterior
+from avsal.crossmodal.turns import OFFSET_PRIOR, Mouths, heard_turns, offset_prior
+from avsal.models.full import LIP_SYNCHRONY
+
+STEPS = 200
+FIRST_HALF = np.arange(STEPS) < STEPS / 2
+ALWAYS, NEVER = np.ones(STEPS, bool), np.zeros(STEPS, bool)
+
+
+def talking(*in_time, offsets=None):
+    """Mouths that all move, and keep time with the sound in the steps flagged."""
+    synchrony = np.zeros((len(OFFSETS), len(in_time), STEPS))
+    for face, flags in enumerate(in_time):
+        synchrony[(offsets[face] if offsets else 0) == OFFSETS, face] = 0.4 * flags
+    return Mouths(np.ones((len(in_time), STEPS), bool), np.ones((len(in_time), STEPS)), synchrony)
+
+
+def turns(mouths, prior=OFFSET_PRIOR):
+    return heard_turns(mouths, np.ones(STEPS), LIP_SYNCHRONY.weights, prior)
+
+
+def test_the_posterior_is_the_sum_over_every_path():
+    evidence, prior, switching = np.random.default_rng(2).normal(size=(2, 4, 3)), np.array([0.5, 0.3, 0.2]), 0.3
+    moves, expected = (1 - switching) * np.eye(3) + switching * prior, np.zeros((2, 4, 3))
+    for hypothesis, path in itertools.product(range(2), itertools.product(range(3), repeat=4)):
+        chance = prior[path[0]] * moves[path[:-1], path[1:]].prod() * np.exp(evidence[hypothesis, range(4), path].sum())
+        expected[hypothesis, range(4), path] += chance
+    posterior, log_likelihoods = state_posterior(evidence, prior, switching)
+    assert posterior == approx(expected / expected.sum(2, keepdims=True))
+    assert log_likelihoods == approx(np.log(expected[:, 0].sum(1)))
+
+
+def test_the_turn_passes_and_two_may_hold_it():
+    passed = turns(talking(FIRST_HALF, ~FIRST_HALF, NEVER)).probability
+    assert passed[:, [40, 160]] == approx(np.array([[1, 0], [0, 1], [0, 0]]), abs=0.15)
+    assert turns(talking(ALWAYS, ALWAYS, NEVER)).probability.mean(1) == approx([1, 1, 0], abs=0.1)
+
+
+def test_a_voice_that_no_mouth_keeps_time_with_goes_to_no_one():
+    assert turns(talking(NEVER, NEVER)).probability.max() < 0.2
+
+
+def test_a_face_out_of_view_has_no_turn():
+    mouths = talking(ALWAYS)._replace(seen=FIRST_HALF[None])
+    assert turns(mouths).probability[0, [50, 105, 150]] == approx([1, 0, 0], abs=0.1)
+
+
+def test_earlier_clips_settle_which_offset_is_the_films():
+    ambiguous = talking(0.3 * ALWAYS, 0.3 * ALWAYS, offsets=(-4, 4))
+    for face, offset in enumerate((-4, 4)):
+        earlier = 3 * turns(talking(ALWAYS, offsets=(offset,))).offset_evidence
+        shares = turns(ambiguous, offset_prior(earlier)).probability.mean(1)
+        assert shares[face] > 10 * shares[1 - face]
+
+
+def test_clear_synchrony_overrules_the_films_offset():
+    earlier = 10 * turns(talking(ALWAYS, offsets=(-4,))).offset_evidence
+    assert turns(talking(ALWAYS, offsets=(4,)), offset_prior(earlier)).probability.mean() > 0.9

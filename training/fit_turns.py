@@ -1,0 +1,216 @@
+"""Fit the weights that turn synchrony, mouth activity and speech into turns.
+
+The examples are the conversations, with their labels, and tests composed from talkers: with their own voice, with
+another's, side by side, both at once, and as photographs and hair.
+Each talker is read by networks that never saw them, as in use.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import augment
+import corpus
+import numpy as np
+import recordings
+from recordings import WIDE_PATCH, Recording, Spectra
+from scipy.ndimage import maximum_filter1d
+from scipy.optimize import minimize
+
+from avsal.audio.levels import MARGIN, STEP, relative_levels, spectrum_times, with_margins
+from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.maps import logistic, nearest_keys
+from avsal.crossmodal import lips
+from avsal.crossmodal.networks import run_network
+from avsal.crossmodal.turns import Mouths, TurnWeights, heard_turns, seeming_turns
+from avsal.cues.faces import face_tracks
+from avsal.cues.lip_synchrony import BREATH, LipSynchrony
+from avsal.cues.mouths import mouths
+from avsal.cues.speech import NetworkSpeech
+from avsal.cues.steps import step_frames, step_times
+from avsal.vision.faces import corners, overlap
+from avsal.vision.mouth import PATCH, mouth_motion
+
+# Starting values, which a weak prior also pulls towards.
+START = {
+    "synchrony": 0.25, "resting": 0.5, "speech": -2, "pause": -0.5, "pair": 0.6, "overlap": 1,
+    "log_slow_switching": -2.5, "log_quick_switching": 0, "log_quick": -1,
+    "log_no_one": -2, "log_pair": -2.5, "log_off_screen": -1,
+    "mute_activity": 1, "mute_constant": 2, "log_mute_switching": -1,
+}  # fmt: skip
+# A mouth at rest is never evidence of speaking.
+BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (0, 1)}
+UNITS = {"synchrony": 0.1, "pair": 0.1}  # of each weight, to the optimiser and the prior; the others' is 1
+PRIOR = 0.002  # nats for each squared unit
+# The kinds of example, and how much each counts.
+KINDS = {
+    "own": 1,
+    "dubbed": 1,
+    "duet": 1.5,
+    "both": 0.25,
+    "no mouth": 0.5,
+    "conversation": 2,
+    "alone": 0.5,
+    "muted": 0.5,
+}
+LENGTHS = (6, 6, 4, 2)  # seconds of each round of composed tests; all but the first are made poorer
+WRONG_LABELS = 0.02
+
+
+@dataclass
+class Example:
+    key: str  # of the conversation, or the fold of the talkers
+    kind: str
+    mouths: Mouths
+    speech: np.ndarray  # (steps,)
+    speaks: np.ndarray  # (faces, steps) flags: the right answer
+
+    def __post_init__(self) -> None:
+        self.counts = self.mouths.seen * maximum_filter1d(self.speech, 2 * round(BREATH / STEP) + 1)
+        if self.kind != "both":  # the labels mark moving mouths, so two at once need not be two voices
+            self.counts = self.counts * (self.speaks.sum(0) < 2)
+
+    def loss(self, weights: TurnWeights) -> float:
+        """The mean negative log likelihood of the answer, in and around speech."""
+        if self.kind == "muted":
+            turns = seeming_turns(self.mouths, weights)
+        else:
+            turns = heard_turns(self.mouths, self.speech, weights).probability
+        p_right = np.where(self.speaks, turns, 1 - turns)
+        return float((-np.log(WRONG_LABELS + p_right) * self.counts).sum() / (self.counts.sum() + 1))
+
+
+@dataclass
+class Talker:
+    embedding: np.ndarray
+    activity: np.ndarray
+    power: np.ndarray  # of the sound, with margins
+
+
+def talker(recording: Recording, start: float, seconds: float, networks: Path, random, poor: bool) -> Talker:
+    """Part of a person's window, from the faces that are seen for longest in each clip."""
+    faces = [max(clip, key=lambda face: len(face.times)) for clip in recording.clips if clip]
+    times, firsts = np.unique(np.concatenate([face.times for face in faces]), return_index=True)
+    footage = recordings.Footage(times, np.concatenate([face.frames for face in faces])[firsts])
+    steps = start + random.uniform(0, 6 - seconds) + STEP * np.arange(round(seconds / STEP))
+    frames, repeats = np.unique(augment.frames_at(footage, steps, random, 0.2 * poor), return_inverse=True)
+    middle = slice((WIDE_PATCH - PATCH) // 2, (WIDE_PATCH + PATCH) // 2)
+    patches = footage.frames[frames][:, middle, middle].copy()
+    patches = augment.other_camera(patches, random) if poor else patches
+    power = recording.sound.at(spectrum_times(with_margins(steps)))
+    return Talker(*lips.read_mouth(mouth_motion(patches[repeats]), networks), power)
+
+
+def composed(people: list[tuple[Recording, float]], music: list[Spectra], fold: int) -> list[Example]:
+    random, networks = np.random.default_rng(fold), corpus.fold_networks("talkers", fold)
+
+    def example(kind: str, shown: list[Talker], power: np.ndarray, speaking: list[bool], poor: bool) -> Example:
+        if poor and random.random() < 0.3:
+            power = augment.mix(power, augment.excerpt(music, len(power), random), random.uniform(5, 20))
+        levels = relative_levels(augment.other_room(power, random) if poor else power)
+        voice, speech = lips.read_voice(levels, networks), logistic(run_network("speech", levels, networks)[0])
+        activity = np.array([face.activity for face in shown])
+        synchrony = np.stack([lips.synchrony(face.embedding, voice) for face in shown], 1)
+        seen = np.ones(activity.shape, bool)
+        speaks = seen & np.array(speaking)[:, None]
+        return Example(str(fold), kind, Mouths(seen, activity, synchrony), speech[MARGIN:-MARGIN], speaks)
+
+    def in_time(face: Talker) -> np.ndarray:
+        """Its sound, moved so that it has no offset; two voices of one film have the same."""
+        by_offset = lips.synchrony(face.embedding, lips.read_voice(relative_levels(face.power), networks)).sum(1)
+        return np.roll(face.power, -2 * lips.OFFSETS[by_offset.argmax()], 0)
+
+    examples = []
+    for index, seconds in enumerate(LENGTHS):
+        poor = index > 0
+        faces = [talker(recording, start, seconds, networks, random, poor) for recording, start in people]
+        for at, face in enumerate(faces):
+            other, third = (faces[at - 1 - skip % (len(faces) - 1)] for skip in (index, index + 4))
+            examples += [
+                example("own", [face], face.power, [True], poor),
+                example("dubbed", [face], other.power, [False], poor),
+                example("dubbed", [face], third.power, [False], poor),
+                example("duet", [face, other], face.power, [True, False], poor),
+            ]
+            if not poor:
+                both = augment.mix(in_time(face), in_time(third), 0)
+                examples.append(example("both", [face, third], both, [True, True], poor))
+                for frames in not_talking(people[at][0], len(face.activity), random):
+                    no_mouth = Talker(*lips.read_mouth(mouth_motion(frames), networks), face.power)
+                    examples.append(example("no mouth", [no_mouth], face.power, [False], poor))
+    return examples
+
+
+def not_talking(recording: Recording, steps: int, random: np.random.Generator) -> list[np.ndarray]:
+    """Patches of a photograph of the person that drifts, and of their hair."""
+    still = next(face for clip in recording.clips for face in clip).frames[np.zeros(steps, int)]
+    footage = [still]
+    if crown := recording.crown:
+        footage.append(crown.frames[nearest_keys(crown.times, crown.times[0] + STEP * np.arange(steps))])
+    return [augment.other_view(frames, (PATCH, PATCH), random, zoom=0.1, drift=1) for frames in footage]
+
+
+def conversation(film: corpus.Film) -> list[Example]:
+    """Read by the shipped networks, which saw no conversation."""
+    examples = []
+    for clip in film.clips:
+        tracks, steps = face_tracks(clip), step_times(clip)
+        boxes = clip.to_display(corners(tracks.faces).reshape(-1, 2)).reshape(*tracks.present.shape, 4)
+        speaks = np.zeros(tracks.present.shape, bool)
+        for frame, time in enumerate(clip.times):
+            labels = corpus.labelled_faces(film, time)
+            speaks[:, frame] = (overlap(boxes[:, frame], labels[labels[:, 5] == 1, 1:5]) > 0.2).any(1)
+        speaks = speaks[[mouth.track for mouth in mouths(clip, tracks)]][:, step_frames(clip)]
+        read = LipSynchrony(TurnWeights(**START)).read_mouths(clip, tracks)
+        examples.append(Example(film.key, "muted", read, np.ones(len(steps)), speaks))
+        if clip.sound:
+            speech = NetworkSpeech().find_speech(clip).at(steps)
+            examples.append(Example(film.key, "conversation", read, speech, speaks))
+            for face in np.arange(len(speaks))[:, None]:  # the others' voices now come from off screen
+                alone = Mouths(read.seen[face], read.activity[face], read.synchrony[:, face])
+                examples.append(Example(film.key, "alone", alone, speech, speaks[face]))
+    return examples
+
+
+def fit(examples: list[Example]) -> dict:
+    kinds = [example.kind for example in examples]
+    shares = np.array([KINDS[kind] / kinds.count(kind) for kind in kinds])
+    units = np.array([UNITS.get(name, 1) for name in START])
+    origin = np.array(list(START.values())) / units
+
+    def named(values: np.ndarray) -> dict:
+        return dict(zip(START, (values * units).round(6).tolist(), strict=True))
+
+    def loss(values: np.ndarray) -> float:
+        weights = TurnWeights(**named(values))
+        return shares @ [example.loss(weights) for example in examples] + PRIOR * ((values - origin) ** 2).sum()
+
+    bounds = [[limit and limit / UNITS.get(name, 1) for limit in BOUNDS.get(name, (None, None))] for name in START]
+    found = minimize(loss, origin, bounds=bounds, options={"eps": 1e-3, "ftol": 5e-4, "maxiter": 20})
+    return named(found.x.round(3))
+
+
+def main() -> None:
+    options = recordings.parser(__doc__).parse_args()
+    data, cache = options.data, options.cache
+    folds, windows = recordings.talker_folds(data), recordings.windows(data)
+    talkers, music = recordings.talkers(data, cache), recordings.sounds(data, cache, "music")
+    examples = [example for film in corpus.films(data, "conversation") for example in conversation(film)]
+    conversations = sorted({example.key for example in examples})
+    for fold, names in enumerate(folds):
+        people = [(own, windows[own.name]) for own in talkers if own.name in names and own.name in windows]
+        examples += composed(people, music, fold)
+
+    held_out = {}
+    for fold, names in enumerate(folds):
+        keys = [f"talkers/{name}" for name in names]
+        if "45a" in names:  # the GRID talker
+            keys += [f"talker-duets/{path.stem}" for path in corpus.videos(data, "talker-duets")]
+        hidden = conversations[fold :: len(folds)]
+        values = fit([own for own in examples if own.key not in (str(fold), *hidden)])
+        held_out |= dict.fromkeys(keys, values | {"fold": fold}) | dict.fromkeys(hidden, values | {"fold": None})
+    corpus.write_fit("turns", fit(examples), held_out)
+
+
+if __name__ == "__main__":
+    with single_threaded_libraries():
+        main()

@@ -1,0 +1,196 @@
+"""Learn lip synchrony without labels: a mouth goes with its own sound, not with another moment's or person's.
+
+Two networks give each step of a mouth and of a sound an embedding, whose product is the evidence that they belong
+together. Which face of a clip talks, and each file's offset of sound, are unknown, and are estimated on the way.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import augment
+import learning
+import numpy as np
+import recordings
+import torch
+from learning import Residual, fluctuation, over_space, over_time
+from recordings import Footage, Recording, Spectra
+from scipy.ndimage import maximum_filter1d
+from scipy.special import softmax
+from torch import nn
+from torch.nn import functional
+
+from avsal.audio.levels import SPECTRA_PER_STEP, STEP, relative_levels, spectrum_times
+from avsal.audio.spectra import MEL_BANDS
+from avsal.vision.cell_motion import SIGNALS
+from avsal.vision.mouth import PATCH, PATCH_CELL, mouth_motion
+
+EMBEDDING, MEAN_STEPS = 12, 31
+BATCH, STEPS, WINDOW = 20, 48, 16  # an example's steps are scored in windows of 0.64 s
+LAGS = np.arange(-16, 17)  # steps by which the sound is moved; all but the file's own offset are wrong answers
+OFFSET_PRIOR = -0.5 * (LAGS / 3.5) ** 2 - 100.0 * (np.abs(LAGS) > 8)
+MARGIN = 20  # steps of sound, cut off after its network: near an end it knows where it is, which gives the lag away
+UNMATCHED = 0.1  # the share of windows in which the face is taken not to be the one heard
+QUIET_FACES = 4  # in each batch, besides: listeners, hair and photographs, which teach activity alone
+
+
+class MouthNetwork(nn.Module):
+    """From `cell_motion` (faces, steps, 6, 20, 20) to embeddings (faces, 12, steps) and the log odds of talking."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.space = nn.Sequential(
+            over_space(len(SIGNALS), 32, 4, 2, 0), over_space(32, 48, 3, 2, 1), over_space(48, 64, 3, 1, 0)
+        )
+        self.time = nn.Sequential(nn.Dropout(0.15), over_time(64, 64, 5), Residual(over_time(64, 64, 5)))
+        self.embedding = nn.Conv1d(64, EMBEDDING, 1)
+        self.activity = nn.Sequential(over_time(64, 16, 3, 3), nn.Conv1d(16, 1, 1))
+
+    def forward(self, motion: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        with torch.autocast("cpu", enabled=self.training):
+            frames = self.space(motion.flatten(0, 1)).mean((2, 3))
+        features = self.time(frames.float().reshape(motion.shape[0], -1, 64).transpose(1, 2))
+        return fluctuation(self.embedding(features), MEAN_STEPS), self.activity(features)[:, 0]
+
+
+class VoiceNetwork(nn.Module):
+    """From `sound_levels` (sounds, steps, 80) to embeddings (sounds, 12, steps)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            over_time(SPECTRA_PER_STEP * MEL_BANDS // 2, 48, 3),
+            nn.Dropout(0.15),
+            Residual(over_time(48, 48, 3)),
+            Residual(over_time(48, 48, 3)),
+            nn.Conv1d(48, EMBEDDING, 3, padding=1),
+        )
+
+    def forward(self, levels: torch.Tensor) -> torch.Tensor:
+        wide_bands = functional.avg_pool1d(levels, 2)  # lips do not show the pitch
+        return fluctuation(self.layers(wide_bands.transpose(1, 2)), MEAN_STEPS)
+
+
+@dataclass
+class Scene:
+    """The faces of one clip, with running estimates of how well each matches the sound."""
+
+    recording: Recording
+    faces: list[Footage]
+    matches: np.ndarray  # for each face: log likelihood ratio of a window, against a wrong sound
+    lag_scores: np.ndarray  # for each of LAGS; shared by the scenes of one file
+
+    def offset_prior(self) -> np.ndarray:
+        log_odds = OFFSET_PRIOR + 3 * self.lag_scores
+        return log_odds - np.logaddexp.reduce(log_odds)
+
+
+class Examples:
+    def __init__(self, talkers: list[Recording], noises: list[list[Spectra]], random: np.random.Generator) -> None:
+        self.noises, self.random, self.scenes = noises, random, []
+        self.crowns = [recording.crown for recording in talkers if recording.crown]
+        for recording in talkers:
+            lag_scores = np.zeros(len(LAGS))
+            for faces in recording.clips:
+                if faces := [face for face in faces if np.ptp(face.times) > 1.25 * STEPS * STEP]:
+                    self.scenes.append(Scene(recording, faces, np.zeros(len(faces)), lag_scores))
+        # People count by the square root of their time, so that a few long recordings do not set the style.
+        seconds = np.array([max(np.ptp(face.times) for face in scene.faces) for scene in self.scenes])
+        _, person = np.unique([scene.recording.name[:2] for scene in self.scenes], return_inverse=True)
+        self.shares = seconds / np.sqrt(np.bincount(person, seconds))[person]
+        self.shares /= self.shares.sum()
+
+    def talker(self) -> tuple[Scene, int, np.ndarray, np.ndarray, np.ndarray]:
+        """A scene, its likely talker, its mouth's motion, the levels with LAGS to spare, and when they are loud."""
+        random = self.random
+        scene = self.scenes[random.choice(len(self.scenes), p=self.shares)]
+        face = random.choice(len(scene.faces), p=softmax(scene.matches / 0.15))
+        footage, pace = scene.faces[face], np.exp(random.uniform(-0.3, 0.22))
+        start = random.uniform(footage.times[0], footage.times[-1] - pace * STEPS * STEP)
+        # Stretching time would stretch the file's offset too, so the stretch is about the offset.
+        offset = STEP * LAGS[scene.offset_prior().argmax()]
+        heard = spectrum_times(STEP * np.arange(LAGS[0] - MARGIN, STEPS + LAGS[-1] + MARGIN))
+        power = scene.recording.sound.at(start + offset + pace * (heard - offset))
+        motion = self._motion(footage, start + pace * STEP * np.arange(STEPS))
+        first, loud = round(offset / STEP) - LAGS[0] + MARGIN, maximum_filter1d(augment.loud_steps(power), 5)
+        return scene, face, motion, self._levels(power), loud[first : first + STEPS]
+
+    def quiet_face(self) -> np.ndarray:
+        """The motion of hair, of a face that matches far worse than another of its clip, or of a frame held still."""
+        random = self.random
+        if random.random() < 0.3:
+            crown = self.crowns[random.integers(len(self.crowns))]
+            start = random.uniform(crown.times[0], crown.times[-1] - STEPS * STEP)
+            return self._motion(crown, start + STEP * np.arange(STEPS))
+        for scene in (self.scenes[index] for index in random.choice(len(self.scenes), 12)):
+            footage = scene.faces[face := random.integers(len(scene.faces))]
+            start = random.uniform(footage.times[0], footage.times[-1] - STEPS * STEP)
+            if scene.matches[face] < scene.matches.max() - 0.4:
+                return self._motion(footage, start + STEP * np.arange(STEPS))
+        return self._motion(footage, np.full(STEPS, start), still=True)
+
+    def _motion(self, footage: Footage, times: np.ndarray, *, still: bool = False) -> np.ndarray:
+        frames = augment.frames_at(footage, times, self.random, low_rate=0.25)
+        distinct, repeats = (frames, np.arange(STEPS)) if still else np.unique(frames, return_inverse=True)
+        views = augment.other_view(footage.frames[distinct], (PATCH, PATCH), self.random, zoom=0.22, drift=1.5)
+        return mouth_motion(augment.other_camera(views, self.random)[repeats])
+
+    def _levels(self, power: np.ndarray) -> np.ndarray:
+        random = self.random
+        power = augment.other_voice(power, random, most=0.2)
+        if random.random() < 0.4:
+            noise = augment.excerpt(self.noises[random.integers(len(self.noises))], len(power), random)
+            power = augment.mix(power, noise, random.uniform(3, 25))
+        levels = relative_levels(augment.other_room(power, random))
+        if random.random() < 0.3:
+            lowest = random.integers(MEL_BANDS)
+            levels.reshape(-1, MEL_BANDS)[:, lowest : lowest + random.integers(3, 10)] = 0
+        return levels
+
+
+def window_scores(mouths: torch.Tensor, voices: torch.Tensor) -> torch.Tensor:
+    """(mouths, windows, voices, lags): the evidence summed over each window."""
+    mouths = mouths.unflatten(2, (-1, WINDOW))
+    voices = voices.unfold(2, STEPS, 1).unflatten(3, (-1, WINDOW))
+    return torch.einsum("mewt,velwt->mwvl", mouths, voices) / EMBEDDING**0.5
+
+
+def batch_loss(mouth: MouthNetwork, voice: VoiceNetwork, examples: Examples) -> torch.Tensor:
+    scenes, faces, motions, levels, loud = zip(*(examples.talker() for _ in range(BATCH)), strict=True)
+    motion = torch.from_numpy(np.stack([*motions, *(examples.quiet_face() for _ in range(QUIET_FACES))]))
+    motion = motion.flatten(0, 1).to(torch.bfloat16, memory_format=torch.channels_last).unflatten(0, (-1, STEPS))
+    mouths, activity = mouth(motion)
+    scores = window_scores(mouths[:BATCH], voice(torch.from_numpy(np.stack(levels)))[..., MARGIN:-MARGIN])
+
+    # Half of the wrong answers' weight is on the clip's own sound at other moments, and half on other clips'.
+    own = scores.diagonal(dim1=0, dim2=2).permute(2, 0, 1)
+    shares = (torch.eye(BATCH) + 1 / BATCH) / (2 * len(LAGS))
+    chance = (scores + shares.log()[:, None, :, None]).logsumexp((2, 3))
+    priors = torch.tensor(np.array([scene.offset_prior() for scene in scenes]), dtype=torch.float32)
+    matches = (own + priors[:, None]).logsumexp(2) - chance
+    matches = torch.logaddexp(matches + np.log(1 - UNMATCHED), torch.tensor(np.log(UNMATCHED)))
+
+    lag_scores = (own - own.mean(2, keepdim=True)).mean(1).detach().numpy()
+    for scene, face, match, by_lag in zip(scenes, faces, matches.mean(1).tolist(), lag_scores, strict=True):
+        scene.matches[face] += 0.05 * (match - scene.matches[face])
+        scene.lag_scores += 0.02 * (by_lag - scene.lag_scores)
+    talking = torch.from_numpy(np.concatenate([loud, np.zeros((QUIET_FACES, STEPS))])).float()
+    return functional.binary_cross_entropy_with_logits(activity, talking) - matches.mean()
+
+
+def main() -> None:
+    options = learning.options(__doc__, "talkers", steps=2500)
+    talkers = recordings.talkers(options.data, options.cache)
+    noises = [recordings.sounds(options.data, options.cache, kind) for kind in ("music", "other", "speech")]
+    for fold, folder, random in learning.runs(options):
+        held_out = [] if fold is None else recordings.talker_folds(options.data)[fold]
+        examples = Examples([talker for talker in talkers if talker.name not in held_out], noises, random)
+        mouth, voice = MouthNetwork().to(memory_format=torch.channels_last), VoiceNetwork()
+        loss = partial(batch_loss, mouth, voice, examples)
+        learning.optimise(nn.ModuleList([mouth, voice]), loss, options.steps, rate=7e-3, decay=0.25)
+        cells = PATCH // PATCH_CELL
+        learning.export(mouth, torch.zeros(1, STEPS, len(SIGNALS), cells, cells), {1: "steps"}, folder / "mouth.onnx")
+        learning.export(voice, torch.zeros(1, STEPS, SPECTRA_PER_STEP * MEL_BANDS), {1: "steps"}, folder / "voice.onnx")
+
+
+if __name__ == "__main__":
+    main()
