@@ -19,4 +19,5 @@ from .scoring import evaluate as evaluate
 from .scoring import metrics as metrics
 from .store.saliency import Saliency as Saliency
 from .store.saliency import load as load
+from .studies.run import study as study
 from .version import __version__ as __version__

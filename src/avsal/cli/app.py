@@ -8,6 +8,7 @@ from avsal.cli import commands, rendering
 from avsal.cli.evaluate import evaluate
 from avsal.cli.progress import fail, showing_notices
 from avsal.cli.shots import shots
+from avsal.cli.study import study
 from avsal.cli.weights import weights
 from avsal.version import __version__
 
@@ -30,6 +31,7 @@ _COMMANDS: list[Callable[..., int | None]] = [
     shots,
     evaluate,
     weights,
+    study,
     rendering.overlay,
     rendering.report,
     rendering.reframe,

@@ -9,7 +9,7 @@ import pandas as pd
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.scoring.tabulate import printable
 
-_COLOURS = (
+COLOURS = (
     "#0072B2",
     "#E69F00",
     "#009E73",
@@ -40,7 +40,7 @@ def save_plot(path: Path, frames: pd.DataFrame, videos: pd.DataFrame, inputs: Se
     cues = list(videos["cue"].unique())
     edges, floor, bars = np.append(course.index, course.index[-1] + 1) * step, np.zeros(len(course)), []
     for row, cue in enumerate(cues):
-        colour, weights = _COLOURS[row % len(_COLOURS)], videos.loc[videos["cue"] == cue, "weight"]
+        colour, weights = COLOURS[row % len(COLOURS)], videos.loc[videos["cue"] == cue, "weight"]
         top = floor + course[cue].to_numpy()
         over_time.stairs(top, edges, baseline=floor, fill=True, color=colour)
         bars.append(means.barh(row, weights.mean(), color=colour))

@@ -1,0 +1,1 @@
+"""From tracker exports to the tables and figures of a paper."""

@@ -1,0 +1,130 @@
+"""From trials to participants, and from participants to differences between groups and between conditions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from avsal.studies import statistics
+from avsal.studies.statistics import Cluster
+
+EVERYONE, BASELINE = "all", "baseline"
+MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all
+GROUP_COLUMNS = ["measure", "group", "other", "difference", "low", "high", "p"]
+GROUP_COLUMNS += ["p_corrected", "by", "paired", "mean", "other_mean", "n", "other_n"]
+COURSE_COLUMNS = ["event", "measure", "by", "group", "lag", "mean", "low", "high", "n"]
+CLUSTER_COLUMNS = ["event", "measure", "by", "group", "other", "start", "end", "difference", "mass", "p"]
+
+
+class Factor(NamedTuple):
+    """A column that splits the trials: `group`, `condition`, or `EVERYONE`, which does not."""
+
+    name: str
+    levels: Sequence[str]
+    paired: bool = False  # whether a participant has several of its levels
+
+
+def participant_means(trials: pd.DataFrame, factor: Factor, measures: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """For each level, the mean of each participant's trials: by observer, and by `lag` if the table has that."""
+    keys = ["observer", "lag"] if "lag" in trials else ["observer"]
+    means = {}
+    for level in factor.levels:
+        rows = trials if factor.name == EVERYONE else trials[trials[factor.name] == level]
+        means[level] = rows.groupby(keys)[list(measures)].mean().astype(float)
+    return means
+
+
+def compare_levels(trials: pd.DataFrame, factors: Sequence[Factor], measures: Sequence[str], seed: int) -> pd.DataFrame:
+    """`GROUP_COLUMNS`: a row for each measure and each two levels that both have two participants with it."""
+    rows, varies = [], []
+    for factor in factors:
+        means = participant_means(trials, factor, measures)
+        for (level, other_level), measure in ((pair, each) for pair in combinations(means, 2) for each in measures):
+            one, other = _matched(means[level][measure].dropna(), means[other_level][measure].dropna(), factor.paired)
+            if min(len(one), len(other)) < 2:
+                continue
+            if factor.paired:
+                result = statistics.compare_paired(one - other, seed)
+            else:
+                result = statistics.compare_independent(one, other, seed)
+            sizes = one.mean(), other.mean(), len(one), len(other)
+            rows.append((measure, level, other_level, *result, 1.0, factor.name, int(factor.paired), *sizes))
+            varies.append(bool(np.ptp(np.append(one, other)) > 0))
+    table = pd.DataFrame(rows, columns=GROUP_COLUMNS)
+    if any(varies):  # a measure on which everyone is equal cannot give a false finding
+        table.loc[varies, "p_corrected"] = statistics.holm(table.loc[varies, "p"].to_numpy())
+    return table
+
+
+def time_courses(
+    bins: pd.DataFrame, factors: Sequence[Factor], measures: Sequence[str], areas: Sequence[str], step: float, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`COURSE_COLUMNS` and `CLUSTER_COLUMNS`. `areas` are the measures that are also compared with each other."""
+    courses, clusters = [], []
+    for event, rows in bins.groupby("event", sort=False):
+        lags = np.sort(rows["lag"].unique())
+        own = [name for name in measures if name in rows and (rows[name].fillna(0).any() or name in areas)]
+        for factor in (Factor(EVERYONE, [EVERYONE]), *factors):
+            means = {level: table for level, table in participant_means(rows, factor, own).items() if len(table)}
+            curves = {
+                name: {level: table[name].unstack().dropna(how="all") for level, table in means.items()} for name in own
+            }
+            for measure, by_level in curves.items():
+                for level, table in by_level.items():
+                    summary = _mean_course(table).assign(event=event, measure=measure, by=factor.name, group=level)
+                    courses += [summary] if len(table) else []
+            for measure, level, other, course, found in _cluster_tests(curves, factor, areas, lags >= 0, seed):
+                for first, last, mass, p in found:
+                    start, end = (lags[lags >= 0][[first, last]] + (0, step)).round(9)
+                    difference = course[first : last + 1].mean()
+                    clusters.append((event, measure, factor.name, level, other, start, end, difference, mass, p))
+    table = pd.concat(courses, ignore_index=True)[COURSE_COLUMNS] if courses else pd.DataFrame(columns=COURSE_COLUMNS)
+    return table, pd.DataFrame(clusters, columns=CLUSTER_COLUMNS)
+
+
+def mean_and_interval(values: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column: its `mean` over participants, Student's 95% interval from `low` to `high`, and `n`."""
+    mean, count = values.mean(), values.count()
+    reach = statistics.critical_t(count.to_numpy() - 1) * values.sem()
+    return pd.DataFrame({"mean": mean, "low": mean - reach, "high": mean + reach, "n": count})
+
+
+def _mean_course(curves: pd.DataFrame) -> pd.DataFrame:
+    return mean_and_interval(curves).rename_axis("lag").reset_index()
+
+
+def _cluster_tests(
+    curves: Mapping[str, Mapping[str, pd.DataFrame]], factor: Factor, areas: Sequence[str], after: np.ndarray, seed: int
+) -> Iterator[tuple[str, str, str, np.ndarray, list[Cluster]]]:
+    """Measure, level, what it is compared with, the mean difference in each bin `after` the event, and its clusters."""
+
+    def test(one: pd.DataFrame, other: pd.DataFrame, paired: bool) -> tuple[np.ndarray, list[Cluster]]:
+        ones, others = (values[:, after] for values in _matched(one, other, paired))
+        if min(len(ones), len(others)) < 2:
+            return np.empty(0), []
+        if paired:
+            return pd.DataFrame(ones - others).mean().to_numpy(), statistics.paired_clusters(ones - others, seed)
+        difference = pd.DataFrame(ones).mean() - pd.DataFrame(others).mean()
+        return difference.to_numpy(), statistics.independent_clusters(ones, others, seed)
+
+    for measure, by_level in curves.items():
+        for level, other in combinations(by_level, 2):
+            yield measure, level, other, *test(by_level[level], by_level[other], factor.paired)
+        for level, own in by_level.items():
+            if len(own) and not after.all():
+                baseline = own.loc[:, ~after].mean(axis=1).dropna()
+                yield measure, level, BASELINE, *test(own, pd.DataFrame(dict.fromkeys(own, baseline)), paired=True)
+    present = [area for area in areas if area in curves]
+    for area, other in combinations(present, 2) if len(present) <= MOST_PAIRED_AREAS else ():
+        for level, own in curves[area].items():
+            if len(own) and len(curves[other][level]):
+                yield area, level, other, *test(own, curves[other][level], paired=True)
+
+
+def _matched(one: pd.Series | pd.DataFrame, other: pd.Series | pd.DataFrame, paired: bool) -> tuple[np.ndarray, ...]:
+    """The values of two tables by observer. If `paired`, only of those who are in both, in one order."""
+    if paired:
+        one, other = one.align(other, join="inner", axis=0)
+    return one.to_numpy(float), other.to_numpy(float)

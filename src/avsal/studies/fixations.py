@@ -1,0 +1,76 @@
+"""Fixations: a file's own, or those that a dispersion threshold finds in its samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from avsal.core.kernels import kernel
+from avsal.gaze import Gaze
+
+LONGEST_GAP = 0.075  # seconds without gaze that a fixation may bridge; a blink is longer
+SMOOTHING = 0.009  # seconds on each side over which positions are averaged, which changes nothing up to 100 Hz
+_ROUNDING = 1e-6  # seconds
+
+
+class Fixations(NamedTuple):
+    """In order of time within each trial. Each field is (n,), in seconds or video pixels."""
+
+    time: np.ndarray
+    duration: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    row: np.ndarray  # of the gaze, at which each begins
+
+
+def stated_fixations(gaze: Gaze, rows: np.ndarray) -> Fixations:
+    """One trial's rows as they are, but that each ends where the next begins: the eyes are in one place at a time."""
+    duration = np.minimum(gaze.duration[rows], np.diff(gaze.time[rows], append=np.inf))
+    rows, duration = rows[duration > 0], duration[duration > 0]
+    return Fixations(gaze.time[rows], duration, gaze.x[rows], gaze.y[rows], rows)
+
+
+def detected_fixations(gaze: Gaze, rows: np.ndarray, dispersion: float, shortest: float) -> Fixations:
+    """Salvucci and Goldberg's I-DT, on one trial's samples.
+
+    A fixation is a run of samples whose width plus height stays within `dispersion` pixels, and that lasts `shortest`
+    seconds or more. It lies at their mean.
+    """
+    time, x, y = gaze.time[rows], gaze.x[rows], gaze.y[rows]
+    ends = time + gaze.duration[rows]
+    firsts, lasts = _steady_runs(time, ends, _smoothed(time, x), _smoothed(time, y), dispersion, shortest).T
+    means = (_range_means(values, firsts, lasts + 1) for values in (x, y))
+    return Fixations(time[firsts], ends[lasts] - time[firsts], next(means), next(means), rows[firsts])
+
+
+def _smoothed(time: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A fast tracker's noise would otherwise fill the threshold."""
+    if np.diff(time).min(initial=np.inf) > SMOOTHING:
+        return values
+    return _range_means(values, time.searchsorted(time - SMOOTHING), time.searchsorted(time + SMOOTHING, "right"))
+
+
+def _range_means(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    sums = np.append(0, values.cumsum())
+    return (sums[ends] - sums[starts]) / (ends - starts)
+
+
+@kernel()
+def _steady_runs(
+    time: np.ndarray, ends: np.ndarray, x: np.ndarray, y: np.ndarray, dispersion: float, shortest: float
+) -> np.ndarray:
+    """(fixations, 2): the first and last sample of each."""
+    runs, count, first = np.empty((len(time), 2), np.int64), 0, 0
+    while first < len(time):
+        left, right, top, bottom, last = x[first], x[first], y[first], y[first], first
+        while last + 1 < len(time) and time[last + 1] - ends[last] <= LONGEST_GAP:
+            left, right = min(left, x[last + 1]), max(right, x[last + 1])
+            top, bottom = min(top, y[last + 1]), max(bottom, y[last + 1])
+            if right - left + bottom - top > dispersion:
+                break
+            last += 1
+        if ends[last] - time[first] >= shortest - _ROUNDING:
+            runs[count, 0], runs[count, 1] = first, last
+            count, first = count + 1, last + 1
+        else:
+            first += 1
+    return runs[:count]

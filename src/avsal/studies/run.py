@@ -1,0 +1,236 @@
+"""`study`: measure every video, then compare participants."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from avsal.core.context import Context, Progress
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike
+from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.tables import quoted
+from avsal.engine.jobs import jobs_context
+from avsal.gaze import Reading
+from avsal.gaze.angles import LengthLike, Screen
+from avsal.gaze.groups import read_groups
+from avsal.gaze.names import some, spelt_alike
+from avsal.media.source import Inputs, Source, Video
+from avsal.models import DEFAULT_MODEL
+from avsal.models.naming import ModelsLike, name_models
+from avsal.scoring.cases import GazeLike, find_cases, run_cases
+from avsal.studies import settings as defaults
+from avsal.studies.comparisons import Factor, compare_levels, time_courses
+from avsal.studies.design import ON_NEW_SPEAKER, Design, VideoRows, for_videos, read_areas, read_events, read_trials
+from avsal.studies.measuring import CUT, TURN, Plan, VideoTables, measure_video, nss_column
+from avsal.studies.results import Study, check_folder
+from avsal.studies.settings import Settings
+from avsal.studies.trials import KEYS, OWN, with_own_names
+
+_NOT_COMPARED = ("fixations", "fixating")  # the first grows with a video's length, and the second is a check
+_LEAST_FIXATING = 0.5  # share of gaze time, under which the threshold is too tight for the tracker's noise
+
+
+def study(
+    video: Video | Source,
+    gaze: GazeLike = None,
+    model: ModelsLike = DEFAULT_MODEL,
+    *,
+    output: PathLike | None = None,
+    groups: PathLike | None = None,
+    areas: PathLike | None = None,
+    trials: PathLike | None = None,
+    events: PathLike | None = None,
+    measures: str | Sequence[str] = (),
+    least_tracked: float = 0.0,
+    margin: LengthLike = 0,
+    blur: LengthLike | None = None,
+    dispersion: LengthLike | None = None,
+    shortest_fixation: float | None = None,
+    screen_width: float | None = None,
+    distance: float | None = None,
+    window: tuple[float, float] = defaults.WINDOW,
+    step: float = defaults.STEP,
+    seed: int = 0,
+    subset: str | None = None,
+    reading: Reading | None = None,
+    scheduler: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **inputs: Unpack[Inputs],
+) -> Study:
+    """Find what each observer looked at and when, and compare groups and conditions.
+
+    Sizes are video pixels, or text with a unit: "30px" or "1deg".
+
+    Args:
+        video: whatever `predict` takes, or a folder of videos.
+        gaze: a `Gaze`, or files for `read_gaze`. By default NAME.gaze.csv beside each video.
+        model: a model or its name, or several. Each is scored, and the first gives the cues.
+        output: a folder to save the result in, which is checked before the work starts.
+        groups: a table of observer and group.
+        areas: a table of area, time, left, top, right and bottom, and perhaps video.
+        trials: a table of video, perhaps observer, and any columns; `condition` is compared within participants.
+        events: a table of event and time, and perhaps video.
+        measures: which columns of `observers` to compare; all by default. Fewer need less correction.
+        least_tracked: leave out trials with gaze for less than this share of their time.
+        margin: how far outside a face, a part or an area a look still counts for it.
+        blur: sigma of the gaze density behind `agreement`; 1 degree by default.
+        dispersion: the most width plus height of a fixation that is found in samples; 2 degrees by default.
+        shortest_fixation: its least duration; 0.08 seconds by default.
+        screen_width, distance: the screen's width and its distance from the eyes, in centimetres. Without them, the
+            defaults take a degree to be a fortieth of the video's long side.
+        window: the seconds from an event at which time courses begin and end.
+        step: the seconds in each of their bins.
+        seed: of the bootstrap and the permutations.
+        subset, reading, scheduler, threads, progress, inputs: as in `evaluate`.
+    """
+    screen = Screen(screen_width, distance)
+    settings = Settings(
+        screen=screen,
+        margin=screen.length("--margin", margin, may_be_zero=True),
+        blur=defaults.BLUR if blur is None else screen.length("--blur", blur),
+        dispersion=defaults.DISPERSION if dispersion is None else screen.length("--dispersion", dispersion),
+        shortest_fixation=defaults.SHORTEST_FIXATION if shortest_fixation is None else shortest_fixation,
+        least_tracked=least_tracked,
+        window=window,
+        step=step,
+        seed=seed,
+    )
+    notices: list[str] = []
+    context = _recording(jobs_context(threads, scheduler), notices)
+    cases = find_cases(video, gaze, reading, subset, inputs, context)
+
+    def table(path: PathLike | None, read: Callable[[Path], pd.DataFrame]) -> VideoRows | None:
+        names, is_whole = [case.name for case in cases], cases[0].in_folder and not subset
+        return None if path is None else for_videos(Path(path), read(Path(path)), names, is_whole, context)
+
+    design = Design(
+        groups=None if groups is None else read_groups(Path(groups)),
+        areas=table(areas, read_areas),
+        trials=table(trials, read_trials),
+        events=table(events, read_events),
+    )
+    if design.events and (own := set(design.events.rows["event"]) & {CUT, TURN}):
+        context.notify(f"{events}: in the videos that it lists them for, {some(sorted(own))} replace those found")
+    files = [*design.files.values(), *(file for case in cases for file in case.files)]
+    if output is not None:
+        check_folder(Path(output), files)
+    plan = Plan(name_models(model or DEFAULT_MODEL), design, settings)
+    videos, failed = run_cases(partial(measure_video, plan), cases, context, scheduler, progress)
+    if not any(each.facts["sampled_trials"] for each in videos.values()) and (dispersion or shortest_fixation):
+        context.notify("--dispersion and --shortest-fixation are not used, since the gaze holds its own fixations")
+    chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
+    result = _compared(list(videos.values()), plan, chosen, context)
+    result = replace(result, failed=failed, notices=notices, inputs=files, options=dict(inputs))
+    if output is not None:
+        result.save(output)
+    return result
+
+
+def _recording(context: Context, notices: list[str]) -> Context:
+    """Keeps each notice too, for the page."""
+
+    def listen(message: str) -> None:
+        notices.append(message)
+        context.listener(message)
+
+    return replace(context, listener=listen)
+
+
+@single_threaded_libraries()
+def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], context: Context) -> Study:
+    settings = plan.settings
+    fixations, observers, excluded, bins, event_times = (
+        _joined([getattr(video, name) for video in videos])
+        for name in ("fixations", "observers", "excluded", "bins", "event_times")
+    )
+    if observers.empty:
+        best = f"{excluded['tracked'].max():.2f}"
+        raise AvsalError(f"--least-tracked {settings.least_tracked} leaves no trial, as the best has {best}; lower it")
+    _spell_conditions_alike([observers, fixations, bins, excluded])
+    if len(excluded):
+        context.notify(
+            f"left out {len(excluded)} of {len(excluded) + len(observers)} trials, of {some(excluded['observer'])}, "
+            f"that were tracked for under {settings.least_tracked:.0%} of the time; excluded.csv lists them"
+        )
+    if (fixating := observers["fixating"].mean()) < _LEAST_FIXATING:
+        context.notify(f"only {fixating:.0%} of the gaze is in fixations; for a noisy tracker, raise --dispersion")
+
+    ours = [name for name in observers if name not in KEYS and not name.startswith(OWN)]
+    if unknown := [name for name in chosen if name not in [*ours, ON_NEW_SPEAKER]]:
+        raise AvsalError(f"there is no measure {quoted(unknown[0])}; choose from {', '.join(ours)}")
+    repeats_nss = nss_column(next(iter(plan.models)))
+    usual = [name for name in (*ours, ON_NEW_SPEAKER) if name not in (*_NOT_COMPARED, repeats_nss)]
+    measures = list(dict.fromkeys(chosen)) or usual
+    factors = [*_groups(observers, plan.design, context), *_conditions(observers, plan.design, context)]
+    areas = [name for name in plan.design.area_measures.values() if name in measures]
+    courses, clusters = time_courses(bins, factors, measures, areas, settings.step, settings.seed)
+    measures = [name for name in measures if name in observers]
+    return Study(
+        fixations=with_own_names(fixations, [*fixations, *observers]),
+        observers=with_own_names(observers, [*fixations, *observers]),
+        groups=compare_levels(observers, factors, measures, settings.seed),
+        courses=courses,
+        clusters=clusters,
+        bins=bins,
+        excluded=excluded,
+        event_times=event_times,
+        videos=pd.DataFrame([video.facts for video in videos]),
+        plan=plan,
+        factors=factors,
+        measures=measures,
+    )
+
+
+def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+
+def _spell_conditions_alike(tables: Sequence[pd.DataFrame]) -> None:
+    """Files may differ, as in Muted and muted. The first table has the say."""
+    written = tables[0]["condition"].dropna()
+    usual = dict(zip(written, spelt_alike(written.astype("category")), strict=True))
+    if changes := {spelling: other for spelling, other in usual.items() if spelling != other}:
+        for table in tables:
+            table["condition"] = table["condition"].replace(changes)
+
+
+def _groups(observers: pd.DataFrame, design: Design, context: Context) -> list[Factor]:
+    if design.groups is None:
+        return []
+    path, members = design.groups.path, observers.groupby("group")["observer"].nunique()
+    if len(missing := observers.loc[observers["group"].isna(), "observer"]):
+        context.notify(
+            f"{path}: has no group for {some(missing)}, who are in the tables but not in the comparison of groups; "
+            "add their rows"
+        )
+    for name in design.groups.names:
+        if (count := members.get(name, 0)) < 2:
+            context.notify(
+                f"{path}: the group {quoted(name)} has {'only one observer' if count else 'no observer'} with gaze, "
+                "so it is not compared; a group needs two or more"
+            )
+    levels = [name for name in design.groups.names if members.get(name, 0) >= 2]
+    if len(design.groups.names) == 1:
+        context.notify(f"{path}: has only the group {some(design.groups.names)}, so no groups are compared")
+    return [Factor("group", levels)] if len(levels) > 1 else []
+
+
+def _conditions(observers: pd.DataFrame, design: Design, context: Context) -> list[Factor]:
+    """In the order of --trials. They are paired unless the design is plainly between participants."""
+    seen = observers.dropna(subset="condition").groupby("observer")["condition"].unique()
+    present = list(observers["condition"].dropna().unique())
+    listed = design.trials.rows.get("condition", ()) if design.trials else ()
+    levels = [name for name in dict.fromkeys([*listed, *present]) if name in present]
+    if len(levels) < 2:
+        return []
+    counts = seen.map(len)
+    if counts.max() == 1:
+        context.notify("no observer has two conditions, so conditions are compared between participants, as groups are")
+    elif len(incomplete := counts.index[counts < len(levels)]):
+        context.notify(f"{some(incomplete)} lack a condition, and count only where they have both of those compared")
+    return [Factor("condition", levels, paired=bool(counts.max() > 1))]

@@ -1,0 +1,144 @@
+"""Tests and intervals over participants. Each takes one value, or one curve, for each participant."""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from avsal.scoring.statistics import ROUNDS, paired_p_value, sign_flips
+
+ALPHA = 0.05
+CLUSTER_ROUNDS = 2000
+LARGEST_T = 20  # in a cluster's mass, so that a bin in which everyone agrees does not outweigh all the others
+_LEAST_VARIANCE = 1e-6  # of the pooled variance: added, so that two groups that each agree have a finite t
+_ROUNDING = 1e-7  # statistics that differ by this share are tied
+
+
+class Difference(NamedTuple):
+    """Between two means, with its 95% interval and its two-sided p."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+class Cluster(NamedTuple):
+    """Neighbouring bins, from `first` to `last`, whose t is beyond the threshold on one side. `mass` is its sum."""
+
+    first: int
+    last: int
+    mass: float
+    p: float
+
+
+def compare_paired(differences: np.ndarray, seed: int) -> Difference:
+    """From (n,) differences within participants, n > 1."""
+    count = len(differences)
+    means = np.random.default_rng(seed).choice(differences, (ROUNDS, count)).mean(1)
+    low, high = _expanded_interval(means, count / (count - 1), count - 1)
+    return Difference(float(differences.mean()), low, high, paired_p_value(differences, seed))
+
+
+def compare_independent(one: np.ndarray, other: np.ndarray, seed: int) -> Difference:
+    """The mean of (m,) values less that of (n,) values of other participants, m and n > 1.
+
+    Welch's t is permuted and not the bare difference, which would be too liberal where the smaller group varies more.
+    """
+    rng, counts = np.random.default_rng(seed), np.array([len(one), len(other)])
+    means_of_one, means_of_other = (rng.choice(values, (ROUNDS, len(values))).mean(1) for values in (one, other))
+    squared_errors = np.array([one.var(ddof=1), other.var(ddof=1)]) / counts + np.finfo(np.float32).tiny
+    shortfall = squared_errors.sum() / (squared_errors * (counts - 1) / counts).sum()
+    welch_freedom = squared_errors.sum() ** 2 / (squared_errors**2 / (counts - 1)).sum()
+    low, high = _expanded_interval(means_of_one - means_of_other, shortfall, welch_freedom)
+    t = np.abs(_welch_t(np.append(one, other)[:, None], _relabellings(len(one), len(other), ROUNDS, seed))[:, 0])
+    return Difference(float(one.mean() - other.mean()), low, high, _share_reaching(t, t[0]))
+
+
+def paired_clusters(differences: np.ndarray, seed: int) -> list[Cluster]:
+    """From (participants, bins) differences, with NaN for a gap. A participant's whole curve has its sign flipped."""
+    counts, values = np.isfinite(differences).sum(0), np.nan_to_num(differences)
+    squares = (values**2).sum(0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = sign_flips(len(values), CLUSTER_ROUNDS, seed) @ values / counts
+        variances = (squares * (1 + _LEAST_VARIANCE) - counts * means**2) / (counts - 1)
+        t = np.nan_to_num(means / np.sqrt(variances / counts), posinf=0, neginf=0)
+    return _clusters(t, freedom=counts - 1)
+
+
+def independent_clusters(one: np.ndarray, other: np.ndarray, seed: int) -> list[Cluster]:
+    """From two groups' (participants, bins) curves, with NaN for a gap. Whole curves change groups."""
+    curves = np.vstack([one, other])
+    t = _welch_t(curves, _relabellings(len(one), len(other), CLUSTER_ROUNDS, seed))
+    return _clusters(t, freedom=np.isfinite(curves).sum(0) - 2)
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """(n,) p-values, corrected so that the chance of any false finding among them is at most the level chosen."""
+    order, corrected = np.argsort(p), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def critical_t(freedom: np.ndarray | float) -> np.ndarray:
+    """Student's two-sided threshold at `ALPHA`; NaN with no degrees of freedom."""
+    return stdtrit(np.asarray(freedom, float), 1 - ALPHA / 2)
+
+
+def _expanded_interval(resampled: np.ndarray, shortfall: float, freedom: float) -> tuple[float, float]:
+    """Hesterberg's expanded percentile interval. The plain one is too narrow for a study's few participants.
+
+    `shortfall` is the unbiased variance of the estimate over the bootstrap's.
+    """
+    tail = ndtr(-math.sqrt(shortfall) * critical_t(freedom))
+    low, high = np.quantile(resampled, (tail, 1 - tail))
+    return float(low), float(high)
+
+
+def _relabellings(size: int, other_size: int, rounds: int, seed: int) -> np.ndarray:
+    """(up to `rounds`, both sizes), 1 for the first group: every split if there are no more. Row 0 is the true one."""
+    everyone = np.arange(size + other_size)
+    if math.comb(len(everyone), size) <= rounds:
+        members = np.array(list(combinations(everyone, size)))
+        return (members[..., None] == everyone).any(1).astype(float)
+    labels = np.tile(everyone < size, (rounds, 1))
+    labels[1:] = np.random.default_rng(seed).permuted(labels[1:], axis=1)
+    return labels.astype(float)
+
+
+def _welch_t(curves: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(labellings, bins) from (participants, bins) curves; 0 where a group has under two values, or nothing varies."""
+    known = np.isfinite(curves)
+    # Measured from one of the values, equal ones are exactly 0, and sums of squares lose no precision.
+    values = np.where(known, curves - np.fmax.reduce(curves, axis=0), 0)
+    means, squared_error = [], _LEAST_VARIANCE * (values**2).mean(0) / len(values)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for members in (labels, 1 - labels):
+            count = members @ known
+            mean = members @ values / count
+            variance = (members @ values**2 - count * mean**2) / np.where(count > 1, count - 1, np.nan)
+            squared_error = squared_error + variance / count
+            means.append(mean)
+        return np.nan_to_num((means[0] - means[1]) / np.sqrt(squared_error), posinf=0, neginf=0)
+
+
+def _clusters(t: np.ndarray, freedom: np.ndarray) -> list[Cluster]:
+    """Row 0's clusters, each against the heaviest cluster of every row of (labellings, bins) t."""
+    sides = np.sign(t) * (np.abs(t) > critical_t(freedom))
+    masses = np.minimum(np.abs(t), LARGEST_T) * np.abs(sides)
+    for column in range(1, t.shape[1]):  # each bin gets the mass of its cluster so far
+        masses[:, column] += masses[:, column - 1] * (sides[:, column] == sides[:, column - 1])
+    heaviest = masses.max(1)
+    firsts = np.flatnonzero(np.diff(sides[0], prepend=np.nan)).tolist()
+    runs = zip(firsts, [*firsts[1:], t.shape[1]], strict=True)
+    return [
+        Cluster(first, end - 1, sides[0, first] * masses[0, end - 1], _share_reaching(heaviest, masses[0, end - 1]))
+        for first, end in runs
+        if sides[0, first]
+    ]
+
+
+def _share_reaching(statistics: np.ndarray, observed: float) -> float:
+    return float(np.mean(statistics >= observed - _ROUNDING * max(observed, 1)))
