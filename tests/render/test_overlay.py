@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import videos
@@ -19,3 +20,38 @@ def test_a_wrong_number_of_maps_leaves_no_output(drum_video, tmp_path):
     with pytest.raises(avsal.AvsalError, match="has 70 maps for the 75 frames"):
         avsal.overlay(drum_video, tmp_path / "a.mp4", maps=np.ones((70, 9, 16)))
     assert not list(tmp_path.iterdir())
+
+
+def test_one_groups_gaze_is_heated_on_one_frame(tmp_path):
+    frames = np.full((4, 360, 640, 3), (20, 40, 160), np.uint8)
+    gaze = avsal.Gaze(["a", "b", "a"], [0, 0, 0.08], [0.08, 0.16, 0.08], [100, 300, 500], [200] * 3)
+    (tmp_path / "groups.csv").write_text("observer,group\na,one\nb,two\n")
+
+    def heated(**options):
+        picture = cv2.imread(avsal.overlay(frames, tmp_path / "a.png", gaze=gaze, heat="gaze", fps=25, **options))
+        assert picture[20, 20].tolist() == approx([160, 40, 20], abs=3)
+        return (picture[210, [100, 300, 500], 2] > 120).tolist()
+
+    assert heated() == [True, True, False]
+    assert heated(at=0.11, groups=tmp_path / "groups.csv", group="One") == [False, False, True]
+    assert heated(blur="2px") == [False] * 3
+
+
+def test_a_still_has_its_own_frames_map(tmp_path):
+    frames, maps = np.zeros((4, 90, 160, 3), np.uint8), np.eye(4)[:, None].repeat(4, 1)
+    picture = cv2.imread(avsal.overlay(frames, tmp_path / "a.png", maps=maps, at=0.09, fps=25))
+    assert (picture[45, 20::40, 2] > 120).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("a.mp4", {"at": 1}, "picks one frame"),
+        ("a.png", {"at": 9}, "under 3"),
+        ("a.png", {"heat": "gaze"}, "add --gaze"),
+        ("a.png", {"blur": "9px"}, "only --heat gaze"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(drum_video, tmp_path, name, options, cause):
+    with pytest.raises(avsal.AvsalError, match=cause):
+        avsal.overlay(drum_video, tmp_path / name, **options)

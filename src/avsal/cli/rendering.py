@@ -1,9 +1,9 @@
 """The commands that make videos and pages."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from avsal.cli.gaze_options import NO_GAZE, GazeOptions
+from avsal.cli.gaze_options import NO_GAZE, NO_SCREEN, GazeOptions, ScreenOptions
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output
 
 
@@ -24,17 +24,28 @@ def overlay(
     *,
     output: Annotated[Path, Output],
     maps: Path | None = None,
+    heat: Literal["model", "gaze"] = "model",
+    groups: Path | None = None,
+    group: str | None = None,
+    blur: str | None = None,
+    at: float | None = None,
     opacity: float = 0.7,
     model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     gaze: GazeOptions = NO_GAZE,
+    screen: ScreenOptions = NO_SCREEN,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> None:
     """Draw a heat map, and any gaze, over the video.
 
     Args:
         video: A video.
-        output: An .mp4 file.
+        output: An .mp4 file, or a .png file for one frame.
         maps: Maps to draw in place of a model's.
+        heat: What the heat map shows: a prediction, or the observers' own gaze.
+        groups: A table of observer and group.
+        group: Draw only the gaze of this group of that table.
+        blur: Sigma of the gaze's heat map, as 1deg or 30px; 1deg by default.
+        at: Which frame a .png shows, in seconds from the file's start; the first by default.
         opacity: How opaque the heat map is at its peak, from 0 to 1.
     """
     from avsal.core.outputs import check_output
@@ -44,8 +55,10 @@ def overlay(
     with inputs.working_on(video) as (source, progress):
         chosen, looks = model.one_if_given(), gaze.read(source)
         overlay(
-            source, output, chosen, maps=maps, gaze=looks, opacity=opacity, threads=model.threads, progress=progress
-        )
+            source, output, chosen, maps=maps, gaze=looks, heat=heat, groups=groups, group=group, blur=blur,
+            screen_width=screen.screen_width, distance=screen.distance, at=at, opacity=opacity, threads=model.threads,
+            progress=progress,
+        )  # fmt: skip
     print(output)
 
 

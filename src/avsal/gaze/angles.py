@@ -32,6 +32,9 @@ class Length:
         return self.amount * pixels_per_degree if self.in_degrees else self.amount
 
 
+USUAL_BLUR = Length(1, in_degrees=True)  # sigma of a gaze density: about the fovea's radius
+
+
 @dataclass(frozen=True)
 class Screen:
     """The screen's width, and its distance from the eyes, in centimetres. Both are known, or neither."""

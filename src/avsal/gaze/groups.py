@@ -1,12 +1,17 @@
 """The user's table of which group each observer is in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
 from avsal.gaze.design_table import Names, read_design_table
+from avsal.gaze.names import label_key, some
+from avsal.gaze.points import Gaze
 
 
 @dataclass(frozen=True)
@@ -36,3 +41,16 @@ def read_groups(path: Path) -> Groups:
         if rows.setdefault(observer, row)["group"] != row["group"]:
             raise AvsalError(f"{path}: line {line} puts {quoted(observer)} in a second group; give each observer one")
     return Groups(path, rows)
+
+
+def gaze_of_group(gaze: Gaze, groups: Groups, name: str, context: Context) -> Gaze:
+    """Only the rows of one group's observers."""
+    own = dict(zip(gaze.observers, (row.get("group") for row in groups.of(gaze.observers)), strict=True))
+    is_member = np.array([group is not None and label_key(str(group)) == label_key(name) for group in own.values()])
+    if not is_member.any():
+        raise AvsalError(f"{groups.path}: has no observer of this gaze in {quoted(name)}; it has {some(groups.names)}")
+    if missing := [observer for observer, group in own.items() if group is None]:
+        context.notify(f"{groups.path}: has no group for {some(missing)}, who are not drawn; add their rows")
+    rows = is_member[gaze.observer]
+    kept = {column: getattr(gaze, column)[rows] for column in ("observer", "time", "duration", "x", "y", "trial")}
+    return replace(gaze, **kept, columns={column: cells[rows] for column, cells in gaze.columns.items()})

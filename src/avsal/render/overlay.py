@@ -1,8 +1,10 @@
 """A heat map, and the observers' gaze, over the video."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 import cv2
 import numpy as np
@@ -12,22 +14,29 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.maps import paint_gaussians
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.gaze import Gaze
+from avsal.gaze.align import Stimulus
+from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
+from avsal.gaze.groups import gaze_of_group, read_groups
 from avsal.media.colours import Colours
 from avsal.media.encode import VideoWriter
+from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize
-from avsal.media.planes import SUBSAMPLING, upright_planes
+from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
 from avsal.store.pairing import paired
-from avsal.store.saliency import Maps, load
+from avsal.store.saliency import Maps, Saliency, load
 
 HEAT_GAMMA = 0.7  # so that lesser peaks show beside the greatest
 HEAT_COLOURS = (70, 240)  # the part of the inferno map that is used, without its black and its white
 FADE_IN = (0.03, 0.4)  # the heat at which the colour begins to show, and at which it has its full opacity
 GAZE_COLOURS = np.array([(10, 20, 30), (70, 255, 220)])  # RGB of a point's rim and of its middle
 GAZE_RADIUS, GAZE_RIM = 1 / 220, 1.4  # of the long side; and the rim's radius over that
+LEAST_SIGMA = 0.5  # map cells
+STILL_CONTEXT = np.array([-7.0, 3.0])  # seconds around one frame that a model is shown
 _FRACTION_BITS = 4  # OpenCV takes the place and size of a circle in sixteenths of a pixel
 
 
@@ -39,42 +48,136 @@ def overlay(
     *,
     maps: Maps | None = None,
     gaze: Gaze | None = None,
+    heat: Literal["model", "gaze"] = "model",
+    groups: PathLike | None = None,
+    group: str | None = None,
+    blur: LengthLike | None = None,
+    screen_width: float | None = None,
+    distance: float | None = None,
+    at: float | None = None,
     opacity: float = 0.7,
     threads: int | None = None,
     progress: Progress | None = None,
     **inputs: Unpack[Inputs],
 ) -> Path:
-    """Write an .mp4 of the video, with its sound, under a heat map.
+    """Write the video, with its sound, under a heat map; or one frame of that.
 
     Args:
         video: whatever `predict` takes.
-        output: the .mp4 file.
+        output: an .mp4 file, or a .png file for one frame.
         model: whose maps to draw; `full` by default.
         maps: whatever `load` takes, to draw in place of a model's.
         gaze: drawn as a dot for each observer.
+        heat: "gaze" draws the density of that gaze in place of a prediction.
+        groups: a table of observer and group.
+        group: draw only the gaze of this group of that table.
+        blur: sigma of the gaze density, in video pixels or as text such as "1deg"; 1 degree by default.
+        screen_width, distance: the screen's width and its distance from the eyes, in centimetres, for degrees.
+        at: which frame a .png shows, in seconds from the file's start, as a player counts; the first by default.
         opacity: of the heat map at its peak, from 0 to 1; 0 shows the gaze alone.
         threads: how many cores to use; all by default.
         progress: is told the seconds done.
         inputs: `predict`'s options for the video and its sound.
     """
-    if not 0 <= opacity <= 1:
-        raise AvsalError(f"the opacity cannot be {opacity}; give a number from 0 to 1")
-    source, context = open_source(video, **inputs), Context.of(threads)
-    saliency = predicted(source, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
-    if maps is not None and (model is not None or source.faces):
-        context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
-    check_outputs([(output, ".mp4")], source.inputs + saliency.inputs)
-    with atomic_output(output) as file, VideoWriter(file, context, source, origin=source.start) as writer:
-        for planes, heat in paired(upright_planes(source, context), saliency, source):
-            small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
-            arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
-            if gaze is not None:
-                points = gaze.at(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
-                _draw_points(arrays, points, planes.colours)
-            writer.write(planes.time, planes.to_frame(arrays))
-            if progress:
-                progress(planes.time - source.start)
+    source, context, screen = open_source(video, **inputs), Context.of(threads), Screen(screen_width, distance)
+    is_still, heats_gaze = Path(output).suffix.lower() == ".png", heat == "gaze"
+    faults = {
+        f"the opacity cannot be {opacity}; give a number from 0 to 1": not 0 <= opacity <= 1,
+        f"heat cannot be {heat!r}; choose model or gaze": heat not in ("model", "gaze"),
+        f"{output}: --at picks one frame; end the name in .png, or leave it out": at is not None and not is_still,
+        "--group and --groups go together; give both": (group is None) != (groups is None),
+        "--heat gaze and --group draw gaze, and none was given; add --gaze": gaze is None and (heats_gaze or group),
+        "--heat gaze draws no prediction; leave out -m, --maps and --faces": (
+            heats_gaze and (model is not None or maps is not None or source.faces)
+        ),
+        "--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out": (
+            not heats_gaze and (blur is not None or screen.is_known)
+        ),
+    }
+    if fault := next((fault for fault, applies in faults.items() if applies), None):
+        raise AvsalError(fault)
+    if gaze is not None and groups is not None and group is not None:
+        gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
+    time = _time_of_frame(source, at) if is_still else None
+    shown = source if time is None else _within(source, time, time + 2 * ROUNDING)
+    frames = upright_planes(shown, context)
+
+    heated: Iterable[tuple[Planes, np.ndarray | None]]
+    if gaze is not None and heats_gaze:
+        sigma = USUAL_BLUR if blur is None else screen.length("--blur", blur)
+        pixels = sigma.pixels(screen.pixels_per_degree(gaze, (source.width, source.height), context))
+        heated, taken = ((planes, _density(gaze, planes.time, source, pixels)) for planes in frames), []
+    else:
+        analysed = source if time is None or maps is not None else _within(source, *(time + STILL_CONTEXT))
+        saliency = predicted(analysed, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
+        if maps is not None and (model is not None or source.faces):
+            context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
+        taken = saliency.inputs
+        heated = paired(frames, saliency, source) if time is None else _one_map(frames, saliency, analysed, time)
+    check_outputs([(output, ".mp4 .png")], [*source.inputs, *taken, groups])
+
+    drawn = ((planes, _draw(planes, one, gaze, source, opacity)) for planes, one in heated)
+    with atomic_output(output) as file:
+        if is_still:
+            planes, arrays = next(drawn)
+            file.write_bytes(_as_png(arrays, planes.colours))
+            return Path(output)
+        with VideoWriter(file, context, source, origin=source.start) as writer:
+            for planes, arrays in drawn:
+                writer.write(planes.time, planes.to_frame(arrays))
+                if progress:
+                    progress(planes.time - source.start)
     return Path(output)
+
+
+def _time_of_frame(source: Source, at: float | None) -> float:
+    """The timestamp of the frame that a player shows `at` seconds into the file."""
+    time = source.start if at is None else source.info.start + at
+    end = min(Stimulus(source).edges[-1], source.excerpt.end)
+    if not source.start <= time < end:
+        first, last = (each - source.info.start for each in (source.start, end))
+        raise AvsalError(f"{source.name}: --at cannot be {at}; give seconds from {first:g} and under {last:g}")
+    return float(source.times[max(int(source.times.searchsorted(time + ROUNDING)) - 1, 0)])
+
+
+def _within(source: Source, start: float, end: float) -> Source:
+    """The part of the source's own excerpt between two times on the container's clock."""
+    return replace(source, excerpt=Excerpt(max(start, source.excerpt.start), min(end, source.excerpt.end)))
+
+
+def _one_map(
+    frames: Iterator[Planes], saliency: Saliency, source: Source, time: float
+) -> Iterator[tuple[Planes, np.ndarray | None]]:
+    """The first of `frames`, with the map at `time`. All maps are read, so that a wrong count of them is refused."""
+    found = [one for own, one in paired(source.times, saliency, source) if abs(own - time) < ROUNDING]
+    yield from zip(list(frames), found, strict=False)
+
+
+def _density(gaze: Gaze, time: float, source: Source, sigma: float) -> np.ndarray | None:
+    """On the grid of maps. `sigma` is in video pixels."""
+    points, shape = gaze.at(time)[0], source.map_shape
+    if not len(points):
+        return None
+    cells_per_pixel = np.divide(shape[::-1], (source.width, source.height))
+    centres = points[:, None] * cells_per_pixel
+    sigmas = np.broadcast_to(np.maximum(sigma * cells_per_pixel, LEAST_SIGMA), centres.shape)
+    return paint_gaussians(centres, sigmas, np.ones((len(points), 1)), shape)[0]
+
+
+def _draw(
+    planes: Planes, heat: np.ndarray | None, gaze: Gaze | None, source: Source, opacity: float
+) -> list[np.ndarray]:
+    small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
+    arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
+    if gaze is not None:
+        points = gaze.at(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
+        _draw_points(arrays, points, planes.colours)
+    return arrays
+
+
+def _as_png(arrays: list[np.ndarray], colours: Colours) -> bytes:
+    yuv = cv2.merge([cv2.resize(array, arrays[0].shape[::-1]) for array in arrays])
+    return cv2.imencode(".png", cv2.cvtColor(colours.to_rgb(yuv), cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 @lru_cache(maxsize=4)

@@ -97,11 +97,13 @@ def find_cases(
         if reading.stimulus and reading.onset is None and not (reading.start_message or reading.onsets):
             # Each video has its own name, so one text for all of them can only be their start message.
             reading = replace(reading, stimulus=None, start_message=reading.stimulus)
-        if isinstance(given, Gaze) or reading.stimulus or {"audio", "faces"} & options.keys():
-            raise AvsalError(f"{video}: --stimulus, --audio, --faces and a Gaze each fit one video; give that video")
+        if isinstance(given, Gaze) or reading.stimulus or "audio" in options:
+            raise AvsalError(f"{video}: --stimulus, --audio and a Gaze each fit one video; give that video")
+        if "faces" in options and not Path(options["faces"]).is_dir():
+            raise AvsalError(f"{video}: a table of --faces fits one video; give a folder of NAME.faces.csv")
         items = find_items(Path(video), given, subset, context)
         shared = SharedFiles([item.video.name for item in items]) if given else None
-        return [_in_folder(item, reading, options, shared) for item in items]
+        return [_in_folder(item, reading, _with_faces(item, options, context), shared) for item in items]
     else:
         path, name = Path(video), os.fspath(video)
     if subset:
@@ -112,6 +114,16 @@ def find_cases(
     if given == ():
         raise AvsalError(f"{name}: there is no {Path(name).stem}.gaze.csv beside it; name the gaze with --gaze")
     return [Case(Path(name).stem, video, given, reading, options)]
+
+
+def _with_faces(item: Item, options: Mapping[str, Any], context: Context) -> Mapping[str, Any]:
+    """From a folder of face tables to this video's own."""
+    if "faces" not in options:
+        return options
+    table = Path(options["faces"], f"{item.name}.faces.csv")
+    if not table.exists():
+        context.notify(f"{table}: no such file, so the faces of {item.name} are found automatically")
+    return {**options, "faces": table if table.exists() else None}
 
 
 def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared: SharedFiles | None) -> Case:

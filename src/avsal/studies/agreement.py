@@ -45,9 +45,9 @@ def _z_scores(
                 overlaps, heights, others = _sums(
                     x[first:last], y[first:last], observer[first:last], x[look], y[look], observer[look]
                 )
-                overlap += overlaps
+                overlap += float(overlaps)
                 if others and cell[first] >= 0:
-                    density, cells = density + heights / others, cells + 1
+                    density, cells = density + float(heights / others), cells + 1
             scores[look] = density / cells if cells else np.nan
         # The product of two Gaussians that are d apart has the mean `mean` / 2 * exp(-d² / 4 sigma²).
         variance = mean / 2 * overlap / (end - start) ** 2 - mean**2

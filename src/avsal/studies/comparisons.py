@@ -13,7 +13,7 @@ from avsal.studies.statistics import Cluster
 EVERYONE, BASELINE = "all", "baseline"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all
 GROUP_COLUMNS = ["measure", "group", "other", "difference", "low", "high", "p"]
-GROUP_COLUMNS += ["p_corrected", "by", "paired", "mean", "other_mean", "n", "other_n"]
+GROUP_COLUMNS += ["p_corrected", "mean", "other_mean", "n", "other_n", "by", "paired"]
 COURSE_COLUMNS = ["event", "measure", "by", "group", "lag", "mean", "low", "high", "n"]
 CLUSTER_COLUMNS = ["event", "measure", "by", "group", "other", "start", "end", "difference", "mass", "p"]
 
@@ -38,24 +38,30 @@ def participant_means(trials: pd.DataFrame, factor: Factor, measures: Sequence[s
 
 def compare_levels(trials: pd.DataFrame, factors: Sequence[Factor], measures: Sequence[str], seed: int) -> pd.DataFrame:
     """`GROUP_COLUMNS`: a row for each measure and each two levels that both have two participants with it."""
-    rows, varies = [], []
+    rows = []
     for factor in factors:
         means = participant_means(trials, factor, measures)
-        for (level, other_level), measure in ((pair, each) for pair in combinations(means, 2) for each in measures):
-            one, other = _matched(means[level][measure].dropna(), means[other_level][measure].dropna(), factor.paired)
-            if min(len(one), len(other)) < 2:
-                continue
-            if factor.paired:
-                result = statistics.compare_paired(one - other, seed)
-            else:
-                result = statistics.compare_independent(one, other, seed)
-            sizes = one.mean(), other.mean(), len(one), len(other)
-            rows.append((measure, level, other_level, *result, 1.0, factor.name, int(factor.paired), *sizes))
-            varies.append(bool(np.ptp(np.append(one, other)) > 0))
+        for level, other in combinations(means, 2):
+            for measure, *result in _differences(means[level], means[other], factor.paired, seed):
+                rows.append((measure, level, other, *result, factor.name, int(factor.paired)))
     table = pd.DataFrame(rows, columns=GROUP_COLUMNS)
-    if any(varies):  # a measure on which everyone is equal cannot give a false finding
-        table.loc[varies, "p_corrected"] = statistics.holm(table.loc[varies, "p"].to_numpy())
-    return table
+    pairs = len(table[["by", "group", "other"]].drop_duplicates())
+    return table.assign(p_corrected=(table["p_corrected"] * pairs).clip(upper=1))
+
+
+def _differences(means: pd.DataFrame, other_means: pd.DataFrame, paired: bool, seed: int) -> Iterator[tuple]:
+    """For each measure of two levels: its name and `GROUP_COLUMNS` from `difference` to `other_n`."""
+    values = {name: _matched(means[name].dropna(), other_means[name].dropna(), paired) for name in means}
+    names = [name for name, both in values.items() if min(map(len, both)) >= 2]
+    if not names:
+        return
+    ones, others = _matched(means[names], other_means[names], paired)
+    for name, corrected in zip(names, statistics.corrected_p(ones, others, paired, seed), strict=True):
+        one, other = values[name]
+        result = (
+            statistics.compare_paired(one - other, seed) if paired else statistics.compare_independent(one, other, seed)
+        )
+        yield name, *result, max(corrected, result.p), one.mean(), other.mean(), len(one), len(other)
 
 
 def time_courses(

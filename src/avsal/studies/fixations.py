@@ -9,6 +9,7 @@ from avsal.gaze import Gaze
 
 LONGEST_GAP = 0.075  # seconds without gaze that a fixation may bridge; a blink is longer
 SMOOTHING = 0.009  # seconds on each side over which positions are averaged, which changes nothing up to 100 Hz
+SAME_PLACE = 0.25  # of the dispersion threshold: neighbouring fixations that are this near are one
 _ROUNDING = 1e-6  # seconds
 
 
@@ -33,13 +34,17 @@ def detected_fixations(gaze: Gaze, rows: np.ndarray, dispersion: float, shortest
     """Salvucci and Goldberg's I-DT, on one trial's samples.
 
     A fixation is a run of samples whose width plus height stays within `dispersion` pixels, and that lasts `shortest`
-    seconds or more. It lies at their mean.
+    seconds or more. Neighbours at one place are joined. It lies at its samples' mean.
     """
     time, x, y = gaze.time[rows], gaze.x[rows], gaze.y[rows]
     ends = time + gaze.duration[rows]
     firsts, lasts = _steady_runs(time, ends, _smoothed(time, x), _smoothed(time, y), dispersion, shortest).T
-    means = (_range_means(values, firsts, lasts + 1) for values in (x, y))
-    return Fixations(time[firsts], ends[lasts] - time[firsts], next(means), next(means), rows[firsts])
+    shifts = np.hypot(*(np.diff(_range_means(values, firsts, lasts + 1)) for values in (x, y)))
+    # A run that begins in a saccade's tail has used up its threshold, and noise then cuts it in two.
+    joined = np.flatnonzero((shifts <= SAME_PLACE * dispersion) & (time[firsts[1:]] - ends[lasts[:-1]] <= LONGEST_GAP))
+    firsts, lasts = np.delete(firsts, joined + 1), np.delete(lasts, joined)
+    mean_x, mean_y = (_range_means(values, firsts, lasts + 1) for values in (x, y))
+    return Fixations(time[firsts], ends[lasts] - time[firsts], mean_x, mean_y, rows[firsts])
 
 
 def _smoothed(time: np.ndarray, values: np.ndarray) -> np.ndarray:

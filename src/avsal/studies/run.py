@@ -15,7 +15,7 @@ from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.tables import quoted
 from avsal.engine.jobs import jobs_context
 from avsal.gaze import Reading
-from avsal.gaze.angles import LengthLike, Screen
+from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.gaze.groups import read_groups
 from avsal.gaze.names import some, spelt_alike
 from avsal.media.source import Inputs, Source, Video
@@ -92,7 +92,7 @@ def study(
     settings = Settings(
         screen=screen,
         margin=screen.length("--margin", margin, may_be_zero=True),
-        blur=defaults.BLUR if blur is None else screen.length("--blur", blur),
+        blur=USUAL_BLUR if blur is None else screen.length("--blur", blur),
         dispersion=defaults.DISPERSION if dispersion is None else screen.length("--dispersion", dispersion),
         shortest_fixation=defaults.SHORTEST_FIXATION if shortest_fixation is None else shortest_fixation,
         least_tracked=least_tracked,

@@ -9,7 +9,6 @@ from avsal.core.errors import AvsalError
 from avsal.gaze.angles import Length, Screen
 
 # Chosen, as is usual for screen-based trackers.
-BLUR = Length(1, in_degrees=True)
 DISPERSION = Length(2, in_degrees=True)
 SHORTEST_FIXATION = 0.08  # seconds
 WINDOW = (-0.5, 2.0)  # seconds from an event

@@ -1,6 +1,7 @@
 """Tests and intervals over participants. Each takes one value, or one curve, for each participant."""
 
 import math
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -59,13 +60,8 @@ def compare_independent(one: np.ndarray, other: np.ndarray, seed: int) -> Differ
 
 def paired_clusters(differences: np.ndarray, seed: int) -> list[Cluster]:
     """From (participants, bins) differences, with NaN for a gap. A participant's whole curve has its sign flipped."""
-    counts, values = np.isfinite(differences).sum(0), np.nan_to_num(differences)
-    squares = (values**2).sum(0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        means = sign_flips(len(values), CLUSTER_ROUNDS, seed) @ values / counts
-        variances = (squares * (1 + _LEAST_VARIANCE) - counts * means**2) / (counts - 1)
-        t = np.nan_to_num(means / np.sqrt(variances / counts), posinf=0, neginf=0)
-    return _clusters(t, freedom=counts - 1)
+    t = _paired_t(differences, sign_flips(len(differences), CLUSTER_ROUNDS, seed))
+    return _clusters(t, freedom=np.isfinite(differences).sum(0) - 1)
 
 
 def independent_clusters(one: np.ndarray, other: np.ndarray, seed: int) -> list[Cluster]:
@@ -75,11 +71,22 @@ def independent_clusters(one: np.ndarray, other: np.ndarray, seed: int) -> list[
     return _clusters(t, freedom=np.isfinite(curves).sum(0) - 2)
 
 
-def holm(p: np.ndarray) -> np.ndarray:
-    """(n,) p-values, corrected so that the chance of any false finding among them is at most the level chosen."""
-    order, corrected = np.argsort(p), np.empty(len(p))
-    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(corrected, 1)
+def corrected_p(one: np.ndarray, other: np.ndarray, paired: bool, seed: int) -> np.ndarray:
+    """(measures,) by Westfall and Young's step-down max-t, from two (participants, measures) tables with NaN for gaps.
+
+    Each |t| is set against the largest that a permutation gives among its own measure and the weaker ones. Holm's
+    method would ignore that measures go together, and with nine participants could find nothing among fifteen.
+    """
+    if paired:
+        t = np.abs(_paired_t(one - other, sign_flips(len(one), ROUNDS, seed)))
+    else:
+        t = np.abs(_welch_t(np.vstack([one, other]), _relabellings(len(one), len(other), ROUNDS, seed)))
+    weakest_first = np.argsort(t[0])
+    largest = np.maximum.accumulate(t[:, weakest_first], axis=1)
+    p = np.array([_share_reaching(column, column[0]) for column in largest.T])
+    corrected = np.empty(len(p))
+    corrected[weakest_first] = np.maximum.accumulate(p[::-1])[::-1]
+    return corrected
 
 
 def critical_t(freedom: np.ndarray | float) -> np.ndarray:
@@ -97,6 +104,7 @@ def _expanded_interval(resampled: np.ndarray, shortfall: float, freedom: float) 
     return float(low), float(high)
 
 
+@lru_cache(maxsize=2)  # measure after measure asks for the same
 def _relabellings(size: int, other_size: int, rounds: int, seed: int) -> np.ndarray:
     """(up to `rounds`, both sizes), 1 for the first group: every split if there are no more. Row 0 is the true one."""
     everyone = np.arange(size + other_size)
@@ -106,6 +114,16 @@ def _relabellings(size: int, other_size: int, rounds: int, seed: int) -> np.ndar
     labels = np.tile(everyone < size, (rounds, 1))
     labels[1:] = np.random.default_rng(seed).permuted(labels[1:], axis=1)
     return labels.astype(float)
+
+
+def _paired_t(differences: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """(patterns of signs, columns) from (participants, columns); 0 where there are under two values, or all are 0."""
+    counts, values = np.isfinite(differences).sum(0), np.nan_to_num(differences)
+    squares = (values**2).sum(0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = signs @ values / counts
+        variances = (squares * (1 + _LEAST_VARIANCE) - counts * means**2) / (counts - 1)
+        return np.nan_to_num(means / np.sqrt(variances / counts), posinf=0, neginf=0)
 
 
 def _welch_t(curves: np.ndarray, labels: np.ndarray) -> np.ndarray:
