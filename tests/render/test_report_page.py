@@ -290,6 +290,13 @@ def test_sound_weight_is_zero_in_silence_though_a_mouth_moves(visit, study):
     assert text(page, "#sound-weight output") == "0%"
 
 
+def test_speech_does_not_rise_on_drums(visit, study):
+    page = visit(study)
+    assert page.evaluate("Math.max(...data.speech)") < 0.1
+    go_to(page, 3.5)
+    assert int(text(page, "#speech output").removesuffix("%")) < 10
+
+
 def test_the_score_breaks_where_there_is_no_gaze_and_goes_under_zero(visit, study):
     page = visit(study)
     choose(page, OWN)
