@@ -1,47 +1,50 @@
-"""How much real gaze a 9:16 crop holds on conversation/, and how calmly it moves. Cross-validated."""
+"""How much real gaze a 9:16 crop holds on conversation/, how calmly it moves and whom it cuts. Cross-validated."""
+
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import yardstick
 from yardstick import corpus, print_table
 
 import avsal
-from avsal.engine.runner import map_clips
-from avsal.media.source import open_source
+from avsal.render.crop_path import CropPath
 
 JUMP = 0.15  # of the crop's width, from one frame to the next
+SPLIT = (0.1, 0.9)  # a face is split if the share of it in the crop is between these
+HEADER = ["Video", "Gaze held", "By a centre crop", "Speaker in view", "A face split", "Frames still", "Jumps"]
+
+
+@cache
+def looks(video: Path) -> avsal.Gaze:
+    return avsal.read_gaze(video.with_suffix(".gaze.csv"), video)
+
+
+def measure(video: Path, path: CropPath) -> list[float]:
+    """The faces, and who speaks, are the data set's labels."""
+    gaze, held, middle = looks(video), [], []
+    for time, box in zip(path.times, path.boxes, strict=True):
+        points = gaze.at(time)[0]
+        held += ((points >= box[:2]) & (points < box[:2] + box[2:])).all(1).tolist()
+        middle += (np.abs(points[:, 0] - gaze.size[0] / 2) < gaze.size[1] * 9 / 32).tolist()
+
+    faces = pd.read_csv(video.with_suffix(".faces.csv"))
+    left, _, width, _ = path.boxes[[path.row_at(time) for time in faces.time]].T
+    shown = (np.minimum(faces.right, left + width) - np.maximum(faces.left, left)) / (faces.right - faces.left)
+    speaker_in_view = (shown > SPLIT[1])[faces.speaking == 1].groupby(faces.time).any().mean()
+    split = shown.between(*SPLIT).groupby(faces.time).any().mean()
+
+    steps = np.abs(np.diff(path.boxes[:, :2], axis=0)).max(1)
+    jumps = (steps > JUMP * path.boxes[1:, 2]) & (np.diff(path.shots) == 0)
+    return [np.mean(held), np.mean(middle), speaker_in_view, split, np.mean(steps == 0), int(jumps.sum())]
 
 
 def main() -> None:
-    rows = []
-    for video in corpus.videos(yardstick.parser(__doc__).parse_args().data, "conversation"):
-        source = open_source(video)
-        gaze, path = (
-            avsal.read_gaze(video.with_suffix(".gaze.csv"), source),
-            avsal.reframe(source, model=yardstick.held_out("full", video)),
-        )
-        held, middle = [], []
-        for time, box in zip(path.times, path.boxes, strict=True):
-            points = gaze.at(time)[0]
-            held += ((points >= box[:2]) & (points < box[:2] + box[2:])).all(1).tolist()
-            middle += (np.abs(points[:, 0] - source.width / 2) < source.height * 9 / 32).tolist()
-        steps = np.abs(np.diff(path.boxes[:, :2], axis=0)).max(1)
-        cuts = [span.shot_start for span, _ in map_clips(source, lambda _: None)]
-        jumps = np.setdiff1d(path.times[1:][steps > JUMP * path.boxes[1:, 2]], cuts)
-        rows.append(
-            [
-                video.stem,
-                np.mean(held),
-                np.mean(middle),
-                np.mean(steps == 0),
-                len(jumps),
-                np.diff(jumps).min(initial=np.inf),
-            ]
-        )
-    columns = np.array([row[1:] for row in rows])
-    rows.append(["All", *(f"{v:.3f}" for v in columns[:, :3].mean(0)), int(columns[:, 3].sum()), columns[:, 4].min()])
-    print_table(
-        ["Video", "Gaze held", "By a centre crop", "Frames still", "Jumps", "Least seconds between jumps"], rows
-    )
+    videos = corpus.videos(yardstick.parser(__doc__).parse_args().data, "conversation")
+    rows = [measure(video, avsal.reframe(video, model=yardstick.held_out("full", video))) for video in videos]
+    whole = ["All", *(f"{share:.3f}" for share in np.nanmean(rows, 0)[:-1]), sum(row[-1] for row in rows)]
+    print_table(HEADER, [*([video.stem, *row] for video, row in zip(videos, rows, strict=True)), whole])
 
 
 if __name__ == "__main__":

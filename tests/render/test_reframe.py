@@ -1,4 +1,5 @@
 import av
+import cv2
 import numpy as np
 import pytest
 import videos
@@ -6,54 +7,17 @@ from pytest import approx
 
 import avsal
 from avsal import AvsalError
-from avsal.render import camera
+from avsal.cli import main
 
 HEADER = "time,left,top,width,height\n"
-
-
-def people(*places_and_weights):
-    """Attention over 160 cells, from the place and the weight of each person at each step."""
-    bells = [
-        np.asarray(w)[..., None] * np.exp(-0.5 * ((np.arange(160) - np.asarray(x)[..., None]) / 3) ** 2)
-        for x, w in places_and_weights
-    ]
-    return sum(bells) / sum(bells).sum(1, keepdims=True)
-
-
-def centres(attention):
-    return camera.follow(attention, 50, np.arange(len(attention) * 2.5) / 25) + 25
-
-
-def test_the_camera_rests_on_a_fidgeting_person():
-    assert np.ptp(centres(people((100 + 3 * np.sin(np.arange(100)), 1)))) == approx(0, abs=1e-9)
-
-
-def test_it_pans_smoothly_after_a_walker():
-    path = centres(people((np.linspace(30, 130, 100), 1)))
-    assert np.abs(path - np.linspace(30, 130, 250)).max() < 20
-    assert np.abs(np.diff(path)).max() < 1.6 and np.abs(np.diff(path, 2)).max() < 0.45
-
-
-@pytest.mark.parametrize("apart", [46, 52, 90])
-def test_it_never_rests_between_two_people(apart):
-    path = centres(people((80 - apart / 2, np.ones(50)), (80 + apart / 2, np.ones(50))))
-    assert np.abs(np.abs(path - 80) - apart / 2).max() < 6
-
-
-@pytest.mark.parametrize(("turn", "least", "most"), [(30, 3, 3), (4, 0, 10)])
-def test_it_jumps_to_a_new_speaker_but_never_twice_in_a_second(turn, least, most):
-    first = np.arange(120) // turn % 2 == 0
-    steps = np.abs(np.diff(centres(people((30, 0.2 + first), (120, 1.2 - first)))))
-    jumps = np.flatnonzero(steps > 1e-6)
-    assert least <= len(jumps) <= most and (steps[jumps] > 70).all() and (np.diff(jumps) > 25).all()
 
 
 def test_the_crop_follows_the_sound_and_can_be_edited_and_rendered(drum_video, tmp_path):
     avsal.reframe(drum_video, path=tmp_path / "a.csv")
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
-    assert (tmp_path / "a.csv").read_text().startswith(HEADER + "0.000000,")
+    assert (tmp_path / "a.csv").read_text().startswith("time,left,top,width,height,shot\n0.000000,")
     rows = np.loadtxt(tmp_path / "a.csv", delimiter=",", skiprows=1)
-    assert rows[:, 2:].tolist() == [[0, 102, 180]] * 75
+    assert rows[:, 2:].tolist() == [[0, 102, 180, 0]] * 75
     assert rows[40, 1] + 51 == approx(95, abs=25)
 
     (tmp_path / "b.csv").write_text("My edit\nTime;Left;Top;Width;Height\n0;201;0;102;180\n\n1,0;7;0;102;180\n")
@@ -101,6 +65,7 @@ def test_an_impossible_aspect_is_refused(aspect):
     [
         ("", "no rows"),
         ("0,300,0,100,180", "leaves the 320 x 180"),
+        ("0,10,10,320,568", "leaves the 320 x 180"),
         ("0,0,0,0,180", "has no area"),
         ("1,0,0,90,160\n0,0,0,90,160", "not later"),
         ("0,0,0,90,160\n1,0,0,160,90", "another aspect"),
@@ -144,3 +109,100 @@ def test_a_path_of_another_aspect_than_the_one_asked_for_is_refused(tmp_path):
     assert avsal.reframe(videos.still(3), aspect="9:16", **options).boxes.tolist() == [[0, 0, 50, 90]]
     with pytest.raises(AvsalError, match="its crops are not 1:1"):
         avsal.reframe(videos.still(3), aspect="1:1", **options)
+
+
+def test_a_padded_path_renders_again_and_its_fill_covers_the_bars(tmp_path):
+    video = videos.write(tmp_path / "in.mp4", letterboxed(0)[:5])
+    crops = avsal.reframe(video, tmp_path / "a.mp4", "center", fit="pad", size="180x320", path=tmp_path / "a.csv")
+    avsal.reframe(video, tmp_path / "b.mp4", from_path=tmp_path / "a.csv")
+    assert crops.boxes[0].tolist() == [0, approx(-195, abs=1), 320, approx(569, abs=1)]
+    first, again = (videos.decoded(tmp_path / name)[1] for name in ("a.mp4", "b.mp4"))
+    assert first.shape == (5, 320, 180, 3) and np.array_equal(first, again)
+    detail = np.abs(np.diff(first[0].astype(float), axis=1)).mean((1, 2))
+    assert first[0].mean((1, 2)).min() > 40 and detail[:115].max() < 3 < 8 < detail[128:192].min()
+    expected = cv2.resize(letterboxed(0)[0, 30:150], (180, 68), interpolation=cv2.INTER_AREA)
+    assert np.corrcoef(first[0, 126:194].ravel(), expected.ravel())[0, 1] > 0.9
+
+
+def test_stored_maps_are_followed_in_an_excerpt_too():
+    maps = np.zeros((100, 9, 16))
+    maps[:50, 4, 2] = maps[50:, 4, 13] = 1
+    frames = videos.still(100, 0, 180, 320)
+    assert (avsal.reframe(frames, fps=25, maps=maps).boxes[[49, 50], 0] + 51).tolist() == approx([50, 270], abs=8)
+    assert avsal.reframe(frames, fps=25, maps=maps, start=3).boxes[:, 0] + 51 == approx(270, abs=8)
+
+
+def test_a_dissolve_has_no_jump_and_a_cut_has_one():
+    old, new = videos.still(100, 0, 180, 320), videos.still(100, 1, 180, 320) // 2
+    maps = np.zeros((100, 9, 16))
+    maps[:50, 4, 2] = maps[50:, 4, 13] = 1
+    for length, largest_step in ((25, approx(13, abs=4)), (1e-3, approx(218, abs=8))):
+        mix = ((np.arange(100) - 49.5) / length + 0.5).clip(0, 1)[:, None, None, None]
+        crops = avsal.reframe((old * (1 - mix) + new * mix).astype(np.uint8), fps=25, maps=maps)
+        assert crops.shots[[0, -1]].tolist() == [0, 1] and np.diff(crops.boxes[:, 0]).max() == largest_step
+
+
+def test_auto_shows_a_line_of_text_whole_and_crops_the_next_shot(tmp_path):
+    card = np.full((360, 640, 3), 240, np.uint8)
+    cv2.putText(
+        card, "Results of the second quarter", (40, 150), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2, cv2.LINE_AA
+    )
+    frames = np.concatenate([[card] * 10, videos.still(10, 0, 360, 640)])
+    crops = avsal.reframe(frames, tmp_path / "a.mp4", "center", fps=25, fit="auto")
+    assert crops.boxes[:, 2].tolist() == [640] * 10 + [202] * 10
+    assert videos.decoded(tmp_path / "a.mp4")[1].shape == (20, 360, 202, 3)
+
+
+def test_hevc_and_quality(tmp_path):
+    frames, sizes = np.array([videos.texture(seed) for seed in range(12)]), []
+    for crf in ("15", "40"):
+        video, output = videos.write(tmp_path / "in.mp4", frames), tmp_path / f"{crf}.mp4"
+        assert main(["reframe", str(video), "-m", "center", "--codec", "hevc", "--crf", crf, "-o", str(output)]) == 0
+        with av.open(output) as container:
+            assert (container.streams.video[0].codec_context.codec_tag, container.duration) == ("hvc1", 480000)
+        assert videos.decoded(output)[0] == approx(np.arange(12) / 25)
+        sizes.append(output.stat().st_size)
+    assert sizes[0] > 2 * sizes[1]
+
+
+@pytest.mark.parametrize(("transfer", "written", "grey"), [(1, 1, 148), (16, 1, 232)])
+def test_eight_bits_on_request_and_hdr_is_tone_mapped(tmp_path, transfer, written, grey):
+    reference_white = np.full((3, 90, 160, 3), 148, np.uint8)  # in PQ
+    video = videos.write(tmp_path / "a.mp4", reference_white, pixels="yuv420p10le", tags={"color_trc": transfer})
+    avsal.reframe(video, tmp_path / "b.mp4", "center", depth=8)
+    with av.open(tmp_path / "b.mp4") as container:
+        stream = container.streams.video[0].codec_context
+        assert (stream.pix_fmt, stream.color_trc) == ("yuv420p", written)
+    assert videos.decoded(tmp_path / "b.mp4")[1].mean() == approx(grey, abs=4)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"size": "1080"}, "is not a size"),
+        ({"size": (1081, 1920)}, "give even sides"),
+        ({"size": "1080x1920", "aspect": "1:1"}, "is not of --aspect"),
+        ({"fit": "wide"}, "choose crop or auto or pad"),
+        ({"hold": float("nan")}, "out of range"),
+        ({"fit": "pad", "hold": 2}, "never moves"),
+        ({"crf": 60}, "out of range"),
+        ({"crf": 20}, "without -o"),
+        ({"from_path": "a.csv", "fit": "auto"}, "--fit cannot be used with --from-path"),
+    ],
+)
+def test_options_that_are_wrong_or_would_do_nothing_are_refused(options, cause):
+    with pytest.raises(AvsalError, match=cause):
+        avsal.reframe(videos.still(1), **options)
+
+
+def test_a_batch_reframes_and_does_not_take_its_results_for_videos(tmp_path):
+    videos.write(tmp_path / "a.mp4", videos.still(5))
+
+    def batch(size):
+        return avsal.batch(tmp_path, tmp_path, "center", reframe=avsal.Reframing(size=size), threads=1)
+
+    assert batch("64x64").written == batch("64x64").skipped == {tmp_path / "a.mp4": tmp_path / "a.reframed.mp4"}
+    assert main(["batch", str(tmp_path), "-o", str(tmp_path), "-m", "center", "--reframe", "--size", "32x64"]) == 0
+    assert sorted(path.name for path in tmp_path.glob("*.mp4")) == ["a.mp4", "a.reframed.mp4"]
+    assert videos.decoded(tmp_path / "a.reframed.mp4")[1].shape == (5, 64, 32, 3)
+    assert main(["batch", str(tmp_path), "-o", str(tmp_path), "--fit", "pad"]) == 1

@@ -1,18 +1,20 @@
-"""Maps for every video in a folder."""
+"""Maps, or a reframed video, for every video in a folder."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any, Protocol
 
-from avsal.api.prediction import predicted
+from avsal.api.prediction import predicted, provenance
 from avsal.api.video_search import find_videos
 from avsal.core.context import LOGGER, Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike, distinct_names
 from avsal.core.outputs import atomic_output, check_output, make_folder, remove_partials
 from avsal.engine.jobs import jobs_context, run_jobs
-from avsal.media.source import Inputs, open_source
+from avsal.media.source import Inputs, Source, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 
 FORMATS = ("h5", "npy")
@@ -20,13 +22,36 @@ FORMATS = ("h5", "npy")
 
 @dataclass(frozen=True)
 class BatchSummary:
-    written: dict[Path, Path] = field(default_factory=dict)  # from each video to its maps
+    written: dict[Path, Path] = field(default_factory=dict)  # from each video to its result
     skipped: dict[Path, Path] = field(default_factory=dict)  # already finished
     failed: dict[Path, str] = field(default_factory=dict)  # a video, or a folder that cannot be read, and why
 
     def __str__(self) -> str:
         counts = f"{len(self.written)} written, {len(self.skipped)} already finished, {len(self.failed)} failed"
         return "\n".join([*(f"failed: {video}" for video in sorted(self.failed)), counts])
+
+
+class Product(Protocol):
+    """What a batch makes of each video."""
+
+    @property
+    def ending(self) -> str:
+        """Of each result's name, after the video's stem."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What else than the video and the model the result depends on."""
+
+    def write(self, source: Source, model: Model, output: Path, context: Context) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Maps:
+    ending: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def write(self, source: Source, model: Model, output: Path, context: Context) -> None:
+        predicted(source, model, context).save(output)
 
 
 @dataclass(frozen=True)
@@ -43,7 +68,8 @@ def batch(
     output: PathLike,
     model: ModelLike = DEFAULT_MODEL,
     *,
-    format: str = "h5",
+    format: str | None = None,
+    reframe: Product | None = None,
     mute: bool = False,
     keep_partial: bool = False,
     scheduler: str | None = None,
@@ -52,25 +78,33 @@ def batch(
 ) -> BatchSummary:
     """Write maps for each video under `folder`, in the same layout under `output`. One bad file stops no other.
 
-    A video is skipped if its maps are there, and neither it, the parameters nor the version changed.
+    `format` is "h5", the default, or "npy". With `reframe`, an `avsal.Reframing`, each video is reframed instead.
+    A video is skipped if its result is there, and neither it, the parameters nor the version changed.
     With `scheduler`, the address of a Dask scheduler, the workers must see both folders at the same paths.
     `progress` is told the share of the videos done.
     """
     folder, chosen, context = Path(folder).absolute(), get_model(model), jobs_context(threads, scheduler)
-    if format not in FORMATS:
+    if reframe and format:
+        raise AvsalError("--format is for maps, and --reframe writes videos; give one of them")
+    if format not in (None, *FORMATS):
         raise AvsalError(f"a batch cannot write {format!r}; choose {' or '.join(FORMATS)}")
+    product = reframe or _Maps(f".{format or FORMATS[0]}")
     videos, unreadable = find_videos(folder, context)
+    # The results of an earlier run may lie among the videos.
+    results = [video for video in videos if video.name.endswith(product.ending)]
+    videos = sorted(set(videos) - {video for video in results if os.path.lexists(_record_of(folder / video))})
     make_folder(output)
-    names = distinct_names(videos)
-    tasks = [_Task(folder / video, Path(output).absolute() / f"{name}.{format}") for video, name in names.items()]
+    names, results_folder = distinct_names(videos), Path(output).absolute()
+    tasks = [_Task(folder / video, results_folder / f"{name}{product.ending}") for video, name in names.items()]
+    tasks.sort(key=_size, reverse=True)  # a long video that began last would leave the other cores idle
     for parent in sorted({task.output.parent for task in tasks}):
         make_folder(parent)
-        check_output(parent / f"maps.{format}")
+        check_output(parent / f"video{product.ending}")
 
     summary = BatchSummary(failed=unreadable)
     for error in unreadable.values():
         LOGGER.error(error)
-    job = partial(_predict_one, chosen, Inputs(mute=mute, keep_partial=keep_partial))
+    job = partial(_make_one, product, chosen, Inputs(mute=mute, keep_partial=keep_partial))
     for done, outcome in enumerate(run_jobs(job, tasks, context, scheduler), 1):
         task = tasks[outcome.index]
         if outcome.error:
@@ -83,19 +117,32 @@ def batch(
     return summary
 
 
-def _predict_one(model: Model, inputs: Inputs, task: _Task, context: Context) -> bool:
-    """Whether anything had to be written. A hidden record beside the maps says what they were made from."""
-    saliency = predicted(open_source(task.video, **inputs), model, context)
-    record = task.output.with_name(f".{task.output.name}.json")
+def _make_one(product: Product, model: Model, inputs: Inputs, task: _Task, context: Context) -> bool:
+    """Whether anything had to be written."""
+    source, record = open_source(task.video, **inputs), _record_of(task.output)
+    made_from = provenance(source, model) | product.settings
+    check_output(task.output, [*source.inputs, *model.files.values()])
 
     def state() -> bytes:
         written = task.output.stat()
-        return json.dumps([saliency.provenance, written.st_size, written.st_mtime_ns], default=str).encode()
+        return json.dumps([made_from, written.st_size, written.st_mtime_ns], default=str).encode()
 
     remove_partials(task.output)
     if task.output.is_file() and record.is_file() and record.read_bytes() == state():
         return False
-    saliency.save(task.output)
+    product.write(source, model, task.output, context)
     with atomic_output(record) as temporary:
         temporary.write_bytes(state())
     return True
+
+
+def _record_of(result: Path) -> Path:
+    """A hidden file beside a result, which says what it was made from."""
+    return result.with_name(f".{result.name}.json")
+
+
+def _size(task: _Task) -> int:
+    try:
+        return task.video.stat().st_size
+    except OSError:  # its own job will say why
+        return 0

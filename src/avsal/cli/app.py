@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from avsal.cli import commands, rendering
+from avsal.cli.batch import batch
 from avsal.cli.evaluate import evaluate
 from avsal.cli.progress import fail, showing_notices
+from avsal.cli.reframe import reframe
 from avsal.cli.shots import shots
 from avsal.cli.study import study
 from avsal.cli.weights import weights
@@ -34,8 +36,8 @@ _COMMANDS: list[Callable[..., int | None]] = [
     study,
     rendering.overlay,
     rendering.report,
-    rendering.reframe,
-    commands.batch,
+    reframe,
+    batch,
     commands.models,
 ]
 for position, command in enumerate(_COMMANDS):

@@ -1,10 +1,9 @@
 """The commands that make maps and tables."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
-from avsal.cli.progress import progress_bar
+from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output
 
 
 def predict(
@@ -77,37 +76,6 @@ def speakers(
         found = speaker_tables.speakers(source, model.one(), threads=model.threads)
         written = found.save(output, progress=progress)
     print(written)
-
-
-def batch(
-    folder: Path,
-    /,
-    *,
-    output: Annotated[Path, Output],
-    format: Literal["h5", "npy"] = "h5",
-    mute: bool = False,
-    keep_partial: bool = False,
-    scheduler: Scheduler = None,
-    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
-) -> int:
-    """Write maps for every video in a folder. A rerun skips what is finished.
-
-    Args:
-        folder: The folder of videos. Its subfolders are searched too.
-        output: The folder for the maps.
-        format: The file format of the maps.
-        mute: Keep the model from hearing the sound.
-        keep_partial: If a video is damaged, keep what comes before the damage.
-    """
-    from avsal.api import batches
-
-    with progress_bar(folder.name, 1) as progress:
-        summary = batches.batch(
-            folder, output, model.one(), format=format, mute=mute, keep_partial=keep_partial,
-            scheduler=scheduler, threads=model.threads, progress=progress,
-        )  # fmt: skip
-    print(summary)
-    return int(bool(summary.failed))
 
 
 def models(name: str | None = None, /) -> None:

@@ -1,26 +1,32 @@
-"""Writing H.264 in MP4, on the clock of the input and with its sound."""
+"""Writing H.264 or HEVC in MP4, on the clock of the input and with its sound."""
 
+import heapq
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import av
 from av.video.frame import PictureType
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.media.container import USUAL_FRAME_RATE, open_container
+from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.decode import set_shown_for, shown_for
+from avsal.media.extras import add_extras, tell_what_is_dropped
 from avsal.media.sound_output import add_sound
 from avsal.media.source import Source
 
 PRESET = "veryfast"
-QUALITY = 20  # x264's constant rate factor
+CODECS = {"h264": 20, "hevc": 23}  # with the constant rate factor that each has by default; they look alike
+CRF_RANGE = (0, 51)
+LARGE_FRAME = 4096 * 2304  # pixels; above this, an encoder's usual look-ahead takes gigabytes
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 LONGEST_HOLD = 6 * 3600  # seconds; MP4 gives a frame's length 31 bits of ticks
+_LEAN_X264 = "rc-lookahead=0:sync-lookahead=0:mbtree=0:bframes=0:ref=1"
+_LEAN_X265 = ":rc-lookahead=0:bframes=0:ref=1:frame-threads=1"
 _TICK = Fraction(1, 90000)
 
 
@@ -28,19 +34,29 @@ class VideoWriter:
     """The first frame sets the size, the pixel format and the colour tags; the last one's duration ends the film.
 
     The sound is that of `source`, even if the models did not hear it. With `origin`, that time of the input becomes
-    zero in the output.
+    zero in the output. With `extras`, its further sound tracks, its subtitles and its chapters are carried over.
+    `quality` is the constant rate factor.
     """
 
     def __init__(
-        self, path: Path, context: Context, source: Source | None = None, *, quality: int = QUALITY, origin: float = 0
+        self,
+        path: Path,
+        context: Context,
+        source: Source | None = None,
+        *,
+        codec: str = "h264",
+        quality: float | None = None,
+        origin: float = 0,
+        extras: bool = False,
     ) -> None:
-        self._path, self._context, self._source, self._quality, self._origin = path, context, source, quality, origin
+        self._path, self._context, self._source, self._origin = path, context, source, origin
+        self._codec, self._quality, self._extras = codec, CODECS[codec] if quality is None else quality, extras
         self._name = source.name if source else "the maps"
         self._rate = Fraction(source.info.frame_rate if source else USUAL_FRAME_RATE).limit_denominator(1001)
         self._stack = ExitStack()
         self._video: av.VideoStream
-        self._sound: Iterator[av.Packet] = iter(())
-        self._next_sound: av.Packet | None = None
+        self._others: Iterator[av.Packet] = iter(())  # of every track but the picture, in order of time
+        self._next_other: av.Packet | None = None
         self._held: av.VideoFrame | None = None  # until the next frame says how long it lasts
         self._held_for = self._step = round(1 / self._rate / _TICK)
         self._lengths: dict[int, int] = {}  # in ticks, of the frames inside the encoder
@@ -69,34 +85,41 @@ class VideoWriter:
             self._step = max(tick - (self._held.pts or 0), 1)
             tick = (self._held.pts or 0) + self._step
             self._encode(self._held, self._step)
-            self._mux_sound(until=time - self._origin)
+            self._mux_others(until=time - self._origin)
         self._held, self._held_for = frame, round(shown_for(frame) / _TICK) or self._step
         frame.pts, frame.time_base, frame.pict_type = tick, _TICK, PictureType.NONE
 
     def _start(self, frame: av.VideoFrame) -> None:
         options = {"crf": str(self._quality), "preset": PRESET, "forced-idr": "1"}
-        self._video = self._output.add_stream("h264", self._rate, options=options)
+        is_large, threads = frame.width * frame.height > LARGE_FRAME, self._context.share
+        if self._codec == "hevc":
+            options["x265-params"] = f"log-level=error:pools={threads}" + (_LEAN_X265 if is_large else "")
+        elif is_large:
+            options["x264-params"] = _LEAN_X264
+        self._video = cast(av.VideoStream, self._output.add_stream(self._codec, self._rate, options=options))
         encoder = self._video.codec_context
+        if self._codec == "hevc":
+            encoder.codec_tag = "hvc1"  # the only one that Apple's players take
         encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
         self._video.time_base = encoder.time_base = _TICK
-        encoder.thread_type, encoder.thread_count = "AUTO", math.floor(1.5 * self._context.threads)  # x264's own rule
+        encoder.thread_type = "SLICE" if is_large else "AUTO"
+        encoder.thread_count = math.floor(1.5 * threads) if self._codec == "h264" else 0  # each encoder's own rule
         for tag in COLOUR_TAGS:
             setattr(encoder, tag, getattr(frame, tag))
         if self._source:
-            self._tell_what_is_dropped(self._source)
-        if self._source and self._source.sound:
-            offset = self._source.sound_offset - self._origin
-            self._sound = add_sound(self._output, self._source.sound, offset, self._stack, self._context)
-            self._next_sound = next(self._sound, None)
+            self._add_other_tracks(self._source)
 
-    def _tell_what_is_dropped(self, source: Source) -> None:
-        if not (source.path and source.path.is_file()):
-            return
-        with open_container(source.path) as container:
-            # Other sound is there by the user's wish, in place of one track.
-            counts = {"subtitle": len(container.streams.subtitles), "further sound": len(container.streams.audio) - 1}
-        if dropped := [f"{count} {kind} track(s)" for kind, count in counts.items() if count > 0]:
-            self._context.notify(f"{source.name}: the output leaves out its {' and '.join(dropped)}")
+    def _add_other_tracks(self, source: Source) -> None:
+        tracks = []
+        if source.sound:
+            offset = source.sound_offset - self._origin
+            tracks.append(add_sound(self._output, source.sound, offset, self._stack, self._context))
+        if self._extras:
+            tracks += add_extras(self._output, source, self._origin, self._stack, self._context)
+        else:
+            tell_what_is_dropped(source, self._context)
+        self._others = heapq.merge(*tracks, key=lambda packet: (packet.pts or 0) * packet.time_base)
+        self._next_other = next(self._others, None)
 
     def _finish(self, last: av.VideoFrame) -> None:
         # MP4 adds up its length in decoding order. As a key frame, the last frame is last in that order too.
@@ -107,9 +130,9 @@ class VideoWriter:
         # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
         source = self._source
         if source and source.sound_path and source.sound_path == source.path and not source.keep_partial:
-            self._mux_sound(until=source.excerpt.end - self._origin, is_final=True)
+            self._mux_others(until=source.excerpt.end - self._origin, is_final=True)
         else:
-            self._mux_sound(until=float(((last.pts or 0) + self._held_for) * _TICK), is_final=True)
+            self._mux_others(until=float(((last.pts or 0) + self._held_for) * _TICK), is_final=True)
 
     def _encode(self, frame: av.VideoFrame, length: int) -> None:
         # Reordering puts the lengths of neighbouring frames into one field.
@@ -133,12 +156,12 @@ class VideoWriter:
         packet.duration, self._last_dts = self._lengths.pop(packet.pts), packet.dts
         self._mux(packet)
 
-    def _mux_sound(self, until: float, *, is_final: bool = False) -> None:
-        while (packet := self._next_sound) is not None and (packet.pts or 0) * packet.time_base < until:
+    def _mux_others(self, until: float, *, is_final: bool = False) -> None:
+        while (packet := self._next_other) is not None and (packet.pts or 0) * packet.time_base < until:
             if is_final and packet.duration and until < math.inf:
                 packet.duration = max(min(packet.duration, round(until / packet.time_base) - (packet.pts or 0)), 1)
             self._mux(packet)
-            self._next_sound = next(self._sound, None)
+            self._next_other = next(self._others, None)
 
     def _mux(self, packet: av.Packet) -> None:
         try:

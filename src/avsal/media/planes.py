@@ -47,16 +47,19 @@ def even(length: float) -> int:
 
 
 def upright_planes(
-    source: Source, context: Context, shape: Shape | None = None, *, keep_depth: bool = False
+    source: Source, context: Context, shape: Shape | None = None, *, depth: int | None = 8
 ) -> Iterator[Planes]:
-    """Every frame at `shape`, which is even, or at the displayed size made even."""
+    """Every frame at `shape`, which is even, or at the displayed size made even.
+
+    `depth` is 8 or 10 bits; None gives 10 if the video has more than 8.
+    """
     shape = shape or (even(source.height), even(source.width))
     orientation, reformatter = source.info.orientation, VideoReformatter()
     stored_shape = shape[::-1] if orientation.transpose else shape
     format = None
     for time, frame in source.frames(context):
         context.check()
-        format = format or ("yuv420p10le" if keep_depth and frame.format.components[0].bits > 8 else "yuv420p")
+        format = format or ("yuv420p10le" if (depth or frame.format.components[0].bits) > 8 else "yuv420p")
         tags = {tag: getattr(frame, tag) for tag in COLOUR_TAGS}
         colours, is_interlaced, length = Colours.of(frame), frame.interlaced_frame, shown_for(frame)
         if frame.format.name != format or (frame.height, frame.width) != stored_shape:

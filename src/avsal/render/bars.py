@@ -11,9 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avsal.media.clip import Clip
-
-LIT = 6  # luma levels over black
 MOST_LIT_IN_BARS = 0.35  # the share of a bar that subtitles and logos may cover
 WIDEST_PICTURE = 3.0  # the aspect past which a lit band is a caption, and no picture
 LEAST_FILM_SHARE = 0.2  # of the running time, that must show bars plainly for them to be the film's
@@ -34,12 +31,6 @@ class Area(NamedTuple):
 class ShotLight:
     lit: np.ndarray  # flags (height, width): the cells that are not black at some time in the shot
     frames: int
-
-
-def lit_cells(clip: Clip) -> np.ndarray:
-    """Flags (height, width) over the whole picture, from a sample of the clip's frames."""
-    sample = clip.pictures[:: 1 + len(clip.pictures) // 16]
-    return np.max([picture.small for picture in sample], axis=0) > sample[0].colours.black + LIT
 
 
 def shot_areas(shots: Sequence[ShotLight]) -> list[Area]:

@@ -1,88 +1,106 @@
 """Moving a window along one axis as a camera operator would: rest, pan or jump.
 
-Dynamic programming finds the path that keeps the most attention less the cost of its moves. Attention that the
-window's edge cuts through counts against it, so it never rests between two people who do not both fit.
+Dynamic programming finds the path with the most reward, which composition.py gives, less the cost of its moves.
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 RATE = 10  # steps a second
-LOCK = 12  # steps of rest after a jump, and at a shot's start
-# What attention is worth, by its distance from the window's middle in widths.
-DISTANCES, WORTH = (0, 0.4, 0.5, 0.58), (1, 0.85, -0.6, 0)
+USUAL_HOLD = 1.2  # seconds
 # Costs, in seconds of all the attention:
-JUMP_COST = 0.1
-START_COST = 0.04  # of starting a pan
-TRAVEL_COST = 0.06  # for each width of the window
-FASTEST = 0.8  # widths a second
+SAME_SUBJECT_COST = 3.0  # of a jump, for the reward that both of its ends share: one subject is followed by a pan
+TWO_SUBJECTS = 1.2  # the most reward that two places have together when they show different things
+START_COST = 0.15  # of starting a pan
+PAN_COST = 0.008  # of each step of one
+TRAVEL_COST = 0.15  # for each width of the window
+FASTEST = 1.0  # widths a second
 SHORTEST_JUMP = 0.5  # widths; a shorter one would look like a fault
 EASING = 0.3  # seconds on each side over which a pan speeds up and slows down
+_RESTED, _STOPPED = -1, -2  # in place of a jump's origin
 
 
-def plan(attention: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
-    """The window's first cell at each step, and flags for the steps that it jumps to.
+@dataclass(frozen=True)
+class Choices:
+    """Where the window may be at each step of one shot, and what each place is worth."""
+
+    places: np.ndarray  # (places,) evenly spaced, in widths of the window
+    rewards: np.ndarray  # (steps, places); 1 is all the attention, well placed
+    jump_costs: np.ndarray  # (steps, places) of arriving there by a jump, in seconds of all the attention
+
+
+def plan(choices: Choices, hold: float, jump_steps: range) -> tuple[np.ndarray, np.ndarray]:
+    """The index of the window's place at each step, and flags for the steps that it jumps to.
 
     Args:
-        attention: (steps, cells), each row summing to 1 at the most.
-        width: of the window, in cells.
+        choices: the shot.
+        hold: seconds of rest after a jump. None comes sooner after the start of `jump_steps`, or nearer to their end.
+        jump_steps: those outside any gradual transition.
     """
-    steps, cells = attention.shape
-    starts = np.linspace(0, cells - width, max(1, round(cells - width) + 1))
-    offsets = (np.arange(cells)[:, None] + 0.5 - starts - width / 2) / width
-    worth = np.interp(np.abs(offsets), DISTANCES, WORTH)
-    rewards = attention @ (worth / RATE)
-    rewards -= 1e-6 * np.abs(starts - starts.mean())  # with nothing to choose by, the middle
-    held = np.vstack([np.zeros(len(starts)), rewards.cumsum(0)])
-    apart = np.abs(starts[:, None] - starts) / width
-    pan_costs = np.where(apart <= max(FASTEST / RATE, 1.5 / width), TRAVEL_COST * apart + 0.002, np.inf)
-    jump_costs = np.where(apart >= min(SHORTEST_JUMP, max(apart.max(), 0.25)), JUMP_COST, np.inf)
+    steps, count = choices.rewards.shape
+    lock, every = max(1, int(np.ceil(hold * RATE - 1e-6))), np.arange(count)
+    rewards = choices.rewards / RATE - 1e-6 * np.abs(choices.places - choices.places.mean())  # if in doubt, the middle
+    held = np.vstack([np.zeros(count), rewards.cumsum(0)])
+    apart = np.abs(choices.places[:, None] - choices.places)
+    longest_pan = max(FASTEST / RATE, 1.5 * apart[0, min(1, count - 1)])
+    pan_costs = np.where(apart <= longest_pan, TRAVEL_COST * apart + PAN_COST, np.inf)
+    too_near = np.where(apart >= min(SHORTEST_JUMP, max(apart.max(), SHORTEST_JUMP / 2)), 0, np.inf)
 
     # For each step and place: the best total when at rest there, and when panning through it.
-    resting, panning = np.full((2, steps, len(starts)), -np.inf)
-    came_from = np.zeros((2, steps, len(starts)), np.int16)  # [0] a jump's origin, or -1 rest, -2 pan; [1] a pan's
-    resting[:LOCK], came_from[0] = held[1 : LOCK + 1], -1
-    places = np.arange(len(starts))
-    for step in range(LOCK, steps):
-        stopping = panning[step - 1] > resting[step - 1]
+    resting, panning = np.full((2, steps, count), -np.inf)
+    rested_from, panned_from = np.full((2, steps, count), _RESTED, np.int16)
+    resting[0], panning[0] = rewards[0], rewards[0] - START_COST
+    for step in range(1, steps):
         resting[step] = np.maximum(resting[step - 1], panning[step - 1]) + rewards[step]
-        came_from[0, step] = -1 - stopping
+        rested_from[step, panning[step - 1] > resting[step - 1]] = _STOPPED
         options = np.maximum(panning[step - 1], resting[step - 1] - START_COST) - pan_costs
-        came_from[1, step] = options.argmax(1)
-        panning[step] = options[places, came_from[1, step]] + rewards[step]
-        if step >= 2 * LOCK - 1:
-            options = resting[step - LOCK] - jump_costs
+        panned_from[step] = options.argmax(1)
+        panning[step] = options[every, panned_from[step]] + rewards[step]
+        landing = step + 1 - lock  # of a jump whose hold ends with this step
+        if landing - lock >= jump_steps.start and step < jump_steps.stop:
+            together = choices.rewards[landing, :, None] + choices.rewards[landing]
+            options = resting[landing - 1] - too_near - SAME_SUBJECT_COST * np.maximum(together - TWO_SUBJECTS, 0)
             origins = options.argmax(1)
-            landed = options[places, origins] + held[step + 1] - held[step + 1 - LOCK]
+            landed = options[every, origins] - choices.jump_costs[landing] + held[step + 1] - held[landing]
             better = landed > resting[step]
-            resting[step, better], came_from[0, step, better] = landed[better], origins[better]
+            resting[step, better], rested_from[step, better] = landed[better], origins[better]
 
     path, jumps = np.zeros(steps, int), np.zeros(steps, bool)
-    step, moving = steps - 1, panning[-1].max() > resting[-1].max()
-    place = int((panning if moving else resting)[-1].argmax())
-    while step >= 0:
-        path[step], origin = place, int(came_from[int(moving), step, place])
-        if moving:
+    step, is_panning = steps - 1, panning[-1].max() > resting[-1].max()
+    place = int((panning if is_panning else resting)[-1].argmax())
+    while step > 0:
+        path[step], origin = place, int((panned_from if is_panning else rested_from)[step, place])
+        if is_panning:
             place, step = origin, step - 1
-            moving = panning[step, place] > resting[step, place] - START_COST
+            is_panning = panning[step, place] > resting[step, place] - START_COST
         elif origin < 0:
-            step, moving = step - 1, origin == -2
+            step, is_panning = step - 1, origin == _STOPPED
         else:
-            path[step + 1 - LOCK : step], jumps[step + 1 - LOCK] = place, True
-            place, step = origin, step - LOCK
-    return starts[path], jumps
+            path[step + 1 - lock : step], jumps[step + 1 - lock] = place, True
+            place, step = origin, step - lock
+    path[0] = place
+    return path, jumps
 
 
-def follow(attention: np.ndarray, width: float, times: np.ndarray) -> np.ndarray:
-    """The window's first cell at `times`, in seconds from the first step, with its pans eased in and out."""
-    path, jumps = plan(attention, width)
+def follow(
+    choices: Choices, times: np.ndarray, hold: float = USUAL_HOLD, jump_steps: range | None = None
+) -> np.ndarray:
+    """The window's place at `times`, in seconds from the first step, with its pans eased in and out."""
+    path, jumps = plan(choices, hold, range(len(choices.rewards)) if jump_steps is None else jump_steps)
     reach = round(EASING * RATE)
     kernel = np.hanning(2 * reach + 3)[1:-1]
     positions = np.empty(len(times))
-    edges = np.r_[0, np.flatnonzero(jumps), len(path)]
-    for first, end in pairwise(edges):
-        eased = np.convolve(np.pad(path[first:end], reach, "edge"), kernel / kernel.sum(), "valid")
-        frames = slice(np.searchsorted(times * RATE, first) if first else 0, None)
+    for first, end in pairwise([0, *np.flatnonzero(jumps), len(path)]):
+        # Continued in a straight line, so that a shot which opens or closes on a pan keeps up with its subject.
+        extended = np.pad(choices.places[path[first:end]], reach, "reflect", reflect_type="odd")
+        eased = np.convolve(extended, kernel / kernel.sum(), "valid")
+        frames = slice(np.searchsorted(step_of(times), first), None)
         positions[frames] = np.interp(times[frames] * RATE - 0.5, np.arange(first, end), eased)
     return positions
+
+
+def step_of(times: np.ndarray) -> np.ndarray:
+    """From seconds since a shot's start."""
+    return (times * RATE + 1e-6).astype(int)
