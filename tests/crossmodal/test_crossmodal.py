@@ -29,7 +29,7 @@ def test_the_row_that_drives_the_sound_scores_highest(read_out):
 def test_segments_merge_into_turns_that_go_to_the_most_active_face():
     frames = np.repeat(np.eye(6, dtype=bool), 5, axis=1)
     activity = np.repeat([[1, 0.1, 1, 0.2, 0.2, 0.2], [0.2, 0.2, 0.2, 1, 1, 1]], 5, axis=1)
-    clusters = merge_segments(np.array([0, 0, 9, 0, 0.0]), activity, frames, 1)
+    clusters = merge_segments(np.array([-2, -2, 2, -0.5, -0.5]), activity, frames, 1)
     assert clusters.tolist() == [0, 0, 0, 1, 1, 1]
     assert label_clusters(clusters, activity, frames).tolist() == np.repeat(np.eye(2, dtype=bool), 15, axis=1).tolist()
 

@@ -8,6 +8,7 @@ from pytest import approx
 
 import avsal
 from avsal import MMS, AvsalError
+from avsal.cues.regions import RegionMotion
 from avsal.models import fusion
 
 maps = arrays(np.float32, (2, 3, 4), elements=st.floats(0, 1, width=32, allow_subnormal=False))
@@ -75,3 +76,16 @@ def test_fuse_brings_the_sound_to_deaf_maps_and_counts_them(drum_video):
     for count in (74, 76):
         with pytest.raises(AvsalError, match=f"has {count} maps for the 75 frames"):
             np.asarray(avsal.fuse(drum_video, np.ones((count, 9, 16)), "center"))
+
+
+def test_a_region_is_found_by_slow_swells_or_by_fast_beats_which_detrending_brings_out():
+    rng, times = np.random.default_rng(0), np.arange(150) / 25
+    swell, beats = np.sin(times * 1.9), rng.normal(size=150)
+    clock = np.arange(6 * videos.RATE) / videos.RATE
+    sound = rng.normal(size=len(clock)) * np.exp(np.interp(clock, times, swell + 0.3 * beats)) / 30
+    (clip,) = videos.clips(videos.still(150, height=16), fps=25, audio=sound, sample_rate=videos.RATE)
+    motion = np.vstack([swell, np.convolve(beats, [1, 2, 1], "same"), rng.normal(size=(6, 150))])
+    regions = RegionMotion(None, None, motion, motion)
+    both, printed = (MMS(detrending=seconds).correlations(clip, regions) for seconds in (0.15, 0))
+    assert set(np.argsort(both)[-2:]) == {0, 1}
+    assert both[1] / both[2:].mean() > printed[1] / printed[2:].mean()

@@ -98,7 +98,7 @@ def test_parts_are_checked_and_named_in_the_provenance():
     assert parameter_values(Full(speaker_finder=Always(1)))["speaker_finder"] == {"class": "Always", "track": 1}
     with pytest.raises(AvsalError, match="give a FaceDetector"):
         Full(face_detector=NoSpeech())
-    with pytest.raises(AvsalError, match="do not reach your speaker_finder"):
+    with pytest.raises(AvsalError, match="does not reach your speaker_finder"):
         Conversation(speaker_finder=Always(0), bic_window=1)
 
 

@@ -40,7 +40,9 @@ def join_scores(sound: Sound, segments: np.ndarray, window: float) -> np.ndarray
     The stretches' starts and ends are in seconds, as is `window`, the paper's L.
     """
     hops = [np.arange(start, end, HOP) for start, end in segments]
-    vectors = mfccs(sound, np.concatenate(hops), WINDOW)[:, COEFFICIENTS]
-    scores = delta_bic(vectors, half=max(2, round(window / HOP / 2)))
+    half = max(2, round(window / HOP / 2))
+    reach = NEAR_JOIN + half + 1
+    hops = [np.delete(times, slice(reach, -reach)) for times in hops]  # no join looks at the middle of a long stretch
+    scores = delta_bic(mfccs(sound, np.concatenate(hops), WINDOW)[:, COEFFICIENTS], half)
     joins = np.cumsum([len(times) for times in hops[:-1]], dtype=int)
     return np.array([scores[max(0, join - NEAR_JOIN) : join + NEAR_JOIN + 1].max() for join in joins])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from avsal.crossmodal.kcca import TINY, standardise
+from avsal.crossmodal.kcca import TINY
 
-FEWEST_JOINS = 4  # with fewer, standard scores mean nothing, and no segments are merged
 STILL = 1e-3  # cells a frame, under which a face does not count as active
 
 
@@ -12,14 +11,12 @@ def merge_segments(audio_scores: np.ndarray, activity: np.ndarray, frames: np.nd
     """(segments,): each speech segment's cluster. A new one starts wherever voice and movement change enough.
 
     Args:
-        audio_scores: (segments - 1,) delta-BIC at each join.
+        audio_scores: (segments - 1,) delta-BIC at each join, as standard scores.
         activity: (faces, frames) movement, NaN where a face is absent.
         frames: (segments, frames) flags for the frames of each segment.
-        threshold: T, for the sum of the audio and the visual standard score.
+        threshold: T, for the sum of the audio and the visual score.
     """
-    if len(audio_scores) < FEWEST_JOINS:
-        return np.arange(len(frames))
-    changes_speaker = standardise(audio_scores) + standardise(_visual_scores(activity, frames)) > threshold
+    changes_speaker = audio_scores + visual_scores(activity, frames) > threshold
     return np.r_[0, np.cumsum(changes_speaker)]
 
 
@@ -36,8 +33,12 @@ def label_clusters(clusters: np.ndarray, activity: np.ndarray, frames: np.ndarra
     return (speakers @ cluster_frames) & ~np.isnan(activity)
 
 
-def _visual_scores(activity: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """At each join: how much the faces' mean activity changes, each in its own standard scores, summed."""
+def visual_scores(activity: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """(segments - 1,): how much the faces' mean activity changes at each join, each in its own standard scores.
+
+    The paper standardises their sum again, over the joins. That would always merge the least of a few changes,
+    however large, so here it is not done.
+    """
     all_frames = np.ones((1, activity.shape[1]))
     centred = activity - _means(activity, all_frames)
     standard_scores = centred / (np.sqrt(_means(centred**2, all_frames)) + TINY)

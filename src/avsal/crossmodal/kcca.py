@@ -33,11 +33,15 @@ def canonical_variates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The strongest variates K alpha and K beta, each (count, frames), and their (count,) regularised correlations.
 
-    This solves Eq. 26 by the SVD of the whitened cross product, which is symmetric in its inputs and stable.
+    Eq. 26 is not symmetric. This solves its symmetric equal: the eigenproblem of the whitened cross product's square.
     """
     visual_basis, audio_basis = _whitened_basis(visual_gram, eta), _whitened_basis(audio_gram, eta)
-    left, correlations, right = np.linalg.svd(visual_basis.T @ audio_basis, full_matrices=False)
-    return left.T[:count] @ visual_basis.T, right[:count] @ audio_basis.T, correlations[:count]
+    cross = visual_basis.T @ audio_basis
+    squares, directions = np.linalg.eigh(cross.T @ cross)
+    strongest = np.flatnonzero(squares > TINY)[::-1][:count]
+    correlations, audio_weights = np.sqrt(squares[strongest]), directions[:, strongest]
+    visual_weights = cross @ audio_weights / correlations
+    return (visual_basis @ visual_weights).T, (audio_basis @ audio_weights).T, correlations
 
 
 def _whitened_basis(kernel: np.ndarray, eta: float) -> np.ndarray:

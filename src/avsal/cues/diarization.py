@@ -6,6 +6,7 @@ import numpy as np
 
 from avsal.audio.changes import join_scores
 from avsal.crossmodal.diarization import label_clusters, merge_segments
+from avsal.crossmodal.kcca import standardise
 from avsal.cues.low_level import dynamic_maps
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
@@ -13,6 +14,7 @@ from avsal.media.clip import Clip
 from avsal.vision.faces import CENTRE, SIZE, Tracks
 from avsal.vision.ovals import mean_in_ovals
 
+FEWEST_PAUSES = 4  # with fewer, standard scores mean nothing, and no segments are merged
 NO_PAUSES = "has sound without a pause, such as music or overlapping speech, so turns cannot be found"
 
 
@@ -20,20 +22,37 @@ NO_PAUSES = "has sound without a pause, such as music or overlapping speech, so 
 class Diarization:
     """Joins speech segments into turns by how little voice and movement change, and labels each turn."""
 
+    voice_padding: float = 0.25  # seconds added to each side of speech, as in the method that the paper cites
     bic_window: float = 0.2  # L: seconds of sound that delta-BIC compares
-    turn_threshold: float = 1.0  # T: the sum of standard scores over which a pause is a change of speaker
+    turn_threshold: float = 1.0  # T: the sum of scores over which a pause is a change of speaker
 
     def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
-        if speech is None or clip.sound is None:
+        if speech is None:
             return Speakers.no_one(tracks)
-        segments, frames = segments_in_clip(clip, speech)
+        segments, frames = segments_in_clip(clip, speech.widened(self.voice_padding))
         if not len(segments):
             return Speakers.no_one(tracks)
         activity = face_activity(clip, tracks)
-        audio_scores = join_scores(clip.sound, segments, self.bic_window)
-        clusters = merge_segments(audio_scores, activity, frames, self.turn_threshold)
+        audio_scores = self.voice_changes(clip, speech, segments)
+        if audio_scores is None:
+            clusters = np.arange(len(segments))
+        else:
+            clusters = merge_segments(audio_scores, activity, frames, self.turn_threshold)
         notices = frozenset([NO_PAUSES] if frames[0].all() else [])
         return Speakers.certain(label_clusters(clusters, activity, frames), notices)
+
+    def voice_changes(self, clip: Clip, speech: Speech, segments: np.ndarray) -> np.ndarray | None:
+        """(segments - 1,) delta-BIC between the padded `segments`, as standard scores. None with too few pauses.
+
+        A clip has few segments, so the scores are standardised over every pause that is heard: those in the margins
+        of its sound, and those that the padding closes. The padding is left out, so voice is compared with voice.
+        """
+        voiced = speech.segments()
+        if clip.sound is None or len(segments) < 2 or len(voiced) - 1 < FEWEST_PAUSES:
+            return None
+        scores = standardise(join_scores(clip.sound, voiced, self.bic_window))
+        first_voiced = np.searchsorted(voiced[:, 0], segments[1:, 0])
+        return scores[first_voiced - 1]
 
 
 def segments_in_clip(clip: Clip, speech: Speech) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,7 @@ from avsal.vision.ovals import paint_ovals
 
 FITTED = fitted("conversation")
 ENERGY_SPEECH = EnergySpeech()
+DIARIZATION_PARAMETERS = ("voice_padding", "bic_window", "turn_threshold")
 EMPTY_MASS = 1e-3  # a low-level map that sums to less than this is blank
 ONE_FACE = "shows one face at a time, so who speaks makes no difference to this model's maps"
 
@@ -50,14 +51,15 @@ class Conversation(BaseModel):
 
     face_detector: FaceDetector = NETWORK_FACES
     speech_detector: SpeechDetector = ENERGY_SPEECH
-    speaker_finder: SpeakerFinder | None = None  # None is the paper's, with `bic_window` and `turn_threshold`
+    speaker_finder: SpeakerFinder | None = None  # None is the paper's, with the three parameters above
 
     def __post_init__(self) -> None:
         check_parameters(self)
         if not self._weights().any():
             raise AvsalError("conversation: all four weights are 0; make one positive")
-        if self.speaker_finder is not None and self._papers_finder() != Diarization():
-            raise AvsalError("conversation: bic_window and turn_threshold do not reach your speaker_finder; drop them")
+        for name in DIARIZATION_PARAMETERS:
+            if self.speaker_finder is not None and getattr(self, name) != getattr(Conversation, name):
+                raise AvsalError(f"conversation: {name} does not reach your speaker_finder; leave it out")
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
         series = {"speech": speech_series(clip, self.speech(clip))} if request.series else {}
@@ -82,10 +84,8 @@ class Conversation(BaseModel):
     def _speakers(self, clip: Clip, tracks: Tracks) -> Speakers:
         if self.speakers == "equal":
             return Speakers.no_one(tracks)
-        return find_speakers(clip, self.speaker_finder or self._papers_finder(), tracks, self.speech(clip))
-
-    def _papers_finder(self) -> Diarization:
-        return Diarization(bic_window=self.bic_window, turn_threshold=self.turn_threshold)
+        finder = self.speaker_finder or Diarization(**{name: getattr(self, name) for name in DIARIZATION_PARAMETERS})
+        return find_speakers(clip, finder, tracks, detect_speech(clip, self.speech_detector))
 
     def _weights(self) -> np.ndarray:
         return np.array([self.center_weight, self.low_level_weight, self.mute_faces_weight, self.talking_faces_weight])

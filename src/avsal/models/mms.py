@@ -9,7 +9,7 @@ import numpy as np
 
 from avsal.audio.spectra import MEL_BANDS, mfccs
 from avsal.core.maps import between_keys, resample, rescale, smooth_in_time
-from avsal.crossmodal.kcca import READ_OUTS, row_scores
+from avsal.crossmodal.kcca import READ_OUTS, TINY, row_scores
 from avsal.cues.notices import NO_SOUND
 from avsal.cues.regions import RegionMotion, region_motion
 from avsal.media.clip import Clip, once_per_clip
@@ -61,10 +61,13 @@ class MMS(BaseModel):
     velocity_rows: int = _fitted("velocity_rows", "Regions kept for their varying velocity (m1)", 1, 255)
     acceleration_rows: int = _fitted("acceleration_rows", "Regions kept for their varying acceleration (m2)", 1, 255)
     mfcc_count: int = _fitted("mfcc_count", "MFCCs that describe the sound, each with its slope (N/2)", 1, MEL_BANDS)
-    detrending: float = _fitted("detrending", "Sigma in seconds of the trend taken from motion and sound", 0, 10)
+    detrending: float = _fitted(
+        "detrending", "Sigma in seconds of the trend that a second KCCA leaves out; 0 for none", 0, 10
+    )
     kernel_width: float = _fitted("kernel_width", "Sigma of KCCA's kernel, over the frames' median distance", 0.01, 100)
     regularisation: float = _fitted("regularisation", "KCCA's eta (Eq. 23), over the number of frames", 1e-8, 100)
     read_out: str = _fitted("read_out", "Which of KCCA's variates score a region (Eq. 27)", choices=READ_OUTS)
+    correlation_power: float = _fitted("correlation_power", "Power of each region's correlation in the audio map", 0, 8)
     audio_blur: float = _fitted("audio_blur", "Sigma of the audio map's blur, as a share of the long side", 0, 1)
     audio_smoothing: float = _fitted("audio_smoothing", "Sigma in seconds of the audio map's smoothing", 0, 10)
     spatial_tau: float = _fitted("spatial_tau", "Raises the spatial map's weight (tau_s of Eq. 33)", -20, 20)
@@ -103,11 +106,16 @@ class MMS(BaseModel):
 
         All zero where there is no sound, or too short a shot to correlate.
         """
-        if not _audio_trust(clip):
+        if not audio_trust(clip):
             return np.zeros((len(clip.times), *clip.coarse_shape), np.float32)
         regions = region_motion(clip, self.regions)
+        return self.paint(clip, regions, self.correlations(clip, regions))
+
+    def paint(self, clip: Clip, regions: RegionMotion, correlations: np.ndarray) -> np.ndarray:
+        """The audio map from each region's correlation, which is weighted by its mean velocity and smoothed."""
         key_times = clip.times[regions.keys]
-        strength = self.correlations(clip, regions) * regions.velocity.mean(1)
+        relative = correlations / max(correlations.max(), TINY)
+        strength = np.where(relative > 0, relative**self.correlation_power, 0) * regions.velocity.mean(1)
         blurred = resample(strength.astype(np.float32)[regions.labels], clip.coarse_shape, self.audio_blur)
         smooth = smooth_in_time(blurred, key_times, self.audio_smoothing)
         return rescale(between_keys(smooth, key_times, clip.times), noise=AUDIO_NOISE)
@@ -122,13 +130,11 @@ class MMS(BaseModel):
             return correlations
         cepstra = _frame_mfccs(clip)[: self.mfcc_count]
         sound = np.vstack([cepstra, np.gradient(cepstra, axis=1)])
-        scores = row_scores(
-            self._detrended(motion, clip.times),
-            self._detrended(sound, clip.times),
-            width=self.kernel_width,
-            regularisation=self.regularisation,
-            read_out=self.read_out,
-        )
+        scores = self._row_scores(motion, sound)
+        if self.detrending:
+            # Slow rises and falls find instruments and machines, but in speech they drown the syllables.
+            fast_motion, fast_sound = (_detrended(rows, clip.times, self.detrending) for rows in (motion, sound))
+            scores = (scores + self._row_scores(fast_motion, fast_sound)) / 2
         np.maximum.at(correlations, np.concatenate([by_velocity, by_acceleration]), scores)
         return correlations
 
@@ -137,7 +143,7 @@ class MMS(BaseModel):
         if self.component in PARTS:
             joined = parts[self.component]
         else:
-            trust = _audio_trust(clip) if self.component == "all" else 0.0
+            trust = audio_trust(clip) if self.component == "all" else 0.0
             joined = self._adaptive(parts, trust) if self.fusion == "adaptive" else self._plain(parts, trust)
         return rescale(joined, noise=FINAL_NOISE) + FLOOR
 
@@ -157,11 +163,17 @@ class MMS(BaseModel):
             return visual
         return (1 - trust) * visual + trust * rescale(combine(both, parts["audio"]), noise=PLAIN_FUSION_NOISE)
 
-    def _detrended(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return rows - smooth_in_time(rows.T, times, self.detrending).T if self.detrending else rows
+    def _row_scores(self, motion: np.ndarray, sound: np.ndarray) -> np.ndarray:
+        return row_scores(
+            motion, sound, width=self.kernel_width, regularisation=self.regularisation, read_out=self.read_out
+        )
 
 
-def _audio_trust(clip: Clip) -> float:
+def _detrended(rows: np.ndarray, times: np.ndarray, seconds: float) -> np.ndarray:
+    return rows - smooth_in_time(rows.T, times, seconds).T
+
+
+def audio_trust(clip: Clip) -> float:
     """From 0, with no sound or too few frames to correlate with it, to 1."""
     if clip.sound is None or len(clip.times) < FEWEST_FRAMES:
         return 0.0
@@ -188,10 +200,15 @@ def _channel_entropy(clip: Clip) -> tuple[np.ndarray, np.ndarray]:
 @once_per_clip
 def _intensity_change(clip: Clip, lag: int) -> np.ndarray:
     """Eq. 10-11, taken at twice the maps' size: (frames, *coarse_shape) in grey levels."""
-    mean_of_rgb = np.full((1, 3), 1 / 3)
     fine = 2 * clip.shape[0], 2 * clip.shape[1]
-    intensity = np.stack([cv2.transform(clip.rgb(index, fine), mean_of_rgb) for index in range(len(clip.times))])
+    intensity = np.stack([_intensity(clip.rgb(index, fine)) for index in range(len(clip.times))])
     return coarse_difference(intensity, lag, clip.coarse_shape)
+
+
+def _intensity(rgb: np.ndarray) -> np.ndarray:
+    """Eq. 10: the rounded mean of the three uint8 channels."""
+    red, green, blue = cv2.split(rgb)
+    return ((red.astype(np.uint16) + green + blue + 1) // 3).astype(np.uint8)
 
 
 @once_per_clip
