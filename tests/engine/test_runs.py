@@ -118,8 +118,9 @@ def test_the_process_does_not_grow_with_the_film(tmp_path):
     def peak(seconds):
         return int(subprocess.check_output([sys.executable, "-c", PEAK, str(seconds)], cwd=tmp_path)) / 1024
 
+    peak(5)  # which may compile the kernels
     # Keeping even one map for each frame would add 50 MB.
-    assert peak(300) < peak(30) + 25
+    assert peak(300) < peak(60) + 25
 
 
 def test_faces_given_to_a_model_that_takes_none_get_a_notice(tmp_path, caplog):

@@ -42,7 +42,7 @@ def _filmed(data: Path):
                 continue
             samples = thin(open_source(path).glimpses(Context()))
             pictures = [sample.picture for sample in islice(samples, most)]
-            changes = np.array([0, *(change(*pair) for pair in pairwise(pictures))])
+            changes = np.array([0, *(change(a.thumbnail, b.thumbnail) for a, b in pairwise(pictures))])
             usual = np.array([np.median(changes[max(at - 4, 0) : at + 5]) for at in range(len(changes))])
             frames = np.stack([cv2.merge([_small(plane) for plane in (p.small, *p.chroma)]) for p in pictures])
             for part in np.split(frames, np.flatnonzero(changes > np.maximum(SUSPECT_CHANGE, 2 * usual))):

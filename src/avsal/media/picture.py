@@ -6,6 +6,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.media.buffers import Buffers
@@ -60,7 +61,7 @@ class Shrinker:
             frame, colours = convert(
                 self._reformatter, frame, "yuv420p", (self._stored[0] * CELL, self._stored[1] * CELL)
             )
-        return [plane_array(frame, index) for index in range(3)], colours
+        return [_as_array(plane, np.uint8) for plane in frame.planes], colours
 
     def _sampled(self, chroma: np.ndarray) -> np.ndarray:
         """At the map's shape. Colour is smooth, so a large plane is sampled at twice that, not averaged whole."""
@@ -94,5 +95,8 @@ def convert(
 
 def plane_array(frame: av.VideoFrame, index: int) -> np.ndarray:
     """A view, not a copy, of one plane of a planar frame."""
-    plane, kind = frame.planes[index], np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
+    return _as_array(frame.planes[index], np.uint8 if frame.format.components[0].bits <= 8 else np.uint16)
+
+
+def _as_array(plane: VideoPlane, kind: type[np.generic]) -> np.ndarray:
     return np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]

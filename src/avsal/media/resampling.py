@@ -79,8 +79,13 @@ def _resample_run(
         graph.add("abuffersink"),
     ).configure()
     graph.set_audio_frame_size(frame_size)
+    waiting = 0.0  # samples, at the new rate; asking before a frame's worth is there only costs an exception
     for frame in chain([first], frames, [None]):
         graph.push(frame)
+        waiting += frame_size if frame is None else frame.samples * rate / frame.sample_rate
+        if waiting < frame_size:
+            continue
+        waiting = 0.0
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
                 yield graph.pull()  # type: ignore[misc]

@@ -25,7 +25,6 @@ class Sample:
     time: float
     picture: Picture
     shown: list[float]  # the times of the decoded frames that take its map
-    change: float = 0.0  # from the sample before
 
 
 class Thinner:
@@ -47,12 +46,8 @@ def glimpse_each(frames: Iterable[tuple[float, av.VideoFrame]], shrinker: Shrink
     return ((time, shrinker(frame) if thinner.takes(time) else shrinker.thumbnail(frame)) for time, frame in frames)
 
 
-def change(before: Picture, after: Picture) -> float:
-    return _thumbnail_change(before.thumbnail, after.thumbnail)
-
-
-def _thumbnail_change(before: np.ndarray, after: np.ndarray) -> float:
-    """Mean difference over contrast, so that a cut counts as much in the dark as in the light."""
+def change(before: np.ndarray, after: np.ndarray) -> float:
+    """Two thumbnails' mean difference over contrast, so that a cut counts as much in the dark as in the light."""
     rows = len(before) // 3
     contrast = sum(cv2.meanStdDev(thumbnail[:rows])[1].item() for thumbnail in (before, after)) / 2
     return cv2.norm(before, after, cv2.NORM_L1) / before[:rows].size / (contrast + _GRAIN)
@@ -66,7 +61,7 @@ def thin(glimpses: Iterable[tuple[float, Glimpse]]) -> Iterator[Sample]:
         if not isinstance(glimpse, Picture):
             between.append((time, glimpse))
             continue
-        sample = Sample(time, glimpse, [time], change(held.picture, glimpse) if held else 0.0)
+        sample = Sample(time, glimpse, [time])
         while between and (held is None or _is_past_the_cut(between[-1][1], held, sample)):
             sample.shown.insert(0, between.pop()[0])
         if held:
@@ -80,8 +75,7 @@ def thin(glimpses: Iterable[tuple[float, Glimpse]]) -> Iterator[Sample]:
 
 def _is_past_the_cut(thumbnail: np.ndarray | None, before: Sample, after: Sample) -> bool:
     """Encoders refer to a shot's first frame, so one that could go undecoded is not it."""
-    if thumbnail is None or after.change <= CUT_CHANGE:
+    first, last = before.picture.thumbnail, after.picture.thumbnail
+    if thumbnail is None or change(first, last) <= CUT_CHANGE:
         return False
-    return _thumbnail_change(before.picture.thumbnail, thumbnail) > _thumbnail_change(
-        thumbnail, after.picture.thumbnail
-    )
+    return change(first, thumbnail) > change(thumbnail, last)
