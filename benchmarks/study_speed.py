@@ -37,6 +37,7 @@ def cost(*arguments: str) -> tuple[float, float]:
     process = subprocess.Popen([sys.executable, "-m", "avsal", *arguments], stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert not process.returncode
+    print(f"{arguments[0]}: {usage.ru_utime + usage.ru_stime:.1f} s", file=sys.stderr)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 

@@ -1,7 +1,6 @@
 """A made-up study with known answers: Ann speaks for two seconds and then Bob, and a cut at 4 s leaves no faces."""
 
 import json
-import logging
 import shutil
 
 import numpy as np
@@ -197,12 +196,11 @@ def test_an_excerpt_keeps_the_containers_clock(folder):
     assert result.observers["on_speaker"][:6].tolist() == [1] * 6
 
 
-def test_gaze_that_was_all_lost_is_listed(folder, tmp_path, caplog):
+def test_gaze_that_was_all_lost_is_listed(folder, tmp_path):
     gaze = write(
         tmp_path / "g.csv", "observer,time,x,y", [(w, t / 50, x, x) for t in range(300) for w, x in enumerate("09")]
     )
-    with caplog.at_level(logging.WARNING):
-        lost, kept = run(folder, gaze=gaze).observers.itertuples()
+    lost, kept = run(folder, gaze=gaze).observers.itertuples()
     assert (lost.tracked, lost.fixations, kept.fixations) == (0, 0, 1) and np.isnan(lost.on_faces)
 
 
@@ -226,7 +224,12 @@ def test_a_bad_table_is_refused(folder, tmp_path, option, text, cause):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"trials": "all"}, "--trial the label"), ({"least_tracked": 75}, "from 0 to 1"), ({"step": 50}, "give seconds")],
+    [
+        ({"trials": "all"}, "--trial the label"),
+        ({"least_tracked": 75}, "from 0 to 1"),
+        ({"step": 50}, "give seconds"),
+        ({"measures": "on_nose"}, "no measure 'on_nose'"),
+    ],
 )
 def test_a_bad_option_is_refused(folder, options, cause):
     with pytest.raises(avsal.AvsalError, match=cause):
@@ -247,3 +250,17 @@ def test_real_listeners_look_to_the_target_after_the_noun():
     assert course[0] < 0.1 and course[1.25] > 0.9
     assert result.clusters.query("by == 'all'")["p"].min() < 0.01
     assert result.groups[["group", "other", "n"]].to_numpy().tolist() == [["Face", "Bullseye", 9]]
+
+
+def test_conditions_that_no_one_shares_are_compared_as_groups(folder, tmp_path, caplog):
+    rows = [(who, ("heard", "muted")[who % 2], 0, 6, *PLACES[("ann_eyes", "wall")[who % 2]]) for who in range(8)]
+    gaze = write(tmp_path / "g.csv", "observer,condition,time,duration,x,y", rows)
+    (row,) = run(folder, gaze=gaze, measures="on_faces").groups.itertuples()
+    assert (row.paired, row.difference, row.p) == approx((0, 4 / 6, 2 / 70))
+    assert "compared between participants" in caplog.text
+
+
+def test_a_crowd_without_names_is_refused(folder, tmp_path):
+    gaze = write(tmp_path / "g.csv", "time,duration,x,y", [(start, 5, 50, 50) for start in (0, 0.1, 0.2)])
+    with pytest.raises(avsal.AvsalError, match="whose each look is"):
+        run(folder, gaze=gaze)

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from avsal.scoring.tabulate import printable
 from avsal.scoring.weight_plot import COLOURS
 from avsal.studies.comparisons import BASELINE, EVERYONE, Factor, mean_and_interval, participant_means
+from avsal.studies.settings import Settings
 from avsal.studies.statistics import ALPHA
 from avsal.studies.summary import Summary
 
@@ -151,7 +152,7 @@ def _everyone(study: Summary, courses: pd.DataFrame, clusters: pd.DataFrame) -> 
     figure, panels = _panels(len(kinds), columns=max(len(kinds), 2), height=3.9)
     for axes, (title, names) in zip(panels, kinds.items(), strict=True):
         lines = {name: courses[courses["measure"] == name] for name in names}
-        _draw_courses(axes, lines, clusters[clusters["measure"].isin(names)], "measure", study.plan.settings.step)
+        _draw_courses(axes, lines, clusters[clusters["measure"].isin(names)], "measure", study.plan.settings)
         axes.set_title(title)
         labels = [_label(study.title_of(name)) for name in names]
         axes.legend(_keys(len(names)), labels, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8)
@@ -165,18 +166,20 @@ def _by_level(study: Summary, factor: Factor, courses: pd.DataFrame, clusters: p
         own = courses[courses["measure"] == measure]
         tested = clusters[(clusters["measure"] == measure) & clusters["other"].isin([BASELINE, *factor.levels])]
         lines = {level: own[own["group"] == level] for level in factor.levels}
-        _draw_courses(axes, lines, tested, "group", study.plan.settings.step)
+        _draw_courses(axes, lines, tested, "group", study.plan.settings)
         axes.set_title(_label(study.title_of(measure)))
     _legend(figure, factor.levels)
     return figure
 
 
-def _draw_courses(axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataFrame, key: str, step: float) -> None:
+def _draw_courses(
+    axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataFrame, key: str, settings: Settings
+) -> None:
     """`key` is the column of `clusters` that holds the names of `lines`."""
     is_share = any(course["measure"].str.startswith("on_").any() for course in lines.values())
     bars = []
     for index, (name, course) in enumerate(lines.items()):
-        time, band = course["lag"] + step / 2, course[["low", "high"]]
+        time, band = course["lag"] + settings.step / 2, course[["low", "high"]]
         low, high = (band.clip(0, 1) if is_share else band).to_numpy().T
         axes.fill_between(time, low, high, color=_colour(index), alpha=0.18, linewidth=0)
         axes.plot(time, course["mean"], color=_colour(index), linewidth=1.5)
@@ -189,7 +192,7 @@ def _draw_courses(axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataF
     for row, (colour, rows) in enumerate(bars, 1):
         axes.hlines([bottom - row * spacing] * len(rows), rows["start"], rows["end"], color=colour, linewidth=2.5)
     axes.axvline(0, color="#999999", linewidth=0.8, zorder=0)
-    axes.margins(x=0)
+    axes.set_xlim(*settings.bin_edges[[0, -1]])
     axes.set(xlabel="Time from the event (s)", ylabel="Share of gaze" if is_share else "NSS")
     axes.set_ylim(bottom - (len(bars) + 1) * spacing, top + spacing / 2)
     if is_share:
@@ -201,6 +204,7 @@ def _panels(count: int, *, columns: int, height: float) -> tuple[Figure, list[Ax
     rows = math.ceil(count / columns)
     used = math.ceil(count / rows)
     figure = Figure(figsize=(_WIDTH * used / columns, height * rows), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.08)  # type: ignore[union-attr, call-arg]
     grid = figure.add_gridspec(rows, used)
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 

@@ -30,6 +30,7 @@ from avsal.studies.settings import Settings
 from avsal.studies.trials import KEYS, OWN, describe_trials, design_cells, own_columns
 
 CUT, TURN = "cut", "change of turn"
+MEASURES = ("tracked", "nss", "agreement", *FACE_MEASURES, "fixations", "fixation_duration", "fixating")  # of any study
 MOST_WEIGHED_MOMENTS = 2000  # of a video, evenly spaced, to which cue weights are fitted
 _WEIGHT_TOLERANCE = 1e-5
 _WEIGHT_DECIMALS = 4  # further ones tell only how far the fit got, and a test would find differences in them

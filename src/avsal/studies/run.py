@@ -25,7 +25,7 @@ from avsal.scoring.cases import GazeLike, find_cases, run_cases
 from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, time_courses
 from avsal.studies.design import ON_NEW_SPEAKER, Design, VideoRows, for_videos, read_areas, read_events, read_trials
-from avsal.studies.measuring import CUT, TURN, Plan, VideoTables, measure_video, nss_column
+from avsal.studies.measuring import CUT, MEASURES, TURN, Plan, VideoTables, measure_video, nss_column
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
 from avsal.studies.trials import KEYS, OWN, with_own_names
@@ -120,10 +120,13 @@ def study(
     if output is not None:
         check_folder(Path(output), files)
     plan = Plan(name_models(model or DEFAULT_MODEL), design, settings)
+    chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
+    # A slip is told before the long work. Only the names of the cues must wait until the model has run.
+    possible = [*MEASURES, ON_NEW_SPEAKER, *design.area_measures.values(), *map(nss_column, plan.models)]
+    _check_measures([name for name in chosen if not name.startswith("weight_")], [*possible, "weight_CUE"])
     videos, failed = run_cases(partial(measure_video, plan), cases, context, scheduler, progress)
     if not any(each.facts["sampled_trials"] for each in videos.values()) and (dispersion or shortest_fixation):
         context.notify("--dispersion and --shortest-fixation are not used, since the gaze holds its own fixations")
-    chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
     result = _compared(list(videos.values()), plan, chosen, context)
     result = replace(result, failed=failed, notices=notices, inputs=files, options=dict(inputs))
     if output is not None:
@@ -161,8 +164,7 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
         context.notify(f"only {fixating:.0%} of the gaze is in fixations; for a noisy tracker, raise --dispersion")
 
     ours = [name for name in observers if name not in KEYS and not name.startswith(OWN)]
-    if unknown := [name for name in chosen if name not in [*ours, ON_NEW_SPEAKER]]:
-        raise AvsalError(f"there is no measure {quoted(unknown[0])}; choose from {', '.join(ours)}")
+    _check_measures(chosen, [*ours, ON_NEW_SPEAKER])
     repeats_nss = nss_column(next(iter(plan.models)))
     usual = [name for name in (*ours, ON_NEW_SPEAKER) if name not in (*_NOT_COMPARED, repeats_nss)]
     measures = list(dict.fromkeys(chosen)) or usual
@@ -186,6 +188,11 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     )
 
 
+def _check_measures(chosen: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in chosen if name not in known]:
+        raise AvsalError(f"there is no measure {quoted(unknown[0])}; choose from {', '.join(known)}")
+
+
 def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
@@ -201,6 +208,10 @@ def _spell_conditions_alike(tables: Sequence[pd.DataFrame]) -> None:
 
 def _groups(observers: pd.DataFrame, design: Design, context: Context) -> list[Factor]:
     if design.groups is None:
+        if f"{OWN}group" in map(str.casefold, observers):
+            context.notify(
+                "a column `group` came with the trials, but only the groups of --groups are compared; add it"
+            )
         return []
     path, members = design.groups.path, observers.groupby("group")["observer"].nunique()
     if len(missing := observers.loc[observers["group"].isna(), "observer"]):
