@@ -10,6 +10,7 @@ from yardstick import both, corpus, print_table
 from avsal.scoring.statistics import paired_p_value
 
 MODELS = ("full", "deep", "conversation", "mms", "center")
+WITHOUT_FOLDER = "full fitted without the folder"
 OFF = -20
 ABLATIONS = {
     "without faces": {"face_mass": OFF},
@@ -17,7 +18,6 @@ ABLATIONS = {
         "speaker_gain": 0,
         "speaker_hearing": 0,
         "speaker_seen": 0,
-        "scene_listeners": 0,
         "face_mouth_motion": 0,
     },
     "without motion": {"motion_mass": OFF, "scene_motion": 0},
@@ -30,6 +30,8 @@ ABLATIONS = {
         "face_off_center": 0,
     },
     "without the return to the centre": {"cut_mass": OFF, "face_delay": OFF},
+    "without the lag": {"lag": 0},
+    "without the carry-over": {"carry_over": 0},
     "without the delay to a new speaker": {"speaker_delay": 0},
     "without the extra weight of hearing": {"speaker_hearing": 0},
 }
@@ -37,15 +39,18 @@ ABLATIONS = {
 
 def models_for(video, names, ablate: bool) -> dict:
     models = {name: yardstick.held_out(name, video) for name in names}
+    if "full" in names and video.parent.name in corpus.WATCHED:
+        models[WITHOUT_FOLDER] = corpus.model_without_folder(yardstick.key(video))
     return models | {f"full {name}": replace(models["full"], **values) for name, values in ABLATIONS.items() if ablate}
 
 
 def gaze_scores(data, folder: str, names, ablate: bool = False, **inputs) -> dict[str, np.ndarray]:
-    """For each model, (videos, metrics)."""
+    """For each model, (videos, 3): NSS, CC and information gain."""
     rows = []
     for video in corpus.videos(data, folder):
         maps = yardstick.maps_of(video, models_for(video, names, ablate), **inputs)
-        rows.append({name: yardstick.score(video, own) for name, own in maps.items()})
+        gains = {name: yardstick.information_gain(own, *yardstick.gaze(video)) for name, own in maps.items()}
+        rows.append({name: [*yardstick.score(video, own)[:2], gains[name]] for name, own in maps.items()})
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
@@ -64,20 +69,21 @@ def main() -> None:
     parser.add_argument("--ablation", action="store_true", help="also score `full` with each cue switched off")
     options = parser.parse_args()
     data, names = options.data, options.model or MODELS
-    watched = {folder: gaze_scores(data, folder, names, options.ablation) for folder in corpus.GAZE}
-    duets = [duet_scores(data, folder, names, options.ablation) for folder in corpus.DUETS]
+    watched = {folder: gaze_scores(data, folder, names, options.ablation) for folder in corpus.WATCHED}
     print_table(
-        ["Model", *(f"{f} NSS / CC" for f in corpus.GAZE), *(f"{f} follows / shift" for f in corpus.DUETS)],
+        ["NSS / CC / bits", *watched],
         (
-            [name, *(both(own[name].mean(0)) for own in watched.values()), *(own[name] for own in duets)]
-            for name in duets[0]
+            [name, *(f"{both(own[name].mean(0))} / {own[name][:, 2].mean():.2f}" for own in watched.values())]
+            for name in watched["general"]
         ),
     )
+    duets = [duet_scores(data, folder, names, options.ablation) for folder in corpus.DUETS]
+    print_table(["Follows / shift", *corpus.DUETS], ([name, *(own[name] for own in duets)] for name in duets[0]))
     print_table(
         ["NSS", *names],
         (
             [video.stem, *(watched[folder][name][index, 0] for name in names)]
-            for folder in corpus.GAZE
+            for folder in corpus.WATCHED
             for index, video in enumerate(corpus.videos(data, folder))
         ),
     )

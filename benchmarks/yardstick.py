@@ -18,6 +18,8 @@ from avsal.models import Model, Request
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 corpus = import_module("corpus")
 logging.getLogger("avsal").setLevel(logging.ERROR)
+SCORED_STEP = 5  # frames
+STRAY_LOOKS = 1e-3  # of a uniform map, added so that no look has a density of 0
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -59,6 +61,16 @@ def gaze(video: Path) -> tuple:
 def score(video: Path, maps: np.ndarray) -> np.ndarray:
     """NSS, CC and AUC."""
     return scorer(video.parents[1]).score_clip(maps, *gaze(video))
+
+
+def information_gain(maps: np.ndarray, points: list[np.ndarray], shape: tuple[int, int]) -> float:
+    """Bits for each gaze point over a uniform map, on the frames and the points that the fixed scorer takes."""
+    gains = []
+    for density, looks in zip(maps[::SCORED_STEP], points[::SCORED_STEP], strict=True):
+        if len(looks) >= 2:
+            rows, columns = ((looks[:, :2] + 0.5) * density.shape / shape).astype(int).T
+            gains.append(np.log2(density[rows, columns] / density.mean() + STRAY_LOOKS).mean())
+    return float(np.mean(gains))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence]) -> None:

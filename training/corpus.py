@@ -28,9 +28,12 @@ from avsal.scoring import metrics
 FITTED = Path(__file__).parents[1] / "src/avsal/models/fitted"
 HELD_OUT = Path(__file__).parent / "held_out"
 GAZE, DUETS = ("conversation", "general"), ("talker-duets", "source-duets")
-FOLDERS = (*GAZE, *DUETS, "motion", "talkers", "sources", "edited", "unlabelled")
+WATCHED = (*GAZE, "motion")  # what the gaze head and the read-out of `full` learn from
+WATCHED_FOLDS = 6
+GAZE_HEADS = HELD_OUT / "gaze-heads"
+FOLDERS = (*WATCHED, *DUETS, "talkers", "sources", "edited", "unlabelled")
 NEAR_COPIES = {"BasketballDrillText": "BasketballDrill", "RaceHorsesD": "RaceHorsesC", "BlowingBubbles": "PartyScene"}
-NEAR_COPIES |= dict.fromkeys(("Johnny", "Vidyo1", "Vidyo4"), "FourPeople")
+NEAR_COPIES |= dict.fromkeys(("Johnny", "Vidyo1", "Vidyo4"), "FourPeople") | dict.fromkeys(("18", "20"), "16")
 
 
 @dataclass
@@ -59,14 +62,20 @@ def candidates(grid: dict[str, list]) -> list[dict]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
-def gaze_folds(data: Path, count: int) -> list[set[str]]:
+def gaze_folds(data: Path, count: int, folders: tuple[str, ...] = GAZE) -> list[set[str]]:
     """The gaze videos dealt into folds in order of name, with near-copies together."""
     folds: list[set[str]] = [set() for _ in range(count)]
-    for folder in GAZE:
+    for folder in folders:
         groups = {path.stem: NEAR_COPIES.get(path.stem, path.stem) for path in videos(data, folder)}
         for name, group in groups.items():
             folds[sorted(set(groups.values())).index(group) % count].add(f"{folder}/{name}")
     return folds
+
+
+def watched_folds(data: Path) -> dict[str, set[str]]:
+    """By name, the videos that each held-out gaze head never sees: each fold, and then each whole folder."""
+    folds = {f"fold-{number}": fold for number, fold in enumerate(gaze_folds(data, WATCHED_FOLDS, WATCHED)) if fold}
+    return folds | {f"without-{name}": {f"{name}/{path.stem}" for path in videos(data, name)} for name in WATCHED}
 
 
 def gaze_points(film: Film, clip: Clip, index: int) -> np.ndarray:
@@ -110,6 +119,10 @@ def left_share(clips: list[Clip], maps_of: Callable[[Clip], np.ndarray]) -> floa
 def write_fit(name: str, shipped: dict, held_out: dict[str, dict]) -> None:
     """`held_out` gives, for each video, the values fitted without it."""
     (FITTED / f"{name}.json").write_text(json.dumps(shipped, indent=2) + "\n")
+    write_held_out(name, held_out)
+
+
+def write_held_out(name: str, held_out: dict[str, dict]) -> None:
     folds: dict[str, list[str]] = {}
     for video, values in sorted(held_out.items()):
         folds.setdefault(json.dumps(values), []).append(video)
@@ -157,8 +170,20 @@ def held_out_values(name: str, key: str) -> dict:
 
 
 def held_out_model(name: str, key: str) -> Model:
-    values = held_out_values(name, key)
-    return get_model(name, **values, **(held_out_hearing(key) if name == "full" else {}))
+    return get_model(name, **held_out_values(name, key), **held_out_parts(name, key))
+
+
+def model_without_folder(key: str) -> Model:
+    """`full`, with a gaze head and a read-out that saw nothing of the video's folder."""
+    parts = held_out_parts("full", key) | {"gaze_head": GAZE_HEADS / f"without-{key.partition('/')[0]}.onnx"}
+    return get_model("full", **held_out_values("full_without_folder", key), **parts)
+
+
+def held_out_parts(name: str, key: str) -> dict:
+    """A model's networks and finders, where the shipped ones learnt from the video."""
+    head = held_out_values("gaze_head", key) if name in ("full", "deep") else {}
+    parts = {"gaze_head": GAZE_HEADS / head["file"]} if head else {}
+    return parts | (held_out_hearing(key) if name == "full" else {})
 
 
 def held_out_hearing(key: str) -> dict:

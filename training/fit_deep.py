@@ -1,4 +1,4 @@
-"""Fit how `deep` adapts the network's map to video, by NSS. The network itself sees no video."""
+"""Fit how `deep` adapts the network's map to video, by NSS. Run network/train_gaze.py first."""
 
 import corpus
 
@@ -16,10 +16,11 @@ GRID = {
 def main() -> None:
     data = corpus.data_folder(__doc__)
     trials = [(values, {}) for values in corpus.candidates(GRID)]
-    for film in corpus.films(data, *corpus.GAZE):
+    for film in corpus.films(data, *corpus.WATCHED):
+        held_out_head = corpus.held_out_parts("deep", film.key)
         for values, scores in trials:
-            scores[film.key] = corpus.nss(film, Deep(**values).maps)
-    corpus.write_best("deep", trials, corpus.gaze_folds(data, 6))
+            scores[film.key] = corpus.nss(film, Deep(**values, **held_out_head).maps)
+    corpus.write_best("deep", trials, corpus.gaze_folds(data, corpus.WATCHED_FOLDS, corpus.WATCHED))
 
 
 if __name__ == "__main__":

@@ -1,75 +1,132 @@
-"""Fit the read-out of `full` by maximum likelihood on gaze."""
+"""Fit the read-out of `full` by likelihood on gaze, with the fitter of `avsal fit`. Run network/train_gaze.py first.
+
+Laboratories differ in where gaze falls on a face, so that is fitted on the videos and on two other laboratories'
+photographs. The default lies midway between the videos' aim and the photographs', and is widened to cover both.
+"""
+
+from dataclasses import replace
+from pathlib import Path
 
 import corpus
 import numpy as np
-from likelihood import jittered_cells, maximise, point_weights
+import pandas as pd
 
+from avsal.core.context import Context, ignore
 from avsal.core.library_threads import single_threaded_libraries
-from avsal.core.maps import gaussian_profiles, nearest_keys
-from avsal.cues.flow import slow_flow
+from avsal.cues.faces import face_tracks
+from avsal.fitting.fitter import sample_case
+from avsal.fitting.full import FITTED, FullLikelihood
+from avsal.fitting.optimiser import Optimiser
+from avsal.fitting.sample import Frame
+from avsal.media.source import open_source
+from avsal.media.split import split
 from avsal.models.full import Full
+from avsal.models.read_out import AIMED_SIZES
+from avsal.scoring.cases import find_cases
+from avsal.vision.faces import USUAL_EYES, USUAL_MOUTH
 
 # Starting values, which a weak prior also pulls towards.
 START = {
-    "scene_sharpness": 1, "scene_context": 0, "scene_motion": 0, "scene_pull": 6, "scene_listeners": 0.5,
-    "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
-    "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2,
+    "scene_sharpness": 1, "scene_context": 0, "scene_softening": 0.5, "scene_motion": 0, "scene_pull": 6,
+    "scene_faces": 1, "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
+    "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2, "carry_over": 0.25,
     "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_center": 3, "face_confidence": 1,
-    "face_mouth_motion": 0, "face_crowding": 1, "face_delay": -1.2, "face_aim": 0.5, "face_aim_size": 0,
-    "face_width": -1.6,
-    "face_height": -1.6, "face_scatter": -4.5, "face_speed": 0, "face_age": 1, "face_smear": -2, "scene_softening": 0.5,
-    "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
+    "face_mouth_motion": 0, "face_speed": 0, "face_age": 1, "face_crowding": 1, "face_delay": -1.2,
+    "face_aim": 0.5, "face_aim_size": 0, "face_width": -1.6, "face_height": -1.6, "face_scatter": -4.5,
+    "face_smear": -2, "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
 }  # fmt: skip
-EVERY = 2  # of the scenery's frames
+SIGMAS = {"scene_pull": 5, "motion_pull": 5, "face_off_center": 5, "carry_over": 0.2}  # of the prior; the rest have 1
+HELD_STILL = 1e-6  # the sigma of what is not to move
+LOOKS = 20  # that each video is worth. They count alike, so the few long conversations cannot outvote the rest
+FRAMES = 30  # from each video
+JITTER = 0.014  # of the long side, added to the gaze: other trackers are less exact than these
+
+LABORATORIES = {"Singapore": ("osie", "crowd"), "MIT": ("mit1003",)}  # of the photographs
+PHOTOGRAPHS = 120  # with a face, from each data set
+AIM = ("face_aim", "face_aim_size")
+FACES_ALONE = {"scene_faces": 6}  # so that the faces part, and not the network's own aim, explains all gaze on faces
+EYES_TO_MOUTH = USUAL_MOUTH[1] - USUAL_EYES[1]  # in face sizes
+
+Frames = dict[str, list[Frame]]  # by video, or by data set of photographs
 
 
-class Frames:
-    """Some of a clip's frames with their cues and gaze, ready to be scored under any weights."""
-
-    def __init__(self, film: corpus.Film, clip, model: Full) -> None:
-        keys = nearest_keys(clip.times, slow_flow(clip)[0])
-        picks = np.flatnonzero(keys >= clip.span.shared_before)[::EVERY]
-        self.key, self.shape = film.key, clip.shape
-        self.scenery, self.people = model.scenery(clip).at(picks), model.people(clip).at(keys[picks])
-        points = [corpus.gaze_points(film, clip, key) for key in keys[picks]]
-        self.frame, self.x, self.y = jittered_cells(points, clip.shape)
-        self.background = {}
-
-    def log_likelihood(self, model: Full) -> np.ndarray:
-        """Of each gaze point, over a uniform map's. This reads the model's maps only where someone looked."""
-        weights = tuple(value for name, value in vars(model).items() if not name.startswith(("face", "speaker")))
-        if weights not in self.background:
-            parts = sum(model.scenery_parts(self.scenery).values())
-            rows, columns = np.minimum(self.y // 2, parts.shape[1] - 1), np.minimum(self.x // 2, parts.shape[2] - 1)
-            self.background = {weights: (parts[self.frame, rows, columns] * parts[0].size, parts.sum((1, 2)))}
-        density, total = self.background[weights]
-        masses = sum(model.face_masses(self.people).values())
-        centres, sigmas, masses = model.face_gaussians(self.people, masses, max(self.shape))
-        across = gaussian_profiles(centres[..., 0], sigmas[..., 0], self.shape[1])
-        down = gaussian_profiles(centres[..., 1], sigmas[..., 1], self.shape[0])
-        faces = (masses[:, self.frame] * down[:, self.frame, self.y] * across[:, self.frame, self.x]).sum(0)
-        return np.log((density + faces * np.prod(self.shape)) / (total + masses.sum(0))[self.frame] + 1e-3)
+def video_frames(data: Path) -> Frames:
+    """The cues come from networks that never saw the video, as they will in use."""
+    frames, context, rng = {}, Context(listener=ignore), np.random.default_rng(0)
+    for folder in corpus.WATCHED:
+        for path in corpus.videos(data, folder):
+            key, (case,) = f"{folder}/{path.stem}", find_cases(path, None, None, None, {}, context)
+            sample = sample_case(Full(**corpus.held_out_parts("full", key)), FRAMES, case, context, ignore)
+            frames[key] = [jittered(frame, rng) for frame in sample.frames]
+    return frames
 
 
-def fit(frames: list[Frames]) -> dict:
-    def log_likelihoods(values: dict) -> np.ndarray:
-        model = Full(**values, speaker_hearing=0)
-        return np.concatenate([own.log_likelihood(model) for own in frames])
+def jittered(frame: Frame, rng: np.random.Generator) -> Frame:
+    points = rng.normal(frame.points, JITTER * max(frame.shape))
+    return replace(frame, points=points.clip(0, np.subtract(frame.shape[::-1], 1)))
 
-    return maximise(log_likelihoods, point_weights([own.key for own in frames], [len(own.x) for own in frames]), START)
+
+def photograph_frames(folder: Path) -> list[Frame]:
+    """Photographs with a face that is large enough to aim at, each as a still."""
+    fixations, model, frames = pd.read_csv(folder / "fixations.csv").query("order > 0"), Full(), []
+    for name, looks in fixations.groupby("image"):
+        (clip,) = split(open_source(folder / name))
+        if (face_tracks(clip).sizes >= AIMED_SIZES[0] * max(clip.shape)).any():
+            points = clip.from_display(looks[["x", "y"]].to_numpy())
+            points = points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
+            (cues,) = FullLikelihood.read_cues(model, clip, np.array([0]), [points])
+            frames.append(Frame(0, clip.shape, points, points[:0], cues))
+        if len(frames) == PHOTOGRAPHS:
+            break
+    return sorted(frames, key=lambda frame: frame.shape)
+
+
+def fit(frames: Frames, looks: float, hidden: dict[str, set[str]], fixed: dict | None = None) -> dict[str, dict]:
+    """The values fitted without each named set of keys. Each key is worth that many `looks`."""
+    fixed = {"source_mass": Full.source_mass} | (fixed or {})
+    likelihood = FullLikelihood(Full(**START | fixed, speaker_hearing=0), [f for own in frames.values() for f in own])
+    sigmas = np.array([HELD_STILL if name in fixed else SIGMAS.get(name, 1) for name in FITTED])
+    optimiser = Optimiser(likelihood, likelihood.prior._replace(sigmas=sigmas), Context())
+    counts = [sum(len(frame.points) for frame in own) for own in frames.values()]
+    keys, weights = np.repeat(list(frames), counts), looks / np.repeat(counts, counts)
+    start, fits = optimiser.with_slopes(optimiser.start()), {}
+    for name, left_out in hidden.items():
+        best = optimiser.maximise(weights * ~np.isin(keys, list(left_out)), start)
+        values = likelihood.parameters(optimiser.prior.values(best.scores))
+        fits[name] = {parameter: values[parameter] for parameter in START}
+    return fits
+
+
+def for_all_viewers(values: dict, on_videos: dict, on_photographs: list[dict]) -> dict:
+    """With the mean aim of videos and of photographs, and the height of an equal mixture of the two."""
+    aims = pd.DataFrame([on_videos, pd.DataFrame(on_photographs).mean().to_dict()])[list(AIM)]
+    height = np.hypot(np.exp(values["face_height"]), EYES_TO_MOUTH * aims["face_aim"].std(ddof=0))
+    general = values | aims.mean().to_dict() | {"face_height": np.log(height)}
+    return {name: round(float(value), 3) for name, value in general.items()}
 
 
 def main() -> None:
     data = corpus.data_folder(__doc__)
-    frames = []
-    for film in corpus.films(data, *corpus.GAZE):
-        # Speakers come from a lip reader that never saw the video, as they will in use.
-        model = corpus.held_out_model("full", film.key)
-        frames += [Frames(film, clip, model) for clip in film.clips]
-    held_out = {}
-    for fold in corpus.gaze_folds(data, 6):
-        held_out |= dict.fromkeys(fold, fit([own for own in frames if own.key not in fold]))
-    corpus.write_fit("full", fit(frames), held_out)
+    shipped = {"shipped": set()}
+    aims = []
+    for laboratory, names in LABORATORIES.items():
+        photographs = {name: photograph_frames(data / "images" / name) for name in names}
+        aims.append(fit(photographs, LOOKS * PHOTOGRAPHS, shipped, FACES_ALONE)["shipped"])
+        print(laboratory, {name: round(aims[-1][name], 2) for name in AIM}, flush=True)
+
+    frames, folds = video_frames(data), corpus.watched_folds(data)
+    video_aims = fit(frames, LOOKS, shipped | folds, FACES_ALONE)
+    print("Videos", {name: round(video_aims["shipped"][name], 2) for name in AIM}, flush=True)
+    fits = {
+        name: for_all_viewers(values, video_aims[name], aims)
+        for name, values in fit(frames, LOOKS, shipped | folds).items()
+    }
+    by_fold, by_folder = (
+        {video: fits[name] for name, fold in folds.items() if name.startswith(kind) for video in fold}
+        for kind in ("fold", "without")
+    )
+    corpus.write_fit("full", fits["shipped"], by_fold)
+    corpus.write_held_out("full_without_folder", by_folder)
 
 
 if __name__ == "__main__":

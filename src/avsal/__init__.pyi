@@ -4,6 +4,7 @@ from .api.prediction import predict as predict
 from .api.shot_tables import shots as shots
 from .api.speaker_tables import speakers as speakers
 from .core.errors import AvsalError as AvsalError
+from .fitting.fitter import fit as fit
 from .gaze import Gaze as Gaze
 from .gaze import read_gaze as read_gaze
 from .models.center import Center as Center

@@ -2,12 +2,12 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-import teacher
 
 HEIGHT, WIDTH, STRIDE = 224, 320, 8
 SMALLEST_FACE = 9  # pixels; smaller faces are neither positives nor negatives
@@ -22,19 +22,18 @@ class Photograph:
     doubtful: np.ndarray  # centre x, y, width, height of heads that are neither face nor background
 
 
-def load(images: Path) -> list[Photograph]:
+def load(folder: Path, label_faces: Callable[[np.ndarray, np.ndarray | None], tuple]) -> list[Photograph]:
+    """One data set. `label_faces` takes a picture and its labelled heads, if any, and gives `faces` and `doubtful`."""
+    fixations = _rows_by_image(folder / "fixations.csv")
+    heads = _rows_by_image(folder / "faces.csv") if (folder / "faces.csv").exists() else None
     photographs = []
-    for name in ("osie", "crowd"):
-        folder = images / name
-        fixations = _rows_by_image(folder / "fixations.csv")
-        heads = _rows_by_image(folder / "faces.csv") if name == "crowd" else None
-        for path in sorted(folder.glob("*.jpg")):
-            rgb = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
-            _, order, duration, x, y = np.array(fixations[path.name]).T
-            # Gaze on video resembles the first, long looks at a photograph more than the later search.
-            weight = (order > 0) * np.minimum(duration, 0.8) * 0.8**order
-            labelled = None if heads is None else np.array(heads[path.name]).reshape(-1, 4)
-            photographs.append(Photograph(rgb, np.column_stack([x, y, weight]), *_label_faces(rgb, labelled)))
+    for path in sorted(folder.glob("*.jpg")):
+        rgb = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+        _, order, duration, x, y = np.array(fixations[path.name]).T
+        # Gaze on video resembles the first, long looks at a photograph more than the later search.
+        weight = (order > 0) * np.minimum(duration, 0.8) * 0.8**order
+        labelled = None if heads is None else np.array(heads[path.name]).reshape(-1, 4)
+        photographs.append(Photograph(rgb, np.column_stack([x, y, weight]), *label_faces(rgb, labelled)))
     return photographs
 
 
@@ -44,27 +43,6 @@ def _rows_by_image(path: Path) -> dict[str, list[list[float]]]:
         for name, *values in list(csv.reader(file))[1:]:
             rows[name].append([float(value) for value in values])
     return rows
-
-
-def _centred(boxes: np.ndarray) -> np.ndarray:
-    return np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
-
-
-def _label_faces(rgb: np.ndarray, heads: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The teacher's faces. The data set's head boxes, which include back views, vouch for its weak ones."""
-    found = np.vstack([teacher.detect(rgb, scale) for scale in (1, 1.75)])
-    corners = np.hstack([found[:, 1:3], found[:, 3:5] - found[:, 1:3]])
-    found = found[np.array(cv2.dnn.NMSBoxes(corners.tolist(), found[:, 0].tolist(), 0.3, 0.3), int)]
-    boxes, marks = _centred(found[:, 1:5]), found[:, 5:].reshape(-1, 5, 2)
-    faces = np.hstack([boxes, marks[:, 3:].mean(1), marks[:, :2].mean(1)])
-    if heads is None:
-        sure = found[:, 0] >= 0.8
-        return faces[sure], boxes[~sure & (found[:, 0] >= 0.55)]
-    heads = _centred(heads)
-    inside = (np.abs(boxes[:, None, :2] - heads[:, :2]) < heads[:, 2:] / 2).all(2)
-    inside &= (boxes[:, None, 3] > 0.4 * heads[:, 3]) & (boxes[:, None, 3] < 1.5 * heads[:, 3])
-    sure = found[:, 0] >= np.where(inside.any(1), 0.5, 0.85)
-    return faces[sure], np.vstack([heads[~inside[sure].any(0)], boxes[~sure & (found[:, 0] >= 0.55)]])
 
 
 def draw_example(photographs: list[Photograph], rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -1,33 +1,32 @@
 """Train the network on the photographs in DATA/images and write it as ONNX. Needs no GPU.
 
 python training/network/train.py DATA [--steps N] [-o OUT.onnx]
+
+Then run train_gaze.py, since the gaze head reads this network's features.
 """
 
 import argparse
-import copy
 import time
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import photographs
+import teacher
 import torch
 from architecture import Network
+from layers import export, gaze_losses
 from torch.nn import functional
 
 SHIPPED = Path(__file__).parents[2] / "src/avsal/vision/network.onnx"
+OUTPUTS = ("faces", "fine", "middle", "coarse")
 BATCH = 12
 
 
 def losses(network: Network, batch: dict[str, torch.Tensor]) -> torch.Tensor:
     """Gaze divergence, gaze decorrelation, face centres and face shapes."""
-    gaze, faces = network(batch["image"].contiguous(memory_format=torch.channels_last))
-    prior = (batch["off_centre"] * network.centre_bias.view(2, 1, 1)).sum(1)
-    log_density, target = (gaze[:, 0] - prior).flatten(1).log_softmax(1), batch["gaze"].flatten(1)
-    divergence = (target * ((target + 1e-9).log() - log_density)).sum(1)
-    uniform = 1 / target.shape[1]
-    correlation = functional.cosine_similarity(log_density.exp() - uniform, target - uniform)
+    faces, features, *_ = network(batch["image"].contiguous(memory_format=torch.channels_last))
+    on_gaze = gaze_losses(network.gaze(features)[:, 0], network.centre_bias[None], batch)
 
     logit, heat = faces[:, 0], batch["heat"]
     peaks = heat == 1
@@ -41,36 +40,11 @@ def losses(network: Network, batch: dict[str, torch.Tensor]) -> torch.Tensor:
     shape_error = (faces[:, 1:] - batch["shape"]).abs().sum(1) * batch["shape_weight"]
     return torch.stack(
         [
-            (divergence * batch["gaze_weight"]).mean(),
-            ((1 - correlation) * batch["gaze_weight"]).mean(),
+            *on_gaze,
             -(focal * image_weight).sum() / (2.5 * BATCH),
             (shape_error * image_weight).sum() / (2.5 * BATCH),
         ]
     )
-
-
-def export(network: Network, path: Path) -> None:
-    """Weights are stored as float16, which halves the file, and widened when the network loads."""
-    axes = {"image": {2: "height", 3: "width"}} | {
-        name: {2: "rows", 3: "columns"} for name in ("log_saliency", "faces")
-    }
-    torch.onnx.export(
-        copy.deepcopy(network).eval(),
-        torch.zeros(1, 3, 256, 448),
-        path,
-        dynamo=False,
-        opset_version=17,
-        input_names=["image"],
-        output_names=["log_saliency", "faces"],
-        dynamic_axes=axes,
-    )
-    model = onnx.load(path)
-    for weight in model.graph.initializer:
-        values, name = onnx.numpy_helper.to_array(weight), weight.name
-        if values.size > 1000:
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, path)
 
 
 def main() -> None:
@@ -86,7 +60,8 @@ def main() -> None:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
 
-    photos = photographs.load(options.data / "images")
+    folders = (options.data / "images" / name for name in ("osie", "crowd"))
+    photos = [photo for folder in folders for photo in photographs.load(folder, teacher.label_faces)]
     print(f"{len(photos)} photographs, {sum(len(photo.faces) for photo in photos)} model-labelled faces", flush=True)
     network = Network().to(memory_format=torch.channels_last).train()
     heads = [p for name, p in network.named_parameters() if not name.startswith(("frozen", "stages"))]
@@ -111,7 +86,7 @@ def main() -> None:
             print(f"step {step}, {time.monotonic() - started:.0f} s, losses {np.mean(recent, 0).round(3)}", flush=True)
             recent.clear()
         if step % 1000 == 0 or step == options.steps:
-            export(average.module, options.output)
+            export(average.module, {"image": torch.zeros(1, 3, 256, 448)}, OUTPUTS, options.output)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 from avsal.cli import commands, rendering
 from avsal.cli.batch import batch
 from avsal.cli.evaluate import evaluate
+from avsal.cli.fit import fit
 from avsal.cli.progress import fail, showing_notices
 from avsal.cli.reframe import reframe
 from avsal.cli.shots import shots
@@ -33,6 +34,7 @@ _COMMANDS: list[Callable[..., int | None]] = [
     shots,
     evaluate,
     weights,
+    fit,
     study,
     rendering.overlay,
     rendering.report,

@@ -1,7 +1,7 @@
 """The commands that make maps and tables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output
 
@@ -82,15 +82,15 @@ def models(name: str | None = None, /) -> None:
     """List the models, or one model's parameters.
 
     Args:
-        name: The model whose parameters to list.
+        name: The model, or the file from `avsal fit`, whose parameters to list.
     """
     from dataclasses import fields
 
-    from avsal.models import MODELS, model_class
+    from avsal.models import MODELS, get_model
 
-    for kind in map(model_class, [name] if name else MODELS):
-        print(f"{kind.name:14}{str(kind.__doc__).splitlines()[0]}")
-        for field in (field for field in fields(kind) if name and field.metadata):
+    for model in map(get_model, [name] if name else MODELS):
+        print(f"{model.name:14}{str(model.__doc__).splitlines()[0]}")
+        for field in (field for field in fields(cast(Any, model)) if name and field.metadata):
             choices = f": {', '.join(field.metadata['choices'])}" if field.metadata["choices"] else ""
-            setting = f"{field.name}={field.default}"
+            setting = f"{field.name}={getattr(model, field.name)}"
             print(f"  {setting:32}{field.metadata['origin']:8}{field.metadata['help']}{choices}")

@@ -24,31 +24,34 @@ Scheduler = Annotated[str | None, Parameter(help="The address of a Dask schedule
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     names: Annotated[tuple[str, ...], Parameter(name=["--model", "-m"])] = ()
-    "full, deep, conversation, mms or center. The default is full, unless the command says otherwise."
+    "full, deep, conversation, mms, center or a .json file from `avsal fit`. By default full, unless said otherwise."
     settings: Annotated[tuple[str, ...], Parameter(name="--set")] = ()
     "NAME=VALUE changes one of the model's parameters; `avsal models NAME` lists them."
     threads: int | None = None
     "How many cores to use; all by default."
 
-    def several(self, defaults: Sequence[str] = ()) -> list["Model"]:
+    def several(self, defaults: Sequence[str] = ()) -> dict[str, "Model"]:
         """The models named, or else `defaults`. Each setting goes to every one that has such a parameter."""
-        from avsal.models import get_model, model_class
+        from avsal.models import get_model, parameter_values
+        from avsal.models.naming import under_names
 
         names, values = self.names or defaults, dict(map(_parse_setting, self.settings))
         if values and not names:
             raise AvsalError("--set changes a model, and none is used here; give -m, or leave it out")
-        known = [model_class(name).__dataclass_fields__ for name in names]
+        known = [parameter_values(get_model(name)) for name in names]
         # A setting that no model knows goes to all, and the first refuses it.
         unknown = {key for key in values if not any(key in fields for fields in known)}
-        return [
+        chosen = [
             get_model(name, **{key: value for key, value in values.items() if key in fields or key in unknown})
             for name, fields in zip(names, known, strict=True)
         ]
+        return under_names(names, chosen)
 
     def one(self, default: str = "full") -> "Model":
         if len(self.names) > 1:
             raise AvsalError(f"this command runs one model, not {' and '.join(self.names)}; give -m once")
-        return self.several([default])[0]
+        (model,) = self.several([default]).values()
+        return model
 
     def one_if_given(self, default: str = "full") -> "Model | None":
         return self.one(default) if self.names or self.settings else None

@@ -1,5 +1,7 @@
 """What makes one face draw more gaze than another. Each feature is (tracks, frames), and near 0 for a usual face."""
 
+from pathlib import Path
+
 import numpy as np
 
 from avsal.core.maps import gaussian_profiles, smooth_in_time
@@ -28,9 +30,9 @@ SPEED_SMOOTHING = 0.3
 IN_VIEW_SMOOTHING = 1.0
 
 
-def log_network_mass(clip: Clip, tracks: Tracks) -> np.ndarray:
+def log_network_mass(clip: Clip, tracks: Tracks, gaze_head: Path | None) -> np.ndarray:
     """How much of the network's map falls on the face, through a Gaussian window of the face's size."""
-    keys, maps = network_frames(clip), network_outputs(clip).maps
+    keys, maps = network_frames(clip), network_outputs(clip, gaze_head).maps
     rows, columns = maps.shape[1:]
     to_grid = np.divide((columns, rows), clip.shape[::-1])
     centres = tracks.faces[:, keys, CENTRE] * to_grid

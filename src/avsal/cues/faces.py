@@ -35,7 +35,7 @@ class NetworkFaces:
 
     def find_faces(self, clip: Clip) -> Tracks:
         cells_per_pixel = np.divide(clip.shape, network.input_shape(clip.shape))[::-1]
-        heads = network_outputs(clip).face_heads
+        heads = network_outputs(clip, None).face_heads
         detections = [faces.scaled(faces.detect(head, self.weakest), cells_per_pixel) for head in heads]
         return faces.link(detections, clip.times[network_frames(clip)], clip.times, self.sure)
 

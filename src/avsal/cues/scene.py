@@ -1,5 +1,6 @@
 """What our network sees in a clip's key frames, and its map in between."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -44,19 +45,23 @@ def network_frames(clip: Clip) -> np.ndarray:
 
 
 @once_per_clip
-def network_outputs(clip: Clip) -> NetworkOutputs:
-    """Run our network on each of `network_frames`."""
+def network_outputs(clip: Clip, gaze_head: Path | None) -> NetworkOutputs:
+    """Run our network on each of `network_frames`, with the shipped gaze head or another."""
     shape = network.input_shape(clip.shape)
-    outputs = [network.run_shipped(clip.rgb(key, shape)) for key in network_frames(clip)]
-    logs = np.stack([log_saliency for log_saliency, _ in outputs])
+    log_maps, face_heads = [], []
+    for key in network_frames(clip):
+        face_head, features = network.run_features(clip.rgb(key, shape))
+        log_maps.append(network.run_gaze_head(features, gaze_head))
+        face_heads.append(face_head)
+    logs = np.stack(log_maps)
     under_peak = np.maximum(logs - logs.max((1, 2), keepdims=True), -LOG_RANGE)
-    return NetworkOutputs(unit_mass(np.exp(under_peak)), [head for _, head in outputs])
+    return NetworkOutputs(unit_mass(np.exp(under_peak)), face_heads)
 
 
 @once_per_clip
-def scene_maps(clip: Clip) -> np.ndarray:
+def scene_maps(clip: Clip, gaze_head: Path | None) -> np.ndarray:
     """Our network's map, with a mean of 1: (times of `slow_flow`, *coarse_shape)."""
-    return carry_along_flow(clip, network_outputs(clip).maps)
+    return carry_along_flow(clip, network_outputs(clip, gaze_head).maps)
 
 
 def carry_along_flow(clip: Clip, key_maps: np.ndarray) -> np.ndarray:

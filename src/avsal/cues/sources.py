@@ -29,7 +29,7 @@ class SourceFinder:
 
 
 @once_per_clip
-def source_maps(clip: Clip, finder: SourceFinder) -> np.ndarray:
+def source_maps(clip: Clip, finder: SourceFinder, gaze_head: Path | None = None) -> np.ndarray:
     """(times of `slow_flow`, *coarse_shape), each summing to the probability of a source on screen. Needs sound."""
     times, steps = slow_flow(clip).times, step_times(clip)
     if clip.duration < SHORTEST:
@@ -42,7 +42,7 @@ def source_maps(clip: Clip, finder: SourceFinder) -> np.ndarray:
     trust = regions.sum((1, 2)) * np.interp(level, SILENT_TO_AUDIBLE, (0, 1)).astype(np.float32)
     down, across = (_spread(*counts) for counts in zip(regions.shape[1:], clip.coarse_shape, strict=True))
     # People look at the thing that sounds, not at the air that it moves through.
-    place = down @ unit_mass(regions) @ across.T * np.sqrt(scene_maps(clip))
+    place = down @ unit_mass(regions) @ across.T * np.sqrt(scene_maps(clip, gaze_head))
     return unit_mass(place) * trust[:, None, None]
 
 

@@ -1,11 +1,14 @@
 """Asking a model about a clip. Whatever any model returns is checked here, and put on the grid of the whole picture."""
 
+from collections.abc import Hashable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.maps import resample, unit_mass
+from avsal.engine.lingering import add_lingering_gaze
 from avsal.media.clip import Clip
 from avsal.models import ClipResult, Model, Request
 
@@ -26,11 +29,13 @@ def analyse(model: Model, clip: Clip, request: Request) -> ClipResult:
 
 
 def checked(model: Model, clip: Clip, request: Request) -> ClipResult:
-    """The model's result as it gave it, once every array is known to have a valid row for each frame."""
+    """The model's result on its own grids, with the gaze that lingers from the last shot. Every array is checked."""
     result = model.analyse(clip, request)
     maps = _checked_maps(result.maps, clip, f"{model.name}: its maps") if request.maps else None
     parts = {name: _checked_maps(part, clip, f"{model.name}: its cue {name!r}") for name, part in result.parts.items()}
-    return replace(result, maps=maps, parts=parts)
+    result = replace(result, maps=maps, parts=parts)
+    add_lingering_gaze(result, clip, key=(cast(Hashable, model), request))
+    return result
 
 
 def to_densities(clip: Clip, maps: np.ndarray) -> np.ndarray:

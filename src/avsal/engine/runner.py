@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from avsal.core.context import Context, Progress
 from avsal.core.library_threads import single_threaded_steps
 from avsal.cues.notices import NO_SOUND
 from avsal.engine.analysis import analyse
 from avsal.engine.carry import Carry
+from avsal.engine.lingering import Relay
 from avsal.engine.stitcher import Stitcher, Stretch
 from avsal.media.clip import Clip, Span
 from avsal.media.source import Source
@@ -68,10 +69,7 @@ def _stretches(source: Source, analysis: Analysis, context: Context, progress: P
 def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:
     pending: deque[tuple[Span, Future[Results]]] = deque()
     carry = Carry(delay=MOST_CLIPS_AT_ONCE)
-
-    def work(clip: Clip) -> Results:
-        with context.cores:
-            return analysis(clip)
+    relay = Relay()
 
     def finished(most_pending: int) -> Iterator[tuple[Span, Results]]:
         while pending and (len(pending) > most_pending or pending[0][1].done()):
@@ -83,11 +81,12 @@ def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Gen
         for clip in clips:
             context.check()
             carry.hand_to(clip)
+            relay.link(clip)
             if context.share == 1:
                 yield from finished(0)
-                yield clip.span, analysis(clip)
+                yield clip.span, relay.run(analysis, clip, nullcontext())
             else:
-                pending.append((clip.span, pool.submit(work, clip)))
+                pending.append((clip.span, pool.submit(relay.run, analysis, clip, context.cores)))
             del clip  # its pictures may go as soon as it is analysed
             # With as many clips as threads under analysis, decoding more would only fill memory.
             yield from finished(min(context.share, MOST_CLIPS_AT_ONCE) - 1)

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import cv2
 import numpy as np
 
+from avsal.core.handover import Handover
 from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.face_table import FaceTable
 from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, lit_cells, picture_area, resize
@@ -59,6 +60,9 @@ class Clip:
     # What belongs to the whole film, such as its sound's offset, as evidence that adds up: see engine/carry.py.
     carried: Mapping[Hashable, np.ndarray] = field(default_factory=dict)  # from earlier clips
     to_carry: dict[Hashable, np.ndarray] = field(default_factory=dict)  # this clip's own, for later ones
+    # For the gaze that lingers over a cut: see engine/lingering.py.
+    from_clip_before: Handover | None = None
+    to_clip_after: Handover | None = None
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

@@ -1,16 +1,19 @@
 """The models by name. Each is imported when asked for, since some load heavy libraries."""
 
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike
 from avsal.models.contract import ClipFaces, ClipResult, Model, Request
 from avsal.models.parameters import field_values, from_text, with_parameters
 from avsal.models.plain import PlainModel, as_model, unwrapped
+from avsal.models.saving import is_model_file, read_model_file
 
 MODELS = {"full": "Full", "deep": "Deep", "conversation": "Conversation", "mms": "MMS", "center": "Center"}
 DEFAULT_MODEL = "full"
-ModelLike = str | Model | PlainModel
+ModelLike = PathLike | Model | PlainModel
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -31,17 +34,28 @@ __all__ = [
 def model_class(name: str) -> Any:
     """The dataclass of the shipped model of that name."""
     if name.lower() not in MODELS:
-        raise AvsalError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
+        raise AvsalError(f"there is no model {name!r}; choose from {', '.join(MODELS)}, or a fitted .json file")
     return getattr(import_module(f"avsal.models.{name.lower()}"), MODELS[name.lower()])
 
 
 def get_model(model: ModelLike, /, **parameters: object) -> Model:
-    """A model by name, or a copy of one, with some parameters changed. Numbers may be given as text."""
+    """A model by name or file, or a copy of one, with some parameters changed. Numbers may be given as text."""
+    if is_model_file(model):
+        model = _loaded(Path(cast(PathLike, model)))
     if isinstance(model, str):
         kind = model_class(model)
         return kind(**from_text(kind, parameters))
-    served = as_model(model)
+    served = as_model(cast(Model, model))
     return as_model(with_parameters(unwrapped(served), parameters)) if parameters else served
+
+
+def _loaded(path: Path) -> Model:
+    name, parameters = read_model_file(path)
+    try:
+        kind = model_class(name)
+        return kind(**from_text(kind, parameters))
+    except AvsalError as error:
+        raise AvsalError(f"{path}: {error}") from error
 
 
 def parameter_values(model: Model | PlainModel) -> dict[str, Any]:

@@ -53,6 +53,8 @@ class ClipResult:
         maps: (frames, height, width), non-negative, over the picture inside any bars, at any size and scale.
         parts: the maps that `maps` is made of, by name; each is likewise at any size and scale.
         shares: (frames,) for each part: how much of the map's mass it holds. Given only if the map is their sum.
+        lingering: (frames,) the share of the gaze that is still where the last shot left it, falling to 0. The engine
+            mixes that gaze in. A model that gives this gives float32 arrays of its own, since they are written to.
         tracks: the faces and who speaks, from a model that `finds_speakers`.
         series: (frames,) for each name, such as "speech", which runs from 0 to 1.
         notices: told to the user if every clip of the film makes them, as that it has no sound.
@@ -62,6 +64,7 @@ class ClipResult:
     maps: np.ndarray | None = None
     parts: Mapping[str, np.ndarray] = field(default_factory=dict)
     shares: Mapping[str, np.ndarray] = field(default_factory=dict)
+    lingering: np.ndarray | None = None
     tracks: ClipFaces | None = None
     series: Mapping[str, np.ndarray] = field(default_factory=dict)
     notices: frozenset[str] = frozenset()

@@ -13,13 +13,22 @@ from avsal.cues.flow import slow_flow
 from avsal.cues.scene import carry_along_flow, network_frames, scene_maps
 from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipResult, Request
+from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
 from avsal.models.parameters import check_parameters, fitted, parameter
 from avsal.vision import network
 
 FITTED = fitted("deep")
 FLOOR = 1e-4  # of a uniform map; powers of smaller values would be denormal numbers, which are slow
-CALIBRATION = ("sharpness", "blur", "center_deviation", "smoothing")  # these apply to our network alone
-CONVENTIONS = ("network_input", "network_output")  # and these to the user's
+CALIBRATION = (
+    "sharpness",
+    "blur",
+    "center_deviation",
+    "smoothing",
+    "lag",
+    "carry_over",
+    "gaze_head",
+)  # for our network
+CONVENTIONS = ("network_input", "network_output")  # and for the user's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +46,15 @@ class Deep(BaseModel):
     smoothing: float = parameter(
         FITTED["smoothing"], "fitted", "Sigma of the smoothing in time of our network's map, in seconds", 0, 10
     )
+    lag: float = parameter(LAG, "chosen", LAG_HELP, 0, LONGEST_LAG)
+    carry_over: float = parameter(CARRY_OVER, "fitted", CARRY_OVER_HELP, 0, LONGEST_LAG)
     network: str = parameter("", "chosen", "An ONNX file to use in place of our network; its map is used as it is")
     network_input: str = parameter(
         "imagenet", "chosen", "How your network wants its RGB scaled", choices=("imagenet", "unit", "bytes")
     )
     network_output: str = parameter("map", "chosen", "What your network gives", choices=("map", "log", "logit"))
+
+    gaze_head: Path | None = None  # another than the shipped one, for cross-validation
 
     def __post_init__(self) -> None:
         check_parameters(self)
@@ -58,13 +71,22 @@ class Deep(BaseModel):
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
         if not (request.maps or request.parts):
             return ClipResult()
-        slow_maps = carry_along_flow(clip, self._users_key_maps(clip)) if self.network else self._calibrated(clip)
+        if self.network:
+            slow_maps = carry_along_flow(clip, self._users_key_maps(clip))
+        else:
+            slow_maps = self._calibrated(clip, self.lag if request.lag else 0)
         maps = between_keys(resample(slow_maps, clip.shape), slow_flow(clip).times, clip.times)
-        return ClipResult(maps=maps if request.maps else None, parts={"scene": maps} if request.parts else {})
+        lingers = request.lag and not self.network
+        return ClipResult(
+            maps=maps if request.maps else None,
+            parts={"scene": maps.copy() if request.maps else maps} if request.parts else {},
+            lingering=lingering_share(since_cut(clip, clip.times), self.carry_over) if lingers else None,
+        )
 
-    def _calibrated(self, clip: Clip) -> np.ndarray:
-        """Densities at the times of `slow_flow`. The network learnt from photographs, less their centre bias."""
-        steady = smooth_in_time(scene_maps(clip), slow_flow(clip).times, self.smoothing)
+    def _calibrated(self, clip: Clip, lag: float) -> np.ndarray:
+        """Densities at the times of `slow_flow`. The network's own map has no centre bias."""
+        times = slow_flow(clip).times
+        steady = smooth_in_time(scene_maps(clip, self.gaze_head), times, self.smoothing, at=times - lag)
         sharpened = np.maximum(steady, FLOOR) ** self.sharpness
         blurred = resample(sharpened, clip.coarse_shape, self.blur)
         return unit_mass(blurred * centre_gaussian(clip.coarse_shape, self.center_deviation))

@@ -1,6 +1,7 @@
 """Our own audio-visual model. This file gathers the cues; read_out.py joins them."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -20,8 +21,9 @@ from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers
 from avsal.cues.speech import NetworkSpeech, SpeechDetector, detect_speech, speech_series
 from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
+from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
 from avsal.models.parameters import check_parameters, fitted, parameter
-from avsal.models.read_out import People, ReadOut, Scenery
+from avsal.models.read_out import WEIGHT_LIMIT, People, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
 
@@ -30,7 +32,7 @@ NETWORK_SPEECH = NetworkSpeech()
 SOURCE_FINDER = SourceFinder(SourceWeights(**fitted("sources")))
 
 # Sigmas of the smoothing in time, in seconds.
-SCENE_SMOOTHING = 0.12
+SCENE_SMOOTHING = 0.14
 MOTION_SMOOTHING = 0.35
 BUSY_SMOOTHING = 0.5
 PRESENCE_SMOOTHING = 0.08
@@ -42,12 +44,13 @@ WIDE_SCENE_BLUR = 0.05
 MOTION_BLUR = 0.015
 
 SCENE_FLOOR = 1e-3  # of a uniform map, added before the logarithm
-MOTION_DELAY = 0.15  # seconds that gaze takes to answer motion
 SLOW_SPEED = 0.004  # long sides a second: motion that hardly counts
 BRISK_SPEED = 0.02  # long sides a second: motion that makes a picture busy
-LISTENER_SIGMA = 0.6  # of a face's size: how far around a listener the scene loses gaze
+FACE_SIGMA = 0.6  # of a face's size: how far around it the scene's gaze counts as on it
 LEAST_UNEXPLAINED = 0.1  # no source is sought unless a speaker leaves this much of the sound unexplained
-STILL_VIEWING = 5  # seconds for which a still picture is taken to have been in view
+
+# What a request for attention without the lag of gaze changes.
+WITHOUT_LAG = {"lag": 0, "carry_over": 0, "speaker_delay": 0, "cut_mass": -WEIGHT_LIMIT, "face_delay": -WEIGHT_LIMIT}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +60,11 @@ class Full(ReadOut, BaseModel):
     name: ClassVar[str] = "full"
     finds_speakers: ClassVar[bool] = True
 
+    lag: float = parameter(LAG, "chosen", LAG_HELP, 0, LONGEST_LAG)
+    carry_over: float = parameter(CARRY_OVER, "fitted", CARRY_OVER_HELP, 0, LONGEST_LAG)
     speaker_delay: float = parameter(0.4, "chosen", "Seconds that gaze takes to reach a new speaker", 0, 5)
 
+    gaze_head: Path | None = None  # another than the shipped one, for cross-validation
     face_detector: FaceDetector = NETWORK_FACES
     speech_detector: SpeechDetector = NETWORK_SPEECH
     speaker_finder: SpeakerFinder = LIP_SYNCHRONY
@@ -73,39 +79,41 @@ class Full(ReadOut, BaseModel):
             return ClipResult(series=series)
         tracks, speakers = self._tracks(clip), self._speakers(clip)
         missing = {NO_SOUND: clip.sound is None, NO_FACES: request.tracks and not len(tracks)}
+        viewer = self if request.lag else replace(self, **WITHOUT_LAG)  # type: ignore[arg-type]
         return replace(
-            self._mixture(clip, request) if request.maps or request.parts else ClipResult(),
+            viewer._mixture(clip, request) if request.maps or request.parts else ClipResult(),
             tracks=ClipFaces.of(clip, tracks, speakers.speaks) if request.tracks else None,
             series=series,
             notices=speakers.notices | {notice for notice in missing if missing[notice]},
             notices_if_any=speakers.notices_if_any,
         )
 
-    def scenery(self, clip: Clip) -> Scenery:
-        """The cues that are maps, on the coarse grid at the times of `slow_flow`."""
-        times, shape = slow_flow(clip).times, clip.coarse_shape
-        scene = smooth_in_time(scene_maps(clip), times, SCENE_SMOOTHING)
-        recent_speed = smooth_in_time(object_speed(clip), times, MOTION_SMOOTHING, at=times - MOTION_DELAY)
+    def scenery(self, clip: Clip, times: np.ndarray) -> Scenery:
+        """The cues that are maps, on the coarse grid at those times."""
+        slow_times, shape = slow_flow(clip).times, clip.coarse_shape
+        scene = smooth_in_time(scene_maps(clip, self.gaze_head), slow_times, SCENE_SMOOTHING, at=times - self.lag)
+        recent_speed = smooth_in_time(object_speed(clip), slow_times, MOTION_SMOOTHING, at=times - self.lag)
         return Scenery(
             log_scene=np.log(resample(scene, shape, SHARP_SCENE_BLUR) + SCENE_FLOOR),
             log_wide_scene=np.log(resample(scene, shape, WIDE_SCENE_BLUR) + SCENE_FLOOR),
             log_motion=np.log1p(resample(recent_speed, shape, MOTION_BLUR) / np.float32(SLOW_SPEED)),
-            listeners=self._listeners(clip, times),
+            faces=self._on_faces(clip, times),
             source=self._source(clip, times),
-            busy=_share_in_motion(clip),
-            since_cut=_since_cut(clip, times),
+            busy=_share_in_motion(clip, times),
+            since_cut=since_cut(clip, times),
         )
 
     def people(self, clip: Clip) -> People:
         """The cues of each face, at `clip.times`."""
         tracks, speakers, long_side = self._tracks(clip), self._speakers(clip), max(clip.shape)
         speed = face_features.speed(clip, tracks)
+        faces = self._trailing_faces(clip, clip.times)
         return People(
-            eyes=tracks.faces[..., EYES] / long_side,
-            mouth=tracks.faces[..., MOUTH] / long_side,
+            eyes=faces[..., EYES] / long_side,
+            mouth=faces[..., MOUTH] / long_side,
             size=tracks.sizes / long_side,
             speed=speed,
-            log_network_mass=face_features.log_network_mass(clip, tracks),
+            log_network_mass=face_features.log_network_mass(clip, tracks, self.gaze_head),
             log_size=face_features.log_size(clip, tracks),
             centrality=face_features.centrality(clip, tracks),
             log_confidence=face_features.log_confidence(clip, tracks),
@@ -115,13 +123,14 @@ class Full(ReadOut, BaseModel):
             presence=smooth_tracks(tracks.present, clip.times, PRESENCE_SMOOTHING),
             heard=self._a_moment_ago(clip, speakers.heard, clip.times),
             unheard=self._a_moment_ago(clip, speakers.unheard, clip.times),
-            since_cut=_since_cut(clip, clip.times)[None],
+            since_cut=since_cut(clip, clip.times)[None],
         )
 
     def _mixture(self, clip: Clip, request: Request) -> ClipResult:
         """The map, its six parts, or both. In each frame, each part sums to its share of the map."""
         slow_times, people = slow_flow(clip).times, self.people(clip)
-        scenery_parts, face_masses = self.scenery_parts(self.scenery(clip)), self.face_masses(people)
+        scenery_parts, face_masses = self.scenery_parts(self.scenery(clip, slow_times)), self.face_masses(people)
+        lingering = lingering_share(since_cut(clip, clip.times), self.carry_over)
         maps = None
         if request.maps:
             background = sum(scenery_parts.values(), np.zeros(1, np.float32))
@@ -129,12 +138,13 @@ class Full(ReadOut, BaseModel):
             maps *= np.float32(np.prod(clip.coarse_shape) / np.prod(clip.shape))  # the finer grid keeps the same mass
             maps += self.paint_faces(people, sum(face_masses.values(), np.zeros(1)), clip.shape)
         if not request.parts:
-            return ClipResult(maps=maps)
+            return ClipResult(maps=maps, lingering=lingering)
         parts = {name: between_keys(part, slow_times, clip.times) for name, part in scenery_parts.items()}
         parts |= {name: self.paint_faces(people, mass, clip.coarse_shape) for name, mass in face_masses.items()}
         total = sum(part.sum((1, 2), keepdims=True) for part in parts.values())
         parts = {name: part / total for name, part in parts.items()}
-        return ClipResult(maps=maps, parts=parts, shares={name: part.sum((1, 2)) for name, part in parts.items()})
+        shares = {name: part.sum((1, 2)) for name, part in parts.items()}
+        return ClipResult(maps=maps, parts=parts, shares=shares, lingering=lingering)
 
     def _tracks(self, clip: Clip) -> Tracks:
         return face_tracks(clip, self.face_detector)
@@ -148,15 +158,16 @@ class Full(ReadOut, BaseModel):
         """From (tracks, frames) to (tracks, times), delayed as gaze is."""
         return smooth_tracks(turns, clip.times, TURN_SMOOTHING, at=times - self.speaker_delay)
 
-    def _listeners(self, clip: Clip, times: np.ndarray) -> np.ndarray:
-        """(times, *coarse_shape): up to 1 on each face that keeps quiet while another is heard."""
-        tracks, frames = self._tracks(clip), nearest_keys(clip.times, times)
-        heard = self._a_moment_ago(clip, self._speakers(clip).heard, times)
-        another_is_heard = (heard.sum(0) - heard).clip(0, 1)
-        coarse_faces = tracks.faces[:, frames] / 2
-        sigmas = np.maximum(LISTENER_SIGMA * coarse_faces[..., SIZE], 1)
+    def _trailing_faces(self, clip: Clip, times: np.ndarray) -> np.ndarray:
+        """(tracks, times, FIELDS): where each face was `lag` seconds before."""
+        return between_keys(self._tracks(clip).faces.swapaxes(0, 1), clip.times, times - self.lag).swapaxes(0, 1)
+
+    def _on_faces(self, clip: Clip, times: np.ndarray) -> np.ndarray:
+        """(times, *coarse_shape): up to 1 on each face."""
+        coarse_faces = self._trailing_faces(clip, times) / 2
+        sigmas = np.maximum(FACE_SIGMA * coarse_faces[..., SIZE], 1)
         mass_for_a_peak_of_1 = 2 * np.pi * sigmas.prod(-1)
-        masses = another_is_heard * tracks.present[:, frames] * mass_for_a_peak_of_1
+        masses = self._tracks(clip).present[:, nearest_keys(clip.times, times)] * mass_for_a_peak_of_1
         return np.minimum(paint_gaussians(coarse_faces[..., CENTRE], sigmas, masses, clip.coarse_shape), 1)
 
     def _source(self, clip: Clip, times: np.ndarray) -> np.ndarray:
@@ -165,18 +176,13 @@ class Full(ReadOut, BaseModel):
         unexplained = 1 - anyone_is_heard
         if clip.sound is None or unexplained.max() < LEAST_UNEXPLAINED:
             return np.zeros((len(times), *clip.coarse_shape), np.float32)
-        return source_maps(clip, self.source_finder) * unexplained.astype(np.float32)[:, None, None]
+        sources = between_keys(source_maps(clip, self.source_finder, self.gaze_head), slow_flow(clip).times, times)
+        return sources * unexplained.astype(np.float32)[:, None, None]
 
 
-def _share_in_motion(clip: Clip) -> np.ndarray:
-    """At the times of `slow_flow`: how much of the picture moves briskly, the camera's motion included."""
-    times, flow = slow_flow(clip)
+def _share_in_motion(clip: Clip, times: np.ndarray) -> np.ndarray:
+    """At those times: how much of the picture moves briskly, the camera's motion included."""
+    slow_times, flow = slow_flow(clip)
     every_other_cell = flow[:, :, ::2, ::2]
     moving = magnitude(visible(every_other_cell)) > BRISK_SPEED * max(clip.coarse_shape)
-    return smooth_in_time(moving.mean((1, 2)), times, BUSY_SMOOTHING)
-
-
-def _since_cut(clip: Clip, times: np.ndarray) -> np.ndarray:
-    """Seconds. A lone frame is a still picture, which is looked at for a while, not for the instant after a cut."""
-    is_still = len(clip.times) == 1
-    return times - clip.span.shot_start + STILL_VIEWING * is_still
+    return smooth_in_time(moving.mean((1, 2)), slow_times, BUSY_SMOOTHING, at=times)

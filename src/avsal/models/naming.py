@@ -1,21 +1,34 @@
 """Names for several models that are run together."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from avsal.models import Model, ModelLike, get_model, parameter_values
+from avsal.models.saving import is_model_file
 
 ModelsLike = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 
 
 def name_models(models: ModelsLike) -> dict[str, Model]:
-    """Models of one kind are told apart by the parameters in which they differ."""
+    """Each model under its name, or its file's."""
     if isinstance(models, Mapping):
         return {name: get_model(model) for name, model in models.items()}
     several = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    chosen = [get_model(model) for model in several]
+    return under_names(several, [get_model(model) for model in several])
+
+
+def under_names(given: Sequence[ModelLike], chosen: Sequence[Model]) -> dict[str, Model]:
+    """The `chosen` models, each made from what was `given`. Those of one kind are told apart by their parameters."""
+    files = {str(each) for each in given if is_model_file(each)}
+    file_names = [Path(file).name for file in files]
     named = {}
-    for model in chosen:
-        kin = [parameter_values(other) for other in chosen if other.name == model.name]
+    for each, model in zip(given, chosen, strict=True):
+        if is_model_file(each):
+            name = Path(str(each)).name
+            named[name if file_names.count(name) == 1 else str(each)] = model
+            continue
+        by_name = (other for source, other in zip(given, chosen, strict=True) if not is_model_file(source))
+        kin = [parameter_values(other) for other in by_name if other.name == model.name]
         values = parameter_values(model)
         differing = [f"{key}={value}" for key, value in values.items() if any(each.get(key) != value for each in kin)]
         named[" ".join([model.name, *differing])] = model

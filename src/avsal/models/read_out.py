@@ -3,7 +3,7 @@
 Each part is a product of powers of the cues, so its logarithm is linear in the weights.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,7 +39,7 @@ class Scenery:
     log_scene: np.ndarray  # the network's map, over a uniform one
     log_wide_scene: np.ndarray  # the same, blurred
     log_motion: np.ndarray  # speed against the camera's, a moment ago; 0 at rest
-    listeners: np.ndarray  # up to 1 on the faces of those who keep quiet while another is heard
+    faces: np.ndarray  # up to 1 on each face
     source: np.ndarray  # where the sound comes from; sums to how far that is trusted
     busy: np.ndarray  # from 0 to 1: how much of the picture moves, the camera's motion included
     since_cut: np.ndarray  # seconds
@@ -74,6 +74,10 @@ class People:
         """Only the frames of those indices."""
         return type(self)(**{field.name: getattr(self, field.name)[:, frames] for field in fields(self)})
 
+    def only(self, tracks: np.ndarray) -> Self:
+        """Only the faces of those indices."""
+        return replace(self, **{name: values[tracks] for name, values in vars(self).items() if name != "since_cut"})
+
 
 class Gaussians(NamedTuple):
     """As `paint_gaussians` takes them."""
@@ -92,7 +96,7 @@ class ReadOut:
     scene_softening: float = _weight("scene_softening", "Power moved from the sharp to the blurred map when all moves")
     scene_motion: float = _weight("scene_motion", "Power of motion in the scene part")
     scene_pull: float = _weight("scene_pull", "Strength of the centre bias in the scene part")
-    scene_listeners: float = _weight("scene_listeners", "How much the scene and motion parts avoid listeners' faces")
+    scene_faces: float = _weight("scene_faces", "How much the scene and motion parts leave faces to the faces part")
     motion_mass: float = _weight("motion_mass", "Log mass of the motion part")
     motion_sharpness: float = _weight("motion_sharpness", "Power of motion in the motion part")
     motion_scene: float = _weight("motion_scene", "Power of the network's map in the motion part")
@@ -129,10 +133,10 @@ class ReadOut:
         """The four parts that are not faces, each (frames, height, width) and summing to its mass."""
         rows, columns = cues.log_scene.shape[1:]
         squared_radius = cell_centres(rows)[:, None] ** 2 + cell_centres(columns) ** 2
-        listeners = self.scene_listeners * cues.listeners
+        on_faces = self.scene_faces * cues.faces
         return {
-            "scene": self._scene_part(cues, log_prior=-self.scene_pull * squared_radius - listeners),
-            "motion": self._motion_part(cues, log_prior=-self.motion_pull * squared_radius - listeners),
+            "scene": self._scene_part(cues, log_prior=-self.scene_pull * squared_radius - on_faces),
+            "motion": self._motion_part(cues, log_prior=-self.motion_pull * squared_radius - on_faces),
             "source": cues.source * np.float32(np.exp(self.source_mass)),
             "center": self._center_part(cues),
         }

@@ -11,6 +11,8 @@ from avsal.core.maps import Shape
 from avsal.core.sessions import session
 
 SHIPPED = Path(__file__).with_name("network.onnx")
+GAZE_HEAD = Path(__file__).with_name("gaze_head.onnx")
+FEATURES = ("fine", "middle", "coarse")  # what the network gives its gaze head
 STRIDE = 8  # input pixels for each output cell
 INPUT_PIXELS = 416 * 224
 SIDE_STEP = 32  # pixels; the network halves its input five times
@@ -28,11 +30,16 @@ def input_shape(shape: Shape) -> Shape:
     return height, width
 
 
-def run_shipped(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Log saliency (rows, columns) and the face head (9, rows, columns) of uint8 (*input_shape, 3) RGB."""
+def run_features(rgb: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The face head (9, rows, columns) of (*input_shape, 3) RGB from 0 to 255, and the gaze head's inputs."""
     image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-    log_saliency, faces = _shipped_session().run(None, {"image": image})
-    return log_saliency[0, 0], faces[0]
+    faces, *features = _shipped_session(SHIPPED).run(["faces", *FEATURES], {"image": image})
+    return faces[0], dict(zip(FEATURES, features, strict=True))
+
+
+def run_gaze_head(features: dict[str, np.ndarray], head: Path | None = None) -> np.ndarray:
+    """Log saliency (rows, columns), by the shipped head or another."""
+    return (session(head) if head else _shipped_session(GAZE_HEAD)).run(None, features)[0][0, 0]
 
 
 def foreign_input_shape(path: Path, shape: Shape) -> Shape:
@@ -62,5 +69,5 @@ def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
 
 
 @cache
-def _shipped_session() -> Any:
-    return session(SHIPPED)
+def _shipped_session(path: Path) -> Any:
+    return session(path)

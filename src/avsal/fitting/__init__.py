@@ -1,0 +1,1 @@
+"""Fitting a model to gaze by likelihood. `avsal fit` and the scripts in training/ both use this."""

@@ -1,0 +1,124 @@
+"""Fitting a model to the user's own gaze, with cross-validation. docs/fitting.md describes the method."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from avsal.core.context import Context, Progress
+from avsal.core.errors import AvsalError
+from avsal.core.library_threads import single_threaded_libraries
+from avsal.engine.jobs import jobs_context
+from avsal.fitting.conversation import ConversationLikelihood
+from avsal.fitting.full import FullLikelihood
+from avsal.fitting.likelihood import Likelihood
+from avsal.fitting.optimiser import Estimate, Optimiser
+from avsal.fitting.result import Fit
+from avsal.fitting.sample import Sample, sample_video
+from avsal.gaze import Reading
+from avsal.media.source import Inputs, Source, Video
+from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
+from avsal.models.conversation import Conversation
+from avsal.models.full import Full
+from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
+
+LIKELIHOODS: dict[type, type[Likelihood]] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
+MOST_FRAMES = 400  # sampled from all the videos together, which bounds both memory and time
+FOLDS = 4
+FEWEST_FRAMES = 2 * FOLDS
+LOOK_SECONDS = 0.5  # of one observer's gaze that count as one independent look
+MOST_LOOKS_A_SECOND = 5  # however many watch a video, they all see the same things
+LEAST_GAIN = 0.005  # bits for each point; less is no gain
+NOTABLE_MOVE = 0.15  # sigmas of the prior
+DECIMALS = 4
+
+
+def fit(
+    video: Video | Source,
+    gaze: GazeLike = None,
+    model: ModelLike = DEFAULT_MODEL,
+    *,
+    subset: str | None = None,
+    reading: Reading | None = None,
+    scheduler: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **inputs: Unpack[Inputs],
+) -> Fit:
+    """Fit `full`, or the four weights of `conversation`, to gaze on a video or on a folder of them.
+
+    The parameters are pulled towards those of `model`, and stay there if held-out gaze gains nothing by the fit.
+    The other arguments are as in `evaluate`.
+    """
+    start = get_model(model)
+    if type(start) not in LIKELIHOODS:
+        raise AvsalError(f"{start.name}: cannot be fitted; choose full or conversation")
+    context = jobs_context(threads, scheduler)
+    cases = find_cases(video, gaze, reading, subset, inputs, context)
+    if len(cases) > MOST_FRAMES:
+        context.notify(f"{video}: only {MOST_FRAMES} of its {len(cases)} videos are used, spread evenly by name")
+    used = [cases[index] for index in np.linspace(0, len(cases) - 1, min(len(cases), MOST_FRAMES)).astype(int)]
+    job = partial(sample_case, start, MOST_FRAMES // len(used))
+    by_video, failed = run_cases(job, used, context, scheduler, progress)
+    samples = list(by_video.values())
+    frames = [frame for sample in samples for frame in sample.frames]
+    if len(frames) < FEWEST_FRAMES:
+        raise AvsalError(f"{', '.join(by_video)}: only {len(frames)} moments have gaze; give at least 2 seconds of it")
+
+    likelihood = LIKELIHOODS[type(start)](start, frames)
+    with single_threaded_libraries():
+        best, gain = _cross_validated(Optimiser(likelihood, likelihood.prior, context), samples)
+    values = likelihood.parameters(likelihood.prior.values(best.scores))
+    moves = dict(zip(values, np.abs(best.scores), strict=True)) if gain >= LEAST_GAIN else {}
+    return Fit(
+        model=get_model(start, **{name: round(values[name], DECIMALS) for name in moves}) if moves else start,
+        start=start,
+        gain=gain,
+        held_out="videos" if len(samples) > 1 else "stretches of the video",
+        videos=len(samples),
+        seconds=sum(sample.seconds for sample in samples),
+        notable=tuple(name for name in sorted(moves, key=lambda name: -moves[name]) if moves[name] > NOTABLE_MOVE),
+        failed=failed,
+        inputs=[file for case in cases for file in case.files],
+    )
+
+
+def sample_case(model: Model, most: int, case: Case, context: Context, progress: Progress) -> Sample:
+    """At most `most` frames of one video, with the cues that fitting the model needs."""
+    source, gaze = case.open(context)
+    return sample_video(source, gaze, partial(LIKELIHOODS[type(model)].read_cues, model), most, context, progress)
+
+
+def _cross_validated(optimiser: Optimiser, samples: Sequence[Sample]) -> tuple[Estimate, float]:
+    """The fit to all the gaze, and the bits that a held-out point gains from a fit to the other folds."""
+    looks, folds = np.concatenate([_looks(sample) for sample in samples]), _folds(samples)
+    start = optimiser.start()
+    best = optimiser.with_slopes(optimiser.maximise(looks, start))
+
+    def gain_in(fold: int) -> float:
+        is_held_out = folds == fold
+        without = optimiser.maximise(looks * ~is_held_out, best)  # it converges sooner from there than from the start
+        return float((looks * is_held_out) @ (without.log_likelihoods - start.log_likelihoods))
+
+    with ThreadPoolExecutor(min(optimiser.context.threads, FOLDS), "avsal-fit") as pool:
+        return best, sum(pool.map(gain_in, np.unique(folds))) / float(looks.sum() * np.log(2))
+
+
+def _looks(sample: Sample) -> np.ndarray:
+    """(points,) how many independent looks each is worth. This sets how far the gaze can pull against the prior."""
+    points = sum(len(frame.points) for frame in sample.frames)
+    seconds_apart = sample.seconds / len(sample.frames)
+    by_observers = points * min(seconds_apart / LOOK_SECONDS, 1)
+    by_content = MOST_LOOKS_A_SECOND * sample.seconds
+    return np.full(points, 1 / (1 / by_observers + 1 / by_content) / points)
+
+
+def _folds(samples: Sequence[Sample]) -> np.ndarray:
+    """(points,) the fold of each: by video, or by stretches of time where there is one video."""
+    if len(samples) > 1:
+        of_frames = np.repeat(np.arange(len(samples)) % FOLDS, [len(sample.frames) for sample in samples])
+    else:
+        of_frames = np.arange(len(samples[0].frames)) * FOLDS // len(samples[0].frames)
+    return np.repeat(of_frames, [len(frame.points) for sample in samples for frame in sample.frames])

@@ -1,0 +1,87 @@
+"""A bounded sample of a video's frames, each with its gaze and a model's cues."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from avsal.core.context import Context, Progress
+from avsal.core.errors import AvsalError
+from avsal.core.maps import Shape, nearest_keys
+from avsal.engine.runner import Results, run
+from avsal.gaze import Gaze
+from avsal.media.clip import Clip
+from avsal.media.source import Source
+
+SHORTEST_STEP = 0.2  # seconds between sampled frames; nearer ones hold the same fixations
+
+# From a clip, indices of its frames and the gaze points of each, to whatever a likelihood needs of each frame.
+CueReader = Callable[[Clip, np.ndarray, list[np.ndarray]], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One sampled frame. It holds no picture."""
+
+    time: float  # seconds on the container's clock
+    shape: Shape  # of the map inside any bars
+    points: np.ndarray  # (points, 2): x and y of the gaze, in the cells of `shape`
+    points_at_cut: np.ndarray  # likewise, as the frame's shot began
+    cues: Any
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One video's sampled frames, in order."""
+
+    frames: list[Frame]
+    seconds: float  # of the video that have gaze
+
+
+def sample_video(
+    source: Source, gaze: Gaze, read_cues: CueReader, most: int, context: Context, progress: Progress
+) -> Sample:
+    """At most `most` frames, spread evenly over the time that has gaze. Clips with none of them are not analysed."""
+    watched = _watched_times(source, gaze)
+    wanted = watched[np.linspace(0, len(watched), min(most, len(watched)), endpoint=False).astype(int)]
+    frames: list[Frame] = []
+
+    def collect(clip: Clip) -> Results:
+        frames.extend(_frames_of(clip, wanted, gaze, read_cues))
+        return {}
+
+    for stretch in run(source, collect, context):
+        progress(min((stretch.times[-1] - source.start) / (source.stated_length or np.inf), 1))
+    if not frames:
+        raise AvsalError(f"{source.name}: no gaze falls on its picture; check the gaze's times (--onset) and places")
+    return Sample(sorted(frames, key=lambda frame: frame.time), SHORTEST_STEP * len(watched))
+
+
+def _watched_times(source: Source, gaze: Gaze) -> np.ndarray:
+    """Every `SHORTEST_STEP` seconds of the video at which someone's gaze is on it."""
+    starts, ends = gaze.time, np.sort(gaze.time + gaze.duration)
+    last = min(ends.max(initial=source.start), source.times[-1] + SHORTEST_STEP)
+    times = np.arange(source.times[0] + SHORTEST_STEP / 2, last, SHORTEST_STEP)
+    return times[starts.searchsorted(times, "right") > ends.searchsorted(times, "right")]
+
+
+def _frames_of(clip: Clip, wanted: np.ndarray, gaze: Gaze, read_cues: CueReader) -> list[Frame]:
+    """Where two clips overlap, the frames are the later one's."""
+    own_times = clip.times[: len(clip.times) - clip.span.shared_after]
+    within = wanted[(wanted >= own_times[0]) & (wanted < own_times[-1] + 1 / clip.rate)]
+    looks = {index: _points_in(clip, gaze, clip.times[index]) for index in nearest_keys(own_times, within).tolist()}
+    looks = {index: points for index, points in looks.items() if len(points)}
+    if not looks:
+        return []
+    cues = read_cues(clip, np.array(list(looks)), list(looks.values()))
+    at_cut = _points_in(clip, gaze, clip.span.shot_start)
+    return [
+        Frame(float(clip.times[index]), clip.shape, points, at_cut, own_cues)
+        for (index, points), own_cues in zip(looks.items(), cues, strict=True)
+    ]
+
+
+def _points_in(clip: Clip, gaze: Gaze, time: float) -> np.ndarray:
+    points = clip.from_display(gaze.at(time)[0])
+    return points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
