@@ -56,6 +56,15 @@ with av.open(sys.argv[1]) as container:
         image = frame.to_ndarray(width=width, height=height, format="rgb24").transpose(2, 0, 1) / numpy.float32(255)
         session.run(None, {first.name: image.reshape((1,) * (len(first.shape) - 3) + image.shape)})
 """
+ON_A_SHORT_CLIP = (
+    "shots -o shots.csv",
+    "fit --gaze short.csv -o fitted.json",
+    "study --gaze short.csv -o study",
+    "reframe --fit auto",
+    "overlay --gaze short.csv --heat gaze --at 2 -o still.png",
+)
+CALLS = ("shots(v).save('shots.csv')", "fit(v, 'short.csv')", "study(v, 'short.csv', output='study')")
+LONG = ("10 min", "30 min")  # these are run once
 
 
 def measure(arguments: list, repeats: int, **environment: str) -> tuple[float, float]:
@@ -96,13 +105,24 @@ def cases(peer: Path | None) -> list[tuple[str, str, list]]:
         command("evaluate --gaze gaze.csv"),
         command("weights --gaze gaze.csv -o weights.csv"),
         command("reframe --path path.csv"),
-        *(command("predict", video) for video in speed_inputs.NAMES if video != "3 min"),
+        command("shots -o shots.csv"),
+        command("fit --gaze gaze.csv -o fitted.json"),
+        command("study --gaze gaze.csv -o study"),
+        command("predict --start 900 --end 960", "30 min"),
+        *(command(line, "5 s") for line in ON_A_SHORT_CLIP),
+        *(
+            python(f"`avsal.{call}`", f"import avsal, sys; v = sys.argv[1]; avsal.{call}", video="5 s")
+            for call in CALLS
+        ),
+        *(command("predict", video) for video in speed_inputs.NAMES if video not in ("3 min", "10 min")),
         command("predict -m mms", "5 s"),
         python("Plain transcode", TRANSCODE, 1280, video="1 min"),
         command("overlay -o overlay.mp4", "1 min"),
         python("Plain transcode of a fixed 9:16 crop", TRANSCODE, 406, video="1 min"),
         command("reframe", "1 min"),
-        command("report -o report.html", "1 min"),
+        command("reframe --fit auto --size 1080x1920", "1 min"),
+        *(command("report -o report.html", video) for video in ("1 min", "10 min")),
+        command("weights --gaze gaze.csv -o weights.csv", "30 min"),
         *([python("UNISAL", PEER, peer.resolve(), video="1 min")] if peer else []),
     ]
 
@@ -119,14 +139,15 @@ def main() -> None:
     # A child's peak memory starts from its parent's, so the inputs are made elsewhere.
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), ProcessPoolExecutor(1) as maker:
         video = cache(lambda name: maker.submit(speed_inputs.make, data, name).result())
-        floor = cache(lambda name: measure(["-c", DECODE, video(name)], 1 if name == "30 min" else 3)[0])
-        maker.submit(speed_inputs.write_gaze, Path("gaze.csv")).result()
+        floor = cache(lambda name: measure(["-c", DECODE, video(name)], 1 if name in LONG else 3)[0])
+        maker.submit(speed_inputs.write_gaze, Path("gaze.csv"), 180).result()
+        maker.submit(speed_inputs.write_gaze, Path("short.csv"), 5).result()
         first = measure(["-m", "avsal", "predict", video("5 s")], 1, NUMBA_CACHE_DIR=f"{scratch}/compiled")
         rows.append(["`predict`, the first run after installing", "5 s", first[0], "", f"{first[1]:.0f}"])
         rows.append(["`--help`", "", measure(["-m", "avsal", "--help"], 5)[0], "", ""])
         measure(["-m", "avsal", "predict", video("3 min"), "-o", "stored.h5"], 1)
         for name, kind, arguments in chosen:
-            repeats = 1 if kind == "30 min" or name == "UNISAL" else options.repeats
+            repeats = 1 if kind in LONG or name == "UNISAL" else options.repeats
             seconds, size = measure([video(kind) if part == "VIDEO" else part for part in arguments], repeats)
             rows.append([name, kind, seconds, seconds / floor(kind), f"{size:.0f}"])
             print(*rows[-1], file=sys.stderr)

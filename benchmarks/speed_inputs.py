@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-LOOPED = {"5 s": 5, "1 min": 60, "3 min": 180, "30 min": 1800}
+LOOPED = {"5 s": 5, "1 min": 60, "3 min": 180, "10 min": 600, "30 min": 1800}
 SCALED = {"360p, 3 min": (640, 360, 25, 180), "1080p60, 1 min": (1920, 1080, 60, 60), "4K, 1 min": (3840, 2160, 25, 60)}
 NAMES = (*LOOPED, *SCALED, "a cut a second, 3 min", "a crowd, 3 min")
 
@@ -71,9 +71,9 @@ def loop(picture: Path, sound: Path, path: Path, seconds: float) -> Path:
     return path
 
 
-def write_gaze(path: Path) -> None:
-    """A million samples: 20 observers for 3 minutes."""
-    rng, count = np.random.default_rng(0), 50_000
+def write_gaze(path: Path, seconds: int) -> None:
+    """20 observers' samples: a million in 3 minutes."""
+    rng, count = np.random.default_rng(0), 100 * round(500 * seconds / 180)
     points = rng.normal((640, 360), 90, (20 * count // 100, 2)).repeat(100, 0) + rng.normal(0, 3, (20 * count, 2))
-    rows = np.column_stack([np.arange(20).repeat(count), np.tile(np.arange(count) * 180 / count, 20), points])
+    rows = np.column_stack([np.arange(20).repeat(count), np.tile(np.arange(count) * seconds / count, 20), points])
     np.savetxt(path, rows, "%d,%.4f,%.1f,%.1f", header="observer,time,x,y", comments="")
