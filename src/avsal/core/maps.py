@@ -123,9 +123,14 @@ def paint_gaussians(centres: np.ndarray, sigmas: np.ndarray, masses: np.ndarray,
 
 def gaussian_profiles(centres: np.ndarray, sigmas: np.ndarray, cells: int) -> np.ndarray:
     """(..., cells) Gaussians that each sum to 1, from centres and sigmas (...) in cells."""
-    offsets = (np.arange(cells, dtype=np.float32) + 0.5 - centres[..., None]) / sigmas[..., None]
-    profiles = np.exp(-0.5 * np.minimum(offsets.astype(np.float32) ** 2, PROFILE_TAIL))
-    return profiles / profiles.sum(-1, keepdims=True)
+    # In place and in float32, since a crowd has millions of these cells in a clip.
+    profiles = np.arange(cells, dtype=np.float32) + 0.5 - centres[..., None].astype(np.float32)
+    profiles = profiles / sigmas[..., None].astype(np.float32)
+    np.minimum(np.square(profiles, out=profiles), PROFILE_TAIL, out=profiles)
+    profiles *= -0.5
+    np.exp(profiles, out=profiles)
+    profiles /= profiles.sum(-1, keepdims=True)
+    return profiles
 
 
 def to_bytes(maps: np.ndarray) -> np.ndarray:
