@@ -4,6 +4,7 @@ Each fold's held-out clips are composed among themselves, and read by networks a
 """
 
 import shutil
+import subprocess
 from collections import defaultdict
 from contextlib import ExitStack
 from importlib import import_module
@@ -19,6 +20,7 @@ from yardstick import corpus, print_table
 import avsal
 
 recordings = import_module("recordings")
+LOWEST_RATE = 5
 VOICES = ("singing", "baby")  # sources whose faces may rightly be named
 
 
@@ -38,8 +40,17 @@ def compose(data: Path, kind: str, names: list[str], out: Path) -> None:
     (out / "done").touch()
 
 
-def who_is_named(data: Path, video: Path, model, **inputs) -> dict[str, float]:
-    table = avsal.speakers(video, model, **inputs).save(video.with_suffix(".csv"))
+def slowed(video: Path, out: Path) -> Path:
+    """A copy at the lowest frame rate at which lips are read."""
+    out.mkdir(exist_ok=True)
+    if not (copy := out / video.name).exists():
+        words = ["-i", video, "-vf", f"fps={LOWEST_RATE}", "-preset", "veryfast", "-threads", "1", "-c:a", "copy", copy]
+        subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *words], check=True)
+    return copy
+
+
+def who_is_named(data: Path, video: Path, model) -> dict[str, float]:
+    table = avsal.speakers(video, model).save(video.with_suffix(".csv"))
     return yardstick.tool(data, "score_speakers").score_clip(video, table)
 
 
@@ -58,6 +69,10 @@ def score_talkers(data: Path, tests: Path, model, scores: dict[str, list]) -> No
     for folder, row in (("own", "With their own voice, a talker"), ("dubbed", "With someone else's voice, anyone")):
         videos = sorted((tests / folder).glob("*.mp4"))
         scores[f"{row} is named"] += [who_is_named(data, video, model)["named"] for video in videos]
+    for video in sorted((tests / "duets").glob("*.left.mp4")):
+        named = who_is_named(data, slowed(video, tests / "slow"), model)
+        scores[f"Talker duets at {LOWEST_RATE} frames a second: the right speaker"].append(named["right"])
+        scores[f"Talker duets at {LOWEST_RATE} frames a second: a wrong speaker"].append(named["wrong"])
     add_shifts("talker", shifts(data, tests / "duets", model), scores)
 
 

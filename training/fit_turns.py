@@ -21,9 +21,9 @@ from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import logistic, nearest_keys
 from avsal.crossmodal import lips
 from avsal.crossmodal.networks import run_network
-from avsal.crossmodal.turns import Mouths, TurnWeights, heard_turns, seeming_turns
+from avsal.crossmodal.turns import BREATH, Mouths, TurnWeights, heard_turns, seeming_turns
 from avsal.cues.faces import face_tracks
-from avsal.cues.lip_synchrony import BREATH, LipSynchrony
+from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.mouths import mouths
 from avsal.cues.speech import NetworkSpeech
 from avsal.cues.steps import step_frames, step_times
@@ -32,21 +32,21 @@ from avsal.vision.mouth import PATCH, mouth_motion
 
 # Starting values, which a weak prior also pulls towards.
 START = {
-    "synchrony": 0.25, "resting": 0.5, "speech": -2, "pause": -0.5, "pair": 0.6, "overlap": 1,
+    "synchrony": 0.25, "resting": 0.5, "speech": -2, "pause": -0.5, "pair": 1.5, "overlap": 2,
     "log_slow_switching": -2.5, "log_quick_switching": 0, "log_quick": -1,
     "log_no_one": -2, "log_pair": -2.5, "log_off_screen": -1,
     "mute_activity": 1, "mute_constant": 2, "log_mute_switching": -1,
 }  # fmt: skip
-# A mouth at rest is never evidence of speaking.
-BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (0, 1)}
-UNITS = {"synchrony": 0.1, "pair": 0.1}  # of each weight, to the optimiser and the prior; the others' is 1
+# A mouth at rest is never evidence of speaking, and a pair has from one to two times its weaker face's evidence.
+BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (1, 2)}
+UNITS = {"synchrony": 0.1}  # of each weight, to the optimiser and the prior; the others' is 1
 PRIOR = 0.002  # nats for each squared unit
 # The kinds of example, and how much each counts.
 KINDS = {
     "own": 1,
     "dubbed": 1,
     "duet": 1.5,
-    "both": 0.25,
+    "both": 0.1,
     "no mouth": 0.5,
     "conversation": 2,
     "alone": 0.5,
@@ -200,14 +200,12 @@ def main() -> None:
         people = [(own, windows[own.name]) for own in talkers if own.name in names and own.name in windows]
         examples += composed(people, music, fold)
 
-    held_out = {}
+    held_out = {key: fit([own for own in examples if own.key != key]) | {"fold": None} for key in conversations}
     for fold, names in enumerate(folds):
         keys = [f"talkers/{name}" for name in names]
         if "45a" in names:  # the GRID talker
             keys += [f"talker-duets/{path.stem}" for path in corpus.videos(data, "talker-duets")]
-        hidden = conversations[fold :: len(folds)]
-        values = fit([own for own in examples if own.key not in (str(fold), *hidden)])
-        held_out |= dict.fromkeys(keys, values | {"fold": fold}) | dict.fromkeys(hidden, values | {"fold": None})
+        held_out |= dict.fromkeys(keys, fit([own for own in examples if own.key != str(fold)]) | {"fold": fold})
     corpus.write_fit("turns", fit(examples), held_out)
 
 

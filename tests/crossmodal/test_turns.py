@@ -17,9 +17,9 @@ ALWAYS, NEVER = np.ones(STEPS, bool), np.zeros(STEPS, bool)
 
 def talking(*in_time, offsets=None):
     """Mouths that all move, and keep time with the sound in the steps flagged."""
-    synchrony = np.zeros((len(OFFSETS), len(in_time), STEPS))
+    synchrony = np.random.default_rng(0).choice([-0.15, 0.15], (len(OFFSETS), len(in_time), STEPS))
     for face, flags in enumerate(in_time):
-        synchrony[(offsets[face] if offsets else 0) == OFFSETS, face] = 0.4 * flags
+        synchrony[(offsets[face] if offsets else 0) == OFFSETS, face] += 0.3 * flags
     return Mouths(np.ones((len(in_time), STEPS), bool), np.ones((len(in_time), STEPS)), synchrony)
 
 
@@ -41,11 +41,16 @@ def test_the_posterior_is_the_sum_over_every_path():
 def test_the_turn_passes_and_two_may_hold_it():
     passed = turns(talking(FIRST_HALF, ~FIRST_HALF, NEVER)).probability
     assert passed[:, [40, 160]] == approx(np.array([[1, 0], [0, 1], [0, 0]]), abs=0.15)
-    assert turns(talking(ALWAYS, ALWAYS, NEVER)).probability.mean(1) == approx([1, 1, 0], abs=0.1)
+    assert (turns(talking(ALWAYS, ALWAYS, NEVER)).probability.mean(1) > 0.5).tolist() == [True, True, False]
 
 
 def test_a_voice_that_no_mouth_keeps_time_with_goes_to_no_one():
     assert turns(talking(NEVER, NEVER)).probability.max() < 0.2
+
+
+def test_a_still_face_never_speaks_however_short_the_shot():
+    still = Mouths(np.ones((2, 5), bool), np.zeros((2, 5)), np.full((len(OFFSETS), 2, 5), 0.02))
+    assert heard_turns(still, np.ones(5), LIP_SYNCHRONY.weights).probability.max() < 0.01
 
 
 def test_a_face_out_of_view_has_no_turn():
@@ -58,7 +63,7 @@ def test_earlier_clips_settle_which_offset_is_the_films():
     for face, offset in enumerate((-4, 4)):
         earlier = 3 * turns(talking(ALWAYS, offsets=(offset,))).offset_evidence
         shares = turns(ambiguous, offset_prior(earlier)).probability.mean(1)
-        assert shares[face] > 10 * shares[1 - face]
+        assert shares[face] > 0.5 > shares[1 - face]
 
 
 def test_clear_synchrony_overrules_the_films_offset():

@@ -110,7 +110,7 @@ def test_notices_are_returned(name):
 
 def test_too_few_frames_for_lips_get_a_notice(tmp_path):
     frames = videos.talkers(OPENINGS, tmp_path / "faces.csv")
-    slow, usual = (videos.clips(frames[::step], fps=25 / step, **HEARD)[0] for step in (8, 5))
+    slow, usual = (videos.clips(frames[::step], fps=25 / step, **HEARD)[0] for step in (5, 1))
     model = Full(face_detector=TwoFaces())
     assert "too few frames a second" in " ".join(model.analyse(slow, Request(tracks=True)).notices_if_any)
     assert not model.analyse(usual, Request(tracks=True)).notices_if_any

@@ -1,6 +1,7 @@
 """From synchrony, mouth activity and speech to turns: no one, one face, or two at once."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,23 +14,27 @@ from avsal.crossmodal.lips import OFFSETS
 from avsal.crossmodal.markov import normalised, state_posterior
 
 OFFSET_PRIOR = normalised(-0.5 * (STEP * OFFSETS / 0.14) ** 2)  # real files are off by up to about 0.2 s
+BREATH = 0.5  # seconds on each side of speech in which a face still counts as speaking
 ACTIVITY_RANGE = (-4, 2)  # log odds, beyond which the network is no more often right
 LEVELLING_STEPS = 75
-FAINT_SYNCHRONY = 0.1  # more than a photograph's or hair's, and less than nearly any talker's
+PAIR_STEPS = 41  # over which each of two faces must keep time with the sound, to speak at once
+# Two chosen levels of `synchrony_size`. A photograph's is about 0.02, hair's 0.07, and 19 in 20 talkers' over 0.14.
+NO_SYNCHRONY = 0.04  # under which a face never speaks
+FAINT_SYNCHRONY = 0.1  # under which it is not levelled up, and never speaks along with another
 STRONGEST_VOTE = 3.0  # nats that one clip may hold against an offset in later clips
 OFFSET_CHANGES = 0.05  # the probability that a clip's offset is not its film's, as in a compilation
-UNSEEN = -200  # the evidence for a face that is not in view
+IMPOSSIBLE = -60  # nats
 
 
 @dataclass(frozen=True, kw_only=True)
 class TurnWeights:
     """Fitted by training/fit_turns.py. Evidence is in nats a second that a face has the turn, not no one."""
 
-    synchrony: float  # times `levelled` synchrony, summed over a second
+    synchrony: float  # times the levelled synchrony, summed over a second
     resting: float  # times `Mouths.activity` where that is negative, during speech
     speech: float  # the constant during speech
-    pause: float  # and where there is none
-    pair: float  # times the sum of two faces' evidence, that both have the turn
+    pause: float  # and within a `BREATH` of it
+    pair: float  # times the weaker of two faces' evidence, that both have the turn
     overlap: float  # added to that
     log_slow_switching: float  # how often a second the turn is open to anyone, in a monologue
     log_quick_switching: float  # and in a lively exchange
@@ -67,11 +72,16 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights, prior:
         weights: the fitted weights.
         prior: (offsets,) log probabilities of the sound's offset.
     """
-    in_time = weights.synchrony * levelled(mouths.synchrony) / STEP
+    # Levelled, so that a mumbling or turned mouth counts as a clear one does.
+    size = synchrony_size(mouths.synchrony)
+    in_time = weights.synchrony * mouths.synchrony / np.hypot(size, FAINT_SYNCHRONY) / STEP
+    alone, in_pair = mouths.seen & (size > NO_SYNCHRONY), mouths.seen & (size > FAINT_SYNCHRONY)
     during_speech = weights.speech + weights.resting * mouths.activity.clip(ACTIVITY_RANGE[0], 0)
     evidence = in_time + speech * during_speech + (1 - speech) * weights.pause
+    # Far from speech there is no evidence either way, or a long silence would count against a short sentence.
+    seconds = STEP * cv2.dilate(speech[None], np.ones((1, 2 * round(BREATH / STEP) + 1)))[0]
     paces = weights.log_slow_switching, weights.log_quick_switching
-    slow, quick = (_smooth(evidence, mouths.seen, weights, pace, pairs=True) for pace in paces)
+    slow, quick = (_smooth(evidence, seconds, alone, in_pair, weights, pace) for pace in paces)
     log_likelihoods = np.array([slow[1], quick[1]]) + normalised(np.array([0, weights.log_quick]))[:, None]
 
     hypotheses = np.append(prior + log_likelihoods, weights.log_off_screen)
@@ -81,11 +91,15 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights, prior:
     return Turns(probability, np.maximum(votes - votes.max(), -STRONGEST_VOTE))
 
 
-def levelled(synchrony: np.ndarray) -> np.ndarray:
-    """`Mouths.synchrony` over its own size nearby, so that a mumbling or turned mouth counts as a clear one does."""
-    power = np.square(synchrony).mean(0)
-    nearby = cv2.blur(power, (LEVELLING_STEPS, 1), borderType=cv2.BORDER_REFLECT)
-    return synchrony / np.sqrt(nearby + FAINT_SYNCHRONY**2)
+def synchrony_size(synchrony: np.ndarray) -> np.ndarray:
+    """(faces, steps): the root mean square of `Mouths.synchrony`, over offsets and the seconds around."""
+    return np.sqrt(_moving_mean(np.square(synchrony).mean(0), LEVELLING_STEPS).clip(0))
+
+
+def _moving_mean(values: np.ndarray, steps: int) -> np.ndarray:
+    """Along the last axis."""
+    rows = np.ascontiguousarray(values).reshape(-1, values.shape[-1])
+    return cv2.blur(rows, (steps, 1), borderType=cv2.BORDER_REFLECT).reshape(values.shape)
 
 
 def offset_prior(earlier_evidence: np.ndarray | None) -> np.ndarray:
@@ -100,21 +114,43 @@ def offset_prior(earlier_evidence: np.ndarray | None) -> np.ndarray:
 def seeming_turns(mouths: Mouths, weights: TurnWeights) -> np.ndarray:
     """(faces, steps): the probability that each face has the turn, by the picture alone."""
     evidence = weights.mute_constant + weights.mute_activity * mouths.activity.clip(*ACTIVITY_RANGE)
-    return _smooth(evidence[None], mouths.seen, weights, weights.log_mute_switching, pairs=False)[0][0]
+    seconds, never = np.full(evidence.shape[1], STEP), np.zeros_like(mouths.seen)
+    return _smooth(evidence[None], seconds, mouths.seen, never, weights, weights.log_mute_switching)[0][0]
 
 
 def _smooth(
-    evidence: np.ndarray, seen: np.ndarray, weights: TurnWeights, log_switching: float, pairs: bool
+    evidence: np.ndarray,
+    seconds: np.ndarray,
+    alone: np.ndarray,
+    in_pair: np.ndarray,
+    weights: TurnWeights,
+    log_switching: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From (hypotheses, faces, steps) nats a second to probabilities, and each hypothesis's log likelihood."""
-    faces = len(seen)
-    groups = [(), *combinations(range(faces), 1), *(combinations(range(faces), 2) if pairs else ())]
-    members = np.array([[face in group for face in range(faces)] for group in groups], np.float32)
-    sizes = members.sum(1).astype(int)
-    odds = np.exp([weights.log_no_one, 0, weights.log_pair])[sizes] / np.bincount(sizes)[sizes]
+    """From (hypotheses, faces, steps) nats a second to probabilities, and each hypothesis's log likelihood.
 
-    of_faces = np.where(seen, STEP * evidence, UNSEEN).swapaxes(1, 2)
-    of_groups = of_faces @ members.T * np.where(sizes == 2, weights.pair, 1) + STEP * weights.overlap * (sizes == 2)
+    `seconds` is how much each step counts. `alone` and `in_pair` are (faces, steps) flags of who may have the turn in
+    each way.
+    """
+    members, sizes = _groups(len(alone))
+    odds = np.exp([weights.log_no_one, 0, weights.log_pair])[sizes] / np.bincount(sizes)[sizes]
+    is_pair = sizes == 2
+
+    each_second = evidence.swapaxes(1, 2) @ members.T
+    if is_pair.any():
+        lasting = _moving_mean(evidence, PAIR_STEPS)
+        first, second = np.nonzero(members[is_pair])[1].reshape(-1, 2).T
+        weaker = np.minimum(lasting[:, first], lasting[:, second]).swapaxes(1, 2)
+        each_second[..., is_pair] = weights.pair * weaker + weights.overlap
+    barred = np.where(is_pair, ~in_pair.T @ members.T, ~alone.T @ members.T) > 0
     switching = float(logistic(np.array(log_switching + np.log(STEP))))
+    of_groups = np.where(barred, IMPOSSIBLE, seconds[:, None] * each_second)
     posterior, log_likelihoods = state_posterior(of_groups, odds / odds.sum(), switching)
     return (posterior @ members).swapaxes(1, 2), log_likelihoods
+
+
+@cache
+def _groups(faces: int) -> tuple[np.ndarray, np.ndarray]:
+    """No one, each face and each pair: (groups, faces) ones for the members, and how many each group has."""
+    groups = [group for size in range(3) for group in combinations(range(faces), size)]
+    members = np.array([[face in group for face in range(faces)] for group in groups], float)
+    return members, np.array([len(group) for group in groups])

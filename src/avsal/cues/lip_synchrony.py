@@ -7,7 +7,7 @@ import numpy as np
 
 from avsal.core.maps import nearest_keys
 from avsal.crossmodal import lips
-from avsal.crossmodal.turns import Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
+from avsal.crossmodal.turns import BREATH, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
 from avsal.cues.mouths import MOST_MOUTHS, mouths, readable
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
@@ -15,9 +15,8 @@ from avsal.cues.steps import step_levels, step_times
 from avsal.media.clip import Clip
 from avsal.vision.faces import Tracks
 
-BREATH = 0.5  # seconds on each side of speech in which a face still counts as speaking
-PAUSE = 1.0  # and in which it keeps the turn
-LOWEST_RATE = 4.9  # frames a second; the networks learnt from no fewer than 5
+PAUSE = 1.0  # seconds on each side of speech in which a face keeps the turn
+LOWEST_RATE = 7.5  # frames a second; speech has about 4 syllables a second, and at 5 half of the speakers are missed
 TOO_FEW_FRAMES = "has too few frames a second to show lips moving with speech, so speakers may be missed"
 TOO_MANY_MOUTHS = f"has a shot with over {MOST_MOUTHS} faces; only the {MOST_MOUTHS} largest were checked for speech"
 
