@@ -20,7 +20,7 @@ from yardstick import corpus, print_table
 import avsal
 
 recordings = import_module("recordings")
-LOWEST_RATE = 5
+LOW_RATE = 5  # frames a second
 VOICES = ("singing", "baby")  # sources whose faces may rightly be named
 
 
@@ -41,10 +41,10 @@ def compose(data: Path, kind: str, names: list[str], out: Path) -> None:
 
 
 def slowed(video: Path, out: Path) -> Path:
-    """A copy at the lowest frame rate at which lips are read."""
+    """A copy at `LOW_RATE`."""
     out.mkdir(exist_ok=True)
     if not (copy := out / video.name).exists():
-        words = ["-i", video, "-vf", f"fps={LOWEST_RATE}", "-preset", "veryfast", "-threads", "1", "-c:a", "copy", copy]
+        words = ["-i", video, "-vf", f"fps={LOW_RATE}", "-preset", "veryfast", "-threads", "1", "-c:a", "copy", copy]
         subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *words], check=True)
     return copy
 
@@ -71,8 +71,8 @@ def score_talkers(data: Path, tests: Path, model, scores: dict[str, list]) -> No
         scores[f"{row} is named"] += [who_is_named(data, video, model)["named"] for video in videos]
     for video in sorted((tests / "duets").glob("*.left.mp4")):
         named = who_is_named(data, slowed(video, tests / "slow"), model)
-        scores[f"Talker duets at {LOWEST_RATE} frames a second: the right speaker"].append(named["right"])
-        scores[f"Talker duets at {LOWEST_RATE} frames a second: a wrong speaker"].append(named["wrong"])
+        scores[f"Talker duets at {LOW_RATE} frames a second: the right speaker"].append(named["right"])
+        scores[f"Talker duets at {LOW_RATE} frames a second: a wrong speaker"].append(named["wrong"])
     add_shifts("talker", shifts(data, tests / "duets", model), scores)
 
 

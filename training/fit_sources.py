@@ -41,8 +41,9 @@ def examples_of(sources: list[Recording], fold: int) -> list[tuple[np.ndarray, i
     random, examples = np.random.default_rng(fold), []
     for left, right in combinations(range(len(sources)), 2):
         motion = cell_motion(np.concatenate([pictures[left], pictures[right]], 2), SOURCE_CELL, steady=False)
-        third = random.choice([index for index in range(len(sources)) if index not in (left, right)])
-        for answer, heard in ((LEFT, left), (RIGHT, right), (NEITHER, third)):
+        # As many sounds come from off screen as from on it.
+        others = random.choice([index for index in range(len(sources)) if index not in (left, right)], 2)
+        for answer, heard in ((LEFT, left), (RIGHT, right), (NEITHER, others[0]), (NEITHER, others[1])):
             examples.append((region_synchrony(motion, levels[heard], corpus.fold_networks("sources", fold)), answer))
     return examples
 

@@ -37,14 +37,14 @@ START = {
     "log_no_one": -2, "log_pair": -2.5, "log_off_screen": -1,
     "mute_activity": 1, "mute_constant": 2, "log_mute_switching": -1,
 }  # fmt: skip
-# A mouth at rest is never evidence of speaking, and a pair has from one to two times its weaker face's evidence.
-BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (1, 2)}
+# A mouth at rest is never evidence of speaking, and a pair has from 1.5 to 2 times its weaker face's evidence.
+BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (1.5, 2)}
 UNITS = {"synchrony": 0.1}  # of each weight, to the optimiser and the prior; the others' is 1
 PRIOR = 0.002  # nats for each squared unit
 # The kinds of example, and how much each counts.
 KINDS = {
     "own": 1,
-    "dubbed": 1,
+    "dubbed": 1.2,
     "duet": 1.5,
     "both": 0.1,
     "no mouth": 0.5,
@@ -130,6 +130,7 @@ def composed(people: list[tuple[Recording, float]], music: list[Spectra], fold: 
                 example("dubbed", [face], other.power, [False], poor),
                 example("dubbed", [face], third.power, [False], poor),
                 example("duet", [face, other], face.power, [True, False], poor),
+                example("dubbed", [face, other], third.power, [False, False], poor),
             ]
             if not poor:
                 both = augment.mix(in_time(face), in_time(third), 0)

@@ -28,6 +28,10 @@ class SourceWeights:
     cost: float  # nats a second that a region must earn to be the source
     log_off_screen: float  # the odds that no region is, before any evidence
 
+    @property
+    def p_on_screen(self) -> float:
+        return float(logistic(np.array(-self.log_off_screen)))
+
 
 def region_synchrony(motion: np.ndarray, levels: np.ndarray, networks: Path | None = None) -> np.ndarray:
     """How well each region moves with the sound, in each block of `BLOCK` steps.
@@ -57,9 +61,14 @@ def source_posterior(synchrony: np.ndarray, weights: SourceWeights) -> np.ndarra
     """
     offsets, blocks, rows, columns = synchrony.shape
     evidence = weights.synchrony * synchrony.reshape(offsets, blocks, -1) - weights.cost * BLOCK * STEP
-    p_off_screen = float(logistic(np.array(weights.log_off_screen)))
-    prior = np.append(np.full(rows * columns, (1 - p_off_screen) / (rows * columns)), p_off_screen)
+    prior = np.append(np.full(rows * columns, weights.p_on_screen / (rows * columns)), 1 - weights.p_on_screen)
     with_off_screen = np.pad(evidence, ((0, 0), (0, 0), (0, 1)))
     posterior, log_likelihoods = state_posterior(with_off_screen, prior, SWITCHING * BLOCK * STEP)
     p_offset = np.exp(normalised(OFFSET_PRIOR + log_likelihoods))
     return np.tensordot(p_offset, posterior, 1)[:, :-1].reshape(blocks, rows, columns).astype(np.float32)
+
+
+def found_source(synchrony: np.ndarray, weights: SourceWeights) -> np.ndarray:
+    """What `source_posterior` has gained on its prior, so that a film's score or a steady hum points nowhere."""
+    posterior = source_posterior(synchrony, weights)
+    return np.maximum(posterior - np.float32(weights.p_on_screen / posterior[0].size), 0)

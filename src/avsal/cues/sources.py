@@ -7,7 +7,7 @@ import numpy as np
 
 from avsal.audio.levels import MARGIN, STEP
 from avsal.core.maps import between_keys, gaussian_profiles, smooth_in_time, unit_mass
-from avsal.crossmodal.sources import BLOCK, SOURCE_CELL, SourceWeights, region_synchrony, source_posterior
+from avsal.crossmodal.sources import BLOCK, SOURCE_CELL, SourceWeights, found_source, region_synchrony
 from avsal.cues.flow import slow_flow
 from avsal.cues.scene import scene_maps
 from avsal.cues.steps import step_frames, step_levels, step_times
@@ -30,12 +30,12 @@ class SourceFinder:
 
 @once_per_clip
 def source_maps(clip: Clip, finder: SourceFinder, gaze_head: Path | None = None) -> np.ndarray:
-    """(times of `slow_flow`, *coarse_shape), each summing to the probability of a source on screen. Needs sound."""
+    """(times of `slow_flow`, *coarse_shape), each summing to how far it is trusted, from 0 to 1. Needs sound."""
     times, steps = slow_flow(clip).times, step_times(clip)
     if clip.duration < SHORTEST:
         return np.zeros((len(times), *clip.coarse_shape), np.float32)
     motion = cell_motion(clip.grey[step_frames(clip)], SOURCE_CELL, steady=False)
-    regions = source_posterior(region_synchrony(motion, step_levels(clip), finder.networks), finder.weights)
+    regions = found_source(region_synchrony(motion, step_levels(clip), finder.networks), finder.weights)
     regions = between_keys(regions, steps[::BLOCK] + STEP * (BLOCK - 1) / 2, times)
 
     level = smooth_in_time(step_levels(clip)[MARGIN:-MARGIN].mean(1), steps, SOUND_SMOOTHING, at=times)
