@@ -172,7 +172,7 @@ def conversation(film: corpus.Film) -> list[Example]:
     return examples
 
 
-def fit(examples: list[Example]) -> dict:
+def fit(examples: list[Example], iterations: int) -> dict:
     kinds = [example.kind for example in examples]
     shares = np.array([KINDS[kind] / kinds.count(kind) for kind in kinds])
     units = np.array([UNITS.get(name, 1) for name in START])
@@ -186,12 +186,14 @@ def fit(examples: list[Example]) -> dict:
         return shares @ [example.loss(weights) for example in examples] + PRIOR * ((values - origin) ** 2).sum()
 
     bounds = [[limit and limit / UNITS.get(name, 1) for limit in BOUNDS.get(name, (None, None))] for name in START]
-    found = minimize(loss, origin, bounds=bounds, options={"eps": 1e-3, "ftol": 5e-4, "maxiter": 20})
+    found = minimize(loss, origin, bounds=bounds, options={"eps": 1e-3, "ftol": 5e-4, "maxiter": iterations})
     return named(found.x.round(3))
 
 
 def main() -> None:
-    options = recordings.parser(__doc__).parse_args()
+    parser = recordings.parser(__doc__)
+    parser.add_argument("--iterations", type=int, default=20, help="the most steps of each fit")
+    options = parser.parse_args()
     data, cache = options.data, options.cache
     folds, windows = recordings.talker_folds(data), recordings.windows(data)
     talkers, music = recordings.talkers(data, cache), recordings.sounds(data, cache, "music")
@@ -201,13 +203,16 @@ def main() -> None:
         people = [(own, windows[own.name]) for own in talkers if own.name in names and own.name in windows]
         examples += composed(people, music, fold)
 
-    held_out = {key: fit([own for own in examples if own.key != key]) | {"fold": None} for key in conversations}
+    def fit_without(key: str | None) -> dict:
+        return fit([own for own in examples if own.key != key], options.iterations)
+
+    held_out = {key: fit_without(key) | {"fold": None} for key in conversations}
     for fold, names in enumerate(folds):
         keys = [f"talkers/{name}" for name in names]
         if "45a" in names:  # the GRID talker
             keys += [f"talker-duets/{path.stem}" for path in corpus.videos(data, "talker-duets")]
-        held_out |= dict.fromkeys(keys, fit([own for own in examples if own.key != str(fold)]) | {"fold": fold})
-    corpus.write_fit("turns", fit(examples), held_out)
+        held_out |= dict.fromkeys(keys, fit_without(str(fold)) | {"fold": fold})
+    corpus.write_fit("turns", fit_without(None), held_out)
 
 
 if __name__ == "__main__":

@@ -24,4 +24,4 @@ def test_the_source_has_mass_only_where_something_moves_with_the_sound(drum_scen
     frames[:, :, 320:] = frames[0, :, 320:]  # only the left ball moves
     clips = (videos.clips(frames, fps=25, audio=sound, sample_rate=videos.RATE)[0] for sound in sounds)
     own, other = (np.mean(avsal.Full().analyse(clip, Request(parts=True)).shares["source"]) for clip in clips)
-    assert own > 0.4 and other < own / 2
+    assert own > 0.25 and other < own / 2

@@ -1,0 +1,82 @@
+"""Fitting scripts run from end to end on a tiny made-up data folder, and cross-validation never falls back."""
+
+import json
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import videos
+
+TRAINING = Path(__file__).parents[1] / "training"
+NEED_MORE_DATA = {"fit_deep.py", "fit_full.py", "fit_mms.py", "fit_text.py"}  # photographs, text or the composing tool
+SCRIPTS = sorted({path.name for path in TRAINING.glob("fit_*.py")} - NEED_MORE_DATA)
+QUICK = {"fit_turns.py": ["--iterations", "1"]}
+SECONDS, FPS = 2, 12
+
+
+def write_pair(path, voices=(0, 1), heard=0, seconds=SECONDS):
+    """Two photographed faces whose jaws move with two voices, of which one is `heard`."""
+    face = cv2.resize(videos.portrait()[60:420, 110:430], (80, 90), interpolation=cv2.INTER_AREA)
+    openings = [videos.syllables(seed, seconds) for seed in voices]
+    frames = np.tile(face, (seconds * FPS, 1, 2, 1))
+    for index, frame in enumerate(frames):
+        for left, opening in zip((0, 80), openings, strict=True):
+            drop = round(4 * opening[index * 100 // FPS])
+            frame[53 + drop : 70 + drop, left + 25 : left + 55] = face[53:70, 25:55]
+    sounds = [] if heard is None else [videos.voice(openings[heard])]
+    path.parent.mkdir(exist_ok=True)
+    return videos.write(path, frames, fps=FPS, sounds=sounds, rate=videos.RATE)
+
+
+def write_labels(video):
+    rng = np.random.default_rng(0)
+    looks = [(who, step / 4, 0.25, *rng.normal((40, 45), 6)) for who in range(6) for step in range(4 * SECONDS)]
+    np.savetxt(video.with_suffix(".gaze.csv"), looks, "%g", ",", header="observer,time,duration,x,y", comments="")
+    faces = [(i / FPS, n, 20 + 80 * n, 25, 60 + 80 * n, 68, 1 - n) for i in range(SECONDS * FPS) for n in (0, 1)]
+    header = "time,face,left,top,right,bottom,speaking"
+    np.savetxt(video.with_suffix(".faces.csv"), faces, "%g", ",", header=header, comments="")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """The videos bear real ones' names, so that the folds of earlier fits know them."""
+    folder = tmp_path_factory.mktemp("data")
+    for name, heard in (("conversation/011", 0), ("conversation/021", 0), ("general/Female", None)):
+        write_labels(write_pair(folder / f"{name}.mp4", heard=heard))
+    for duets in ("talker-duets", "source-duets"):
+        for pair in ((0, 1), (2, 3)):
+            for heard, side in enumerate(("left", "right")):
+                write_pair(folder / duets / f"{pair[0]}{pair[1]}.{side}.mp4", pair, heard)
+    for person in range(4):
+        write_pair(folder / f"talkers/0{person}a.mp4", (person, person), seconds=6)
+    (folder / "talkers/windows.csv").write_text("clip,start\n" + "".join(f"0{n}a.mp4,0\n" for n in range(4)))
+    for index, name in enumerate("abcdefghijkl"):
+        write_pair(folder / f"sources/{name}.mp4", (index, 20), seconds=1)
+    (folder / "sounds/music").mkdir(parents=True)
+    shutil.copy(folder / "sources/a.mp4", folder / "sounds/music/a.opus")
+    return folder
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_writes_shipped_and_held_out_values(script, data, tmp_path):
+    training, fitted = shutil.copytree(TRAINING, tmp_path / "training"), tmp_path / "src/avsal/models/fitted"
+    fitted.mkdir(parents=True)
+    subprocess.run([sys.executable, training / script, data, *QUICK.get(script, [])], check=True)
+    (written,) = fitted.iterdir()
+    shipped = json.loads((TRAINING.parent / "src/avsal/models/fitted" / written.name).read_text())
+    assert json.loads(written.read_text()).keys() == shipped.keys()
+    assert (training / "held_out" / written.name).read_text() != (TRAINING / "held_out" / written.name).read_text()
+
+
+def test_a_video_that_no_fold_holds_out_is_an_error(monkeypatch):
+    monkeypatch.syspath_prepend(TRAINING)
+    corpus = import_module("corpus")
+    assert corpus.held_out_values("full", "conversation/011")
+    for key in ("conversation/new", "renamed/011"):
+        with pytest.raises(LookupError, match="no fold of full"):
+            corpus.held_out_model("full", key)
