@@ -13,7 +13,7 @@ from avsal.media.encode import VideoWriter
 from avsal.media.picture import UNSPECIFIED_MATRIX
 from avsal.media.source import Source
 
-_QUALITY = 4  # x264's constant rate factor: nearly lossless
+_QUALITY = 1  # x264's constant rate factor: nearly lossless
 
 
 def write_grey(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
