@@ -2,8 +2,11 @@
 
 Each film is cut into shots of 1 to 3 seconds: the whole picture, or a zoom on one labelled face, speaking or not.
 The gaze is moved with the picture, and what falls outside a zoom is dropped. No one watched these edits, so the
-figures show only whether the model holds up: real viewers would also return to the centre at each cut.
+figures show only whether the model holds up: real viewers would also linger at each cut, and then return to the centre.
+This gaze does neither, so the models are asked for no carry-over.
 """
+
+from dataclasses import replace
 
 import av
 import cv2
@@ -52,7 +55,7 @@ def main() -> None:
         for video in corpus.videos(data, "conversation"):
             source, (frames, points) = open_source(video), edit(video, zoom, shake)
             sound = {"audio": video, "sound_shift": -source.times[0]} if source.sound else {}
-            models = [yardstick.held_out(name, video) for name in ("full", "deep")]
+            models = [replace(yardstick.held_out(name, video), carry_over=0) for name in ("full", "deep")]
             maps = [np.asarray(avsal.predict(frames, model, fps=source.info.frame_rate, **sound)) for model in models]
             scores.append([yardstick.scorer(data).score_clip(own, points, yardstick.gaze(video)[1]) for own in maps])
         rows.append([kind, *map(both, np.mean(scores, axis=0))])

@@ -16,11 +16,11 @@ GRID = {
 def main() -> None:
     data = corpus.data_folder(__doc__)
     trials = [(values, {}) for values in corpus.candidates(GRID)]
-    for film in corpus.films(data, *corpus.WATCHED):
+    for film in corpus.films(data, *corpus.GAZE):
         held_out_head = corpus.held_out_parts("deep", film.key)
         for values, scores in trials:
             scores[film.key] = corpus.nss(film, Deep(**values, **held_out_head).maps)
-    corpus.write_best("deep", trials, corpus.gaze_folds(data, corpus.WATCHED_FOLDS, corpus.WATCHED))
+    corpus.write_best("deep", trials, corpus.gaze_folds(data, corpus.WATCHED_FOLDS))
 
 
 if __name__ == "__main__":

@@ -115,8 +115,11 @@ def test_the_command_fits_a_folder_and_its_file_goes_wherever_a_name_does(tmp_pa
 
     assert main(["evaluate", "clips/0.mp4", "-m", "full", "-m", "ours.json", "--metric", "nss", "-o", "s.csv"]) == 0
     assert ",ours.json," in (tmp_path / "s.csv").read_text()
-    assert main(["fit", "clips", "-m", "ours.json", "-o", "ours.json"]) != 0
-    assert "would replace an input" in capsys.readouterr().err
+    for command in ("fit", "evaluate"):
+        assert main([command, "clips", "-m", "ours.json", "-o", "ours.json"]) != 0
+        assert "would replace an input" in capsys.readouterr().err
+    with pytest.raises(AvsalError, match="would replace an input"):
+        avsal.evaluate("clips/0.mp4", model="ours.json", metrics=["nss"]).save("ours.json")
 
 
 @pytest.mark.parametrize(

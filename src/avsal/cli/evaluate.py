@@ -54,7 +54,8 @@ def evaluate(
     from avsal import scoring
     from avsal.models import DEFAULT_MODEL
 
-    check_outputs([(output, ".csv .json"), (frames, ".csv")], [video, *gaze.files, *maps, *inputs.files])
+    outputs = [(output, ".csv .json"), (frames, ".csv")]
+    check_outputs(outputs, [video, *gaze.files, *maps, *inputs.files, *model.names])
     chosen = model.several([] if maps else [DEFAULT_MODEL])
     with progress_bar(video.name, 1) as progress:
         result = scoring.evaluate(

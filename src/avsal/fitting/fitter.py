@@ -22,6 +22,7 @@ from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 from avsal.models.conversation import Conversation
 from avsal.models.full import Full
+from avsal.models.naming import model_files
 from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 
 LIKELIHOODS: dict[type, type[Likelihood]] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
@@ -81,7 +82,7 @@ def fit(
         seconds=sum(sample.seconds for sample in samples),
         notable=tuple(name for name in sorted(moves, key=lambda name: -moves[name]) if moves[name] > NOTABLE_MOVE),
         failed=failed,
-        inputs=[file for case in cases for file in case.files],
+        inputs=[*model_files(model), *(file for case in cases for file in case.files)],
     )
 
 

@@ -44,6 +44,7 @@ WIDE_SCENE_BLUR = 0.05
 MOTION_BLUR = 0.015
 
 SCENE_FLOOR = 1e-3  # of a uniform map, added before the logarithm
+MOTION_LAGS = 2  # times `lag`: following a thing is quick, and turning to what has begun to move takes a saccade
 SLOW_SPEED = 0.004  # long sides a second: motion that hardly counts
 BRISK_SPEED = 0.02  # long sides a second: motion that makes a picture busy
 FACE_SIGMA = 0.6  # of a face's size: how far around it the scene's gaze counts as on it
@@ -92,7 +93,8 @@ class Full(ReadOut, BaseModel):
         """The cues that are maps, on the coarse grid at those times."""
         slow_times, shape = slow_flow(clip).times, clip.coarse_shape
         scene = smooth_in_time(scene_maps(clip, self.gaze_head), slow_times, SCENE_SMOOTHING, at=times - self.lag)
-        recent_speed = smooth_in_time(object_speed(clip), slow_times, MOTION_SMOOTHING, at=times - self.lag)
+        motion_times = times - MOTION_LAGS * self.lag
+        recent_speed = smooth_in_time(object_speed(clip), slow_times, MOTION_SMOOTHING, at=motion_times)
         return Scenery(
             log_scene=np.log(resample(scene, shape, SHARP_SCENE_BLUR) + SCENE_FLOOR),
             log_wide_scene=np.log(resample(scene, shape, WIDE_SCENE_BLUR) + SCENE_FLOOR),

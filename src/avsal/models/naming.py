@@ -13,8 +13,18 @@ def name_models(models: ModelsLike) -> dict[str, Model]:
     """Each model under its name, or its file's."""
     if isinstance(models, Mapping):
         return {name: get_model(model) for name, model in models.items()}
-    several = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    return under_names(several, [get_model(model) for model in several])
+    return under_names(_each(models), [get_model(model) for model in _each(models)])
+
+
+def model_files(models: ModelsLike) -> list[Path]:
+    """The files that models are given by, which an output must not replace."""
+    return [Path(str(model)) for model in _each(models) if is_model_file(model)]
+
+
+def _each(models: ModelsLike) -> Sequence[ModelLike]:
+    if isinstance(models, Mapping):
+        return list(models.values())
+    return models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
 
 
 def under_names(given: Sequence[ModelLike], chosen: Sequence[Model]) -> dict[str, Model]:

@@ -21,7 +21,7 @@ from avsal.gaze.frame_readers import numbered_files
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL, Model, Request, parameter_values
 from avsal.models.center import Center
-from avsal.models.naming import ModelsLike, name_models
+from avsal.models.naming import ModelsLike, model_files, name_models
 from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.protocols import Protocol, get_protocol
 from avsal.scoring.results import Evaluation
@@ -112,7 +112,7 @@ def evaluate(
         sound_changed=frozenset(variants),
         failed=failed,
         main=plan.names[0] if len(models) + len(stored) == 1 else None,
-        inputs=[file for case in cases for file in case.files],
+        inputs=[*model_files(model), *(file for case in cases for file in case.files)],
     )
 
 
