@@ -1,4 +1,7 @@
-"""Fit how `deep` adapts the network's map to video, by NSS. Run network/train_gaze.py first."""
+"""Fit how `deep` adapts the network's map to video. Run network/train_gaze.py first.
+
+The score is the product of NSS and CC, since NSS alone would reward a map that is sharper than the gaze.
+"""
 
 import corpus
 
@@ -19,7 +22,7 @@ def main() -> None:
     for film in corpus.films(data, *corpus.GAZE):
         held_out_head = corpus.held_out_parts("deep", film.key)
         for values, scores in trials:
-            scores[film.key] = corpus.nss(film, Deep(**values, **held_out_head).maps)
+            scores[film.key] = corpus.nss_and_cc(film, Deep(**values, **held_out_head).maps).prod()
     corpus.write_best("deep", trials, corpus.gaze_folds(data, corpus.WATCHED_FOLDS))
 
 

@@ -25,19 +25,21 @@ from avsal.models.read_out import AIMED_SIZES
 from avsal.scoring.cases import find_cases
 from avsal.vision.faces import USUAL_EYES, USUAL_MOUTH
 
-# Starting values, which a weak prior also pulls towards.
+# Starting values, which the prior also pulls towards.
 START = {
     "scene_sharpness": 1, "scene_context": 0, "scene_softening": 0.5, "scene_motion": 0, "scene_pull": 6,
     "scene_faces": 1, "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
     "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2, "carry_over": 0.25,
     "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_center": 3, "face_confidence": 1,
-    "face_mouth_motion": 0, "face_speed": 0, "face_age": 1, "face_crowding": 1, "face_delay": -1.2,
+    "face_mouth_motion": 0.5, "face_speed": 0, "face_age": 1, "face_crowding": 1, "face_delay": -1.2,
     "face_aim": 0.5, "face_aim_size": 0, "face_width": -1.6, "face_height": -1.6, "face_scatter": -4.5,
     "face_smear": -2, "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
 }  # fmt: skip
 SIGMAS = {"scene_pull": 5, "motion_pull": 5, "face_off_center": 5, "carry_over": 0.2}  # of the prior; the rest have 1
 HELD_STILL = 1e-6  # the sigma of what is not to move
-LOOKS = 20  # that each video is worth. They count alike, so the few long conversations cannot outvote the rest
+# What each video is worth against the prior. With 20, held-out videos scored less. All count alike, so that the few
+# long conversations cannot outvote the rest.
+LOOKS = 5
 FRAMES = 30  # from each video
 JITTER = 0.014  # of the long side, added to the gaze: other trackers are less exact than these
 

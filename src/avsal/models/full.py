@@ -32,14 +32,14 @@ NETWORK_SPEECH = NetworkSpeech()
 SOURCE_FINDER = SourceFinder(SourceWeights(**fitted("sources")))
 
 # Sigmas of the smoothing in time, in seconds.
-SCENE_SMOOTHING = 0.14
+SCENE_SMOOTHING = 0.2
 MOTION_SMOOTHING = 0.35
 BUSY_SMOOTHING = 0.5
 PRESENCE_SMOOTHING = 0.08
 TURN_SMOOTHING = 0.15
 
 # Sigmas of the blurs, in long sides.
-SHARP_SCENE_BLUR = 0.008
+SHARP_SCENE_BLUR = 0.004
 WIDE_SCENE_BLUR = 0.05
 MOTION_BLUR = 0.015
 
