@@ -11,8 +11,7 @@ import numpy as np
 RATE = 10  # steps a second
 USUAL_HOLD = 1.2  # seconds
 # Costs, in seconds of all the attention:
-SAME_SUBJECT_COST = 3.0  # of a jump, for the reward that both of its ends share: one subject is followed by a pan
-TWO_SUBJECTS = 1.2  # the most reward that two places have together when they show different things
+SAME_SUBJECT_COST = 2.0  # of a jump, for the attention that both of its ends hold: one subject is followed by a pan
 START_COST = 0.15  # of starting a pan
 PAN_COST = 0.008  # of each step of one
 TRAVEL_COST = 0.15  # for each width of the window
@@ -27,6 +26,7 @@ class Choices:
     """Where the window may be at each step of one shot, and what each place is worth."""
 
     places: np.ndarray  # (places,) evenly spaced, in widths of the window
+    attention: np.ndarray  # (steps, places): the share of it that is in the window
     rewards: np.ndarray  # (steps, places); 1 is all the attention, well placed
     jump_costs: np.ndarray  # (steps, places) of arriving there by a jump, in seconds of all the attention
 
@@ -60,8 +60,8 @@ def plan(choices: Choices, hold: float, jump_steps: range) -> tuple[np.ndarray, 
         panning[step] = options[every, panned_from[step]] + rewards[step]
         landing = step + 1 - lock  # of a jump whose hold ends with this step
         if landing - lock >= jump_steps.start and step < jump_steps.stop:
-            together = choices.rewards[landing, :, None] + choices.rewards[landing]
-            options = resting[landing - 1] - too_near - SAME_SUBJECT_COST * np.maximum(together - TWO_SUBJECTS, 0)
+            at_both_ends = np.maximum(choices.attention[landing, :, None] + choices.attention[landing] - 1, 0)
+            options = resting[landing - 1] - too_near - SAME_SUBJECT_COST * at_both_ends
             origins = options.argmax(1)
             landed = options[every, origins] - choices.jump_costs[landing] + held[step + 1] - held[landing]
             better = landed > resting[step]

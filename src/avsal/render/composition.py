@@ -68,7 +68,7 @@ def choices(shot: Subjects, window: Window, attention: np.ndarray) -> Choices:
             jump_costs[first_step : first_step + round(LATE * RATE), on_speaker] = LATE_JUMP_COST
             jump_costs[first_step, on_speaker] = TIMELY_JUMP_COST
     rewards[: round(OPENING * RATE)] *= OPENING_WEIGHT
-    return Choices(starts / window.length, rewards, jump_costs)
+    return Choices(starts / window.length, attention @ (distances < 0.5).astype(np.float32), rewards, jump_costs)
 
 
 def real_turns(shot: Subjects) -> list[Turn]:
