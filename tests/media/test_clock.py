@@ -192,3 +192,14 @@ def test_times_are_known_without_decoding(tmp_path, monkeypatch, ending, codec):
     monkeypatch.setattr("avsal.media.footage.decode_glimpses", None)
     saliency = avsal.predict(path)
     assert saliency.shape == (30, 90, 160) and np.array_equal(saliency.times, decoded)
+
+
+@pytest.mark.parametrize(("programme", "frames"), [({}, 120), ({"mpegts_service_id": "5"}, 60)])
+def test_a_join_to_other_streams_is_followed_or_told(tmp_path, caplog, programme, frames):
+    noise = np.random.default_rng(0).integers(0, 256, (60, 96, 128, 3), np.uint8)
+    first = videos.write(tmp_path / "1.ts", np.tile(noise, (3, 1, 1, 1)))
+    second = videos.write(tmp_path / "2.ts", noise, muxer={"mpegts_start_pid": "500", **programme})
+    (tmp_path / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    # FFmpeg drops the packet that was still open under the old number.
+    assert len(np.asarray(avsal.predict(tmp_path / "a.ts", "center"))) == approx(120 + frames, abs=1)
+    assert ("hold another programme" in caplog.text) == bool(programme)

@@ -64,6 +64,7 @@ class Clock:
         self._newest_before: _Recording | None = None
         self._before: dict[int, _Recording] = {}
         self.joins: list[float] = []
+        self._bytes: dict[int, tuple[int, int]] = {}  # where each stream's first and latest packets began
 
     def seek(self, time: float) -> None:
         """Go to a key frame well before `time`, where the file has an index. Others are read from their start.
@@ -85,9 +86,17 @@ class Clock:
         mended = self._mend(demux(self._container))
         return mended if only is None else (packet for packet in mended if packet.stream is only)
 
+    def last_byte_with(self, stream: Stream) -> float:
+        """How far into the file `stream`, or any that ran beside it, has been read. Infinite if that is not watched."""
+        _, own_last = self._bytes.get(stream.index, (0, math.inf))
+        return max([own_last, *(last for first, last in self._bytes.values() if first <= own_last)])
+
     def _mend(self, packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
         held: list[tuple[av.Packet, _Recording | None]] = []
         for packet in packets:
+            if packet.pos:
+                first_byte, _ = self._bytes.get(packet.stream_index, (packet.pos, 0))
+                self._bytes[packet.stream_index] = first_byte, packet.pos
             if self._comes_back(packet):
                 self._forget_newest(held)
             recording = self._find_recording(packet)

@@ -22,6 +22,7 @@ from avsal.media.thinning import Glimpse
 TimedFrame = tuple[float, av.VideoFrame]
 Item = TypeVar("Item")
 _LEAST_STEP = 1e-4  # seconds put between frames whose timestamps do not rise
+_LONGEST_TAIL = 2**16  # bytes that may follow a broadcast's last packet
 _MICROSECOND = Fraction(1, 10**6)
 # Codecs in which each packet holds one shown frame, given whole frames from a key frame on.
 _FRAME_PER_PACKET = {"h264", "hevc", "vp9", "av1", "mpeg2video", "mjpeg", "prores", "dnxhd", "ffv1", "rawvideo"}
@@ -165,6 +166,9 @@ def _describe_damage(packets: PicturePackets, gaps: list[tuple[float, float]]) -
     joins, period = packets.clock.joins, packets.period
     holes = [(start, end) for start, end in gaps if not any(start - period <= join <= end + period for join in joins)]
     said = []
+    unread = packets.path.stat().st_size - packets.clock.last_byte_with(packets.stream)
+    if packets.is_broadcast and packets.end < packets.excerpt.end and unread > _LONGEST_TAIL + packets.largest:
+        said.append(f"its last {unread / 1e6:.1f} MB hold another programme, or none, and are left out; split it there")
     if holes and (packets.saw_errors or packets.concealed):
         lost = sum(round((end - start) / period) - 1 for start, end in holes)
         said.append(f"{lost} frame(s) are lost from {holes[0][0]:.2f} s on, and get no map")

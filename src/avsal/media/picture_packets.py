@@ -36,6 +36,7 @@ class PicturePackets:
         period: the usual seconds between frames.
         last_time: of the latest frame so far.
         end: when the picture ends, with any time for which its last frame is held.
+        largest: the most bytes in a packet.
         saw_errors: whether any packet was damaged.
         concealed: the times of the frames in which a decoder hid errors.
     """
@@ -48,6 +49,7 @@ class PicturePackets:
         self._base = self.stream.time_base or Fraction(1)
         self._tick = float(self._base)
         self.last_time = self.end = -math.inf
+        self.largest = 0
         self.saw_errors = False
         self.concealed: list[float] = []
         self.states_length = self.format in _STATE_THEIR_LENGTH
@@ -114,7 +116,7 @@ class PicturePackets:
                 if packet.size:
                     self.last_time = self.last_time if packet.is_discard else max(self.last_time, time)
                     self.saw_errors |= packet.is_corrupt
-                    last = packet
+                    last, self.largest = packet, max(self.largest, packet.size)
                     yield packet
         except av.FFmpegError as error:
             raise Broken(error.strerror) from error
