@@ -58,7 +58,7 @@ def test_any_channel_layout_is_heard_and_rendered(tmp_path, caplog, layout, chan
     for video in (path, rendered(path)):
         assert videos.click_time(*videos.clips(video)) == approx(0.5, abs=0.01)
     with av.open(tmp_path / "out.mp4") as output:
-        assert output.streams.audio[0].channels == channels_out
+        assert output.streams.audio[0].codec_context.channels == channels_out
     assert (f"its {channels} sound channels are mixed down" in caplog.text) == (channels > channels_out)
 
 

@@ -38,7 +38,9 @@ def add_sound(
         container = stack.enter_context(open_container(sound.path))
         stream = sound_stream(container, sound.path, sound.track)
         assert stream is not None
-        if format_of(container) in _STEADY_FORMATS and stream.rate >= _LOWEST_COPIED_RATE.get(sound.codec, np.inf):
+        if format_of(container) in _STEADY_FORMATS and stream.codec_context.sample_rate >= _LOWEST_COPIED_RATE.get(
+            sound.codec, np.inf
+        ):
             return _copied(sound.packets(container, context, -offset), output.add_stream_from_template(stream), offset)
     frames = stack.enter_context(closing(sound.frames(context, -offset)))
     first = next(frames, None)
