@@ -17,6 +17,7 @@ OFFSET_PRIOR = normalised(-0.5 * (STEP * OFFSETS / 0.14) ** 2)  # real files are
 BREATH = 0.5  # seconds on each side of speech in which a face still counts as speaking
 ACTIVITY_RANGE = (-4, 2)  # log odds, beyond which the network is no more often right
 LEVELLING_STEPS = 75
+MOVING, MOVING_STEPS = 0.0, 15  # the mean activity, over so many steps, of a mouth that speaks along with another
 PAIR_STEPS = 41  # over which each of two faces must keep time with the sound, to speak at once
 # Two chosen levels of `synchrony_size`. A photograph's is about 0.02, hair's 0.07, and 19 in 20 talkers' over 0.14.
 NO_SYNCHRONY = 0.04  # under which a face never speaks
@@ -75,7 +76,9 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights, prior:
     # Levelled, so that a mumbling or turned mouth counts as a clear one does.
     size = synchrony_size(mouths.synchrony)
     in_time = weights.synchrony * mouths.synchrony / np.hypot(size, FAINT_SYNCHRONY) / STEP
-    alone, in_pair = mouths.seen & (size > NO_SYNCHRONY), mouths.seen & (size > FAINT_SYNCHRONY)
+    alone = mouths.seen & (size > NO_SYNCHRONY)
+    # Quick turns keep time with the sound as two voices at once do, but one of the mouths rests.
+    in_pair = alone & (size > FAINT_SYNCHRONY) & (_moving_mean(mouths.activity, MOVING_STEPS) > MOVING)
     during_speech = weights.speech + weights.resting * mouths.activity.clip(ACTIVITY_RANGE[0], 0)
     evidence = in_time + speech * during_speech + (1 - speech) * weights.pause
     # Far from speech there is no evidence either way, or a long silence would count against a short sentence.
