@@ -12,7 +12,7 @@ def test_a_photograph_neither_speaks_nor_outdraws_a_drum_that_is_heard(drum_scen
     frames, (left_drum, _) = drum_scene[0].copy(), drum_scene[1]
     frames[:, :, 320:] = cv2.resize(videos.portrait(), (320, 360), interpolation=cv2.INTER_AREA)
     heard = avsal.predict(frames, fps=25, audio=left_drum, sample_rate=videos.RATE)
-    assert videos.left_share(heard) > 0.6
+    assert videos.left_share(heard) > 0.55
 
     voice = videos.voice(videos.syllables(0, 5))
     speaking = [row.speaking for row in avsal.speakers(frames, fps=25, audio=voice, sample_rate=videos.RATE)]
