@@ -13,9 +13,8 @@ import pytest
 import videos
 
 TRAINING = Path(__file__).parents[1] / "training"
-NEED_MORE_DATA = {"fit_deep.py", "fit_full.py", "fit_mms.py", "fit_text.py"}  # photographs, text or the composing tool
-SCRIPTS = sorted({path.name for path in TRAINING.glob("fit_*.py")} - NEED_MORE_DATA)
-QUICK = {"fit_turns.py": ["--iterations", "1"]}
+SCRIPTS = sorted(path.name for path in TRAINING.glob("fit_*.py"))
+OPTIONS = {"fit_turns.py": ["--iterations", "1"], "fit_mms.py": ["--composed", "composed"]}
 SECONDS, FPS = 2, 12
 
 
@@ -42,11 +41,27 @@ def write_labels(video):
     np.savetxt(video.with_suffix(".faces.csv"), faces, "%g", ",", header=header, comments="")
 
 
+def write_photographs(folder):
+    folder.mkdir(parents=True)
+    rng, rows = np.random.default_rng(0), ["image,observer,order,duration,x,y"]
+    for name in ("0.jpg", "1.jpg"):
+        cv2.imwrite(folder / name, videos.portrait()[..., ::-1])
+        rows += [
+            f"{name},{who},1,0.3,{x:.1f},{y:.1f}" for who, (x, y) in enumerate(rng.normal((265, 200), 25, (12, 2)))
+        ]
+    (folder / "fixations.csv").write_text("\n".join(rows))
+
+
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     """The videos bear real ones' names, so that the folds of earlier fits know them."""
     folder = tmp_path_factory.mktemp("data")
-    for name, heard in (("conversation/011", 0), ("conversation/021", 0), ("general/Female", None)):
+    for name, heard in (
+        ("conversation/011", 0),
+        ("conversation/021", 0),
+        ("general/Female", None),
+        ("motion/06", None),
+    ):
         write_labels(write_pair(folder / f"{name}.mp4", heard=heard))
     for duets in ("talker-duets", "source-duets"):
         for pair in ((0, 1), (2, 3)):
@@ -59,6 +74,10 @@ def data(tmp_path_factory):
         write_pair(folder / f"sources/{name}.mp4", (index, 20), seconds=1)
     (folder / "sounds/music").mkdir(parents=True)
     shutil.copy(folder / "sources/a.mp4", folder / "sounds/music/a.opus")
+    for name in ("osie", "crowd", "mit1003"):
+        write_photographs(folder / "images" / name)
+    for kind in ("talkers", "sources"):  # as if composed already, so that the ready duets are all there is
+        (folder / "composed" / kind).mkdir(parents=True)
     return folder
 
 
@@ -66,11 +85,12 @@ def data(tmp_path_factory):
 def test_a_script_writes_shipped_and_held_out_values(script, data, tmp_path):
     training, fitted = shutil.copytree(TRAINING, tmp_path / "training"), tmp_path / "src/avsal/models/fitted"
     fitted.mkdir(parents=True)
-    subprocess.run([sys.executable, training / script, data, *QUICK.get(script, [])], check=True)
+    subprocess.run([sys.executable, training / script, data, *OPTIONS.get(script, [])], check=True, cwd=data)
     (written,) = fitted.iterdir()
     shipped = json.loads((TRAINING.parent / "src/avsal/models/fitted" / written.name).read_text())
     assert json.loads(written.read_text()).keys() == shipped.keys()
-    assert (training / "held_out" / written.name).read_text() != (TRAINING / "held_out" / written.name).read_text()
+    if (folds := TRAINING / "held_out" / written.name).exists():
+        assert (training / "held_out" / written.name).read_text() != folds.read_text()
 
 
 def test_a_video_that_no_fold_holds_out_is_an_error(monkeypatch):
