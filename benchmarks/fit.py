@@ -80,6 +80,8 @@ def on_one_video(data: Path, videos: list[Path]) -> None:
         "little": first_seconds,
         "alone": {v: t[t["observer"] == t["observer"].min()] for v, t in first_seconds.items()},
     }
+    # The yardstick skips frames with under two points, so that observer's rows are given twice.
+    studies["own"] = {v: pd.concat([t[t["observer"] == t["observer"].min()]] * 2) for v, t in real.items()}
     folders = {name: write_study(Path(name), tables) for name, tables in studies.items()}
     models = {
         f"{study} {video.stem}": avsal.fit(folders[study] / video.name, model=start).model
@@ -89,7 +91,7 @@ def on_one_video(data: Path, videos: list[Path]) -> None:
     nss = {}  # by the gaze that is scored, the model, and the video
     for video in videos:
         maps = yardstick.maps_of(video, {"start": start} | {k: m for k, m in models.items() if video.stem not in k})
-        for gaze in ("real", "moved"):
+        for gaze in ("real", "moved", "own"):
             for name, own in scores(data, folders[gaze] / video.name, maps).items():
                 nss.setdefault((gaze, name), {})[video] = own[0]
 
@@ -104,6 +106,8 @@ def on_one_video(data: Path, videos: list[Path]) -> None:
         "The default": row("real", "start"),
         f"Fitted on {LITTLE_SECONDS} s": row("real", "little {}"),
         f"Fitted on {LITTLE_SECONDS} s of one observer": row("real", "alone {}"),
+        "That observer's gaze alone: the default": row("own", "start"),
+        "That observer's gaze alone: fitted": row("own", "alone {}"),
         "Gaze moved to the eyes: the default": row("moved", "start"),
         "Gaze moved to the eyes: fitted": row("moved", "moved {}"),
         "Share of the lost NSS won back": (row("moved", "moved {}") - row("moved", "start")) / lost,
