@@ -81,6 +81,11 @@ def test_gaze_that_the_model_already_explains_gives_no_gain(video):
     assert str(result).startswith("No gain")
 
 
+def test_one_short_recording_moves_the_model_only_a_little(video):
+    result = avsal.fit(video, draw_gaze(video, Full(**EYE_LOOKERS), observers=1), end=12, threads=1)
+    assert 0.05 < Full.face_aim - result.model.face_aim < 0.3
+
+
 def test_conversations_weights_are_recovered(video):
     truth = {"center_weight": 0.4, "low_level_weight": 0.2, "mute_faces_weight": 0.15, "talking_faces_weight": 0.25}
     model = avsal.fit(video, draw_gaze(video, Conversation(**truth)), "conversation", threads=1).model

@@ -31,6 +31,7 @@ FOLDS = 4
 FEWEST_FRAMES = 2 * FOLDS
 LOOK_SECONDS = 0.5  # of one observer's gaze that count as one independent look
 MOST_LOOKS_A_SECOND = 5  # however many watch a video, they all see the same things
+HALF_TRUSTED = 30  # seconds of gaze, summed over observers, from which the parameters move half-way to their fit
 LEAST_GAIN = 0.005  # bits for each point; less is no gain
 NOTABLE_MOVE = 0.15  # sigmas of the prior
 DECIMALS = 4
@@ -95,16 +96,27 @@ def sample_case(model: Model, most: int, case: Case, context: Context, progress:
 def _cross_validated(optimiser: Optimiser, samples: Sequence[Sample]) -> tuple[Estimate, float]:
     """The fit to all the gaze, and the bits that a held-out point gains from a fit to the other folds."""
     looks, folds = np.concatenate([_looks(sample) for sample in samples]), _folds(samples)
-    start = optimiser.start()
+    start, trust = optimiser.start(), _trust(samples)
     best = optimiser.with_slopes(optimiser.maximise(looks, start))
 
     def gain_in(fold: int) -> float:
         is_held_out = folds == fold
         without = optimiser.maximise(looks * ~is_held_out, best)  # it converges sooner from there than from the start
-        return float((looks * is_held_out) @ (without.log_likelihoods - start.log_likelihoods))
+        gains = optimiser.at(trust * without.scores).log_likelihoods - start.log_likelihoods
+        return float((looks * is_held_out) @ gains)
 
     with ThreadPoolExecutor(min(optimiser.context.threads, FOLDS), "avsal-fit") as pool:
-        return best, sum(pool.map(gain_in, np.unique(folds))) / float(looks.sum() * np.log(2))
+        gain = sum(pool.map(gain_in, np.unique(folds))) / float(looks.sum() * np.log(2))
+    return optimiser.at(trust * best.scores), gain
+
+
+def _trust(samples: Sequence[Sample]) -> float:
+    """From 0 to 1: how far the parameters move towards their fit.
+
+    In one short recording, an error of calibration looks just like a habit, and no held-out stretch can show that.
+    """
+    seconds = sum(sample.seconds * np.mean([len(frame.points) for frame in sample.frames]) for sample in samples)
+    return float(seconds**2 / (seconds**2 + HALF_TRUSTED**2))
 
 
 def _looks(sample: Sample) -> np.ndarray:

@@ -50,12 +50,12 @@ class Optimiser:
 
     def start(self) -> Estimate:
         """At the prior's means."""
-        return self._at(np.zeros(len(self.prior.means)))
+        return self.at(np.zeros(len(self.prior.means)))
 
     def with_slopes(self, estimate: Estimate) -> Estimate:
         if estimate.slopes is not None:
             return estimate
-        nudged = (self._at(estimate.scores + step) for step in NUDGE * np.eye(len(estimate.scores)))
+        nudged = (self.at(estimate.scores + step) for step in NUDGE * np.eye(len(estimate.scores)))
         slopes = np.array([(other.log_likelihoods - estimate.log_likelihoods) / NUDGE for other in nudged])
         return estimate._replace(slopes=slopes)
 
@@ -67,14 +67,14 @@ class Optimiser:
 
         for _ in range(MOST_ROUNDS):
             step = self._step(looks, self.with_slopes(estimate))
-            trials = (self._at(estimate.scores + length * step) for length in STEP_LENGTHS)
+            trials = (self.at(estimate.scores + length * step) for length in STEP_LENGTHS)
             better = next((trial for trial in trials if log_posterior(trial) > log_posterior(estimate)), estimate)
             gain, estimate = log_posterior(better) - log_posterior(estimate), better
             if gain <= SETTLED * looks.sum():
                 break
         return estimate
 
-    def _at(self, scores: np.ndarray) -> Estimate:
+    def at(self, scores: np.ndarray) -> Estimate:
         self.context.check()
         return Estimate(scores, self.log_likelihoods(self.prior.values(scores)))
 
