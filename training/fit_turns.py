@@ -1,11 +1,14 @@
 """Fit the weights that turn synchrony, mouth activity and speech into turns.
 
 The examples are the conversations, with their labels, and tests composed from talkers: with their own voice, with
-another's, side by side, both at once, and as photographs and hair.
+another's, side by side, in quick turns, both at once, and as photographs and hair.
 Each talker is read by networks that never saw them, as in use.
 """
 
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import augment
@@ -44,6 +47,7 @@ PRIOR = 0.002  # nats for each squared unit
 # The kinds of example, and how much each counts.
 KINDS = {
     "own": 1,
+    "exchange": 0.7,
     "dubbed": 1.2,
     "duet": 1.5,
     "both": 0.1,
@@ -53,6 +57,7 @@ KINDS = {
     "muted": 0.5,
 }
 LENGTHS = (6, 6, 4, 2)  # seconds of each round of composed tests; all but the first are made poorer
+LISTENING, RESTING = 0.4, -0.5  # a composed listener's synchrony, over a talker's by chance, and its activity
 WRONG_LABELS = 0.02
 
 
@@ -123,6 +128,7 @@ def composed(people: list[tuple[Recording, float]], music: list[Spectra], fold: 
     for index, seconds in enumerate(LENGTHS):
         poor = index > 0
         faces = [talker(recording, start, seconds, networks, random, poor) for recording, start in people]
+        first_of_round = len(examples)
         for at, face in enumerate(faces):
             other, third = (faces[at - 1 - skip % (len(faces) - 1)] for skip in (index, index + 4))
             examples += [
@@ -138,7 +144,23 @@ def composed(people: list[tuple[Recording, float]], music: list[Spectra], fold: 
                 for frames in not_talking(people[at][0], len(face.activity), random):
                     no_mouth = Talker(*lips.read_mouth(mouth_motion(frames), networks), face.power)
                     examples.append(example("no mouth", [no_mouth], face.power, [False], poor))
+        own = [made for made in examples[first_of_round:] if made.kind == "own"]
+        if seconds >= 4:
+            examples += [exchange(own[at - 1], own[at], random) for at in range(len(own))]
     return examples
+
+
+def exchange(first: Example, second: Example, random: np.random.Generator) -> Example:
+    """Two talkers with their own voices, cut into turns of 1 to 2.5 s. The one who listens moves only a little."""
+    steps = np.arange(len(first.speech))
+    holder = np.searchsorted(np.cumsum(random.uniform(1, 2.5, 6)) / STEP, steps) % 2
+    speaks = holder == np.arange(2)[:, None]
+    by_offset = [own.mouths.synchrony[:, 0] for own in (first, second)]
+    in_time = np.stack([np.roll(own, len(own) // 2 - own.sum(1).argmax(), 0) for own in by_offset], 1)
+    synchrony = np.where(speaks, in_time, LISTENING * np.roll(in_time, len(in_time) // 2, 0))
+    activity = np.where(speaks, np.concatenate([first.mouths.activity, second.mouths.activity]), RESTING)
+    speech = np.where(holder, second.speech, first.speech)
+    return Example(first.key, "exchange", Mouths(np.ones_like(speaks), activity, synchrony), speech, speaks)
 
 
 def not_talking(recording: Recording, steps: int, random: np.random.Generator) -> list[np.ndarray]:
@@ -172,6 +194,7 @@ def conversation(film: corpus.Film) -> list[Example]:
     return examples
 
 
+@single_threaded_libraries()
 def fit(examples: list[Example], iterations: int) -> dict:
     kinds = [example.kind for example in examples]
     shares = np.array([KINDS[kind] / kinds.count(kind) for kind in kinds])
@@ -203,16 +226,18 @@ def main() -> None:
         people = [(own, windows[own.name]) for own in talkers if own.name in names and own.name in windows]
         examples += composed(people, music, fold)
 
-    def fit_without(key: str | None) -> dict:
-        return fit([own for own in examples if own.key != key], options.iterations)
+    hidden = [None, *conversations, *map(str, range(len(folds)))]
+    training_sets = [[own for own in examples if own.key != key] for key in hidden]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        without = dict(zip(hidden, pool.map(partial(fit, iterations=options.iterations), training_sets), strict=True))
 
-    held_out = {key: fit_without(key) | {"fold": None} for key in conversations}
+    held_out = {key: without[key] | {"fold": None} for key in conversations}
     for fold, names in enumerate(folds):
         keys = [f"talkers/{name}" for name in names]
         if "45a" in names:  # the GRID talker
             keys += [f"talker-duets/{path.stem}" for path in corpus.videos(data, "talker-duets")]
-        held_out |= dict.fromkeys(keys, fit_without(str(fold)) | {"fold": fold})
-    corpus.write_fit("turns", fit_without(None), held_out)
+        held_out |= dict.fromkeys(keys, without[str(fold)] | {"fold": fold})
+    corpus.write_fit("turns", without[None], held_out)
 
 
 if __name__ == "__main__":
