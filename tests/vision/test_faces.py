@@ -31,7 +31,9 @@ def test_the_network_finds_a_face_and_looks_at_it(scale):
 
 def test_a_track_follows_a_walk_and_ends_at_a_cut():
     walk = [scene(0.3, 100 + 8 * index, 150) for index in range(40)]
-    rows = list(avsal.speakers(np.array(walk + [255 - scene(0.01, 0, 0)] * 10 + [scene(0.3, 412, 150)] * 10), fps=25))
+    frames = np.array(walk + [255 - scene(0.01, 0, 0)] * 10 + [scene(0.3, 412, 150)] * 10)
+    assert [shot.start for shot in avsal.shots(frames, fps=25)] == approx([0, 1.6, 2])
+    rows = list(avsal.speakers(frames, fps=25))
     assert [row.face for row in rows] == [0] * 40 + [1] * 10
     assert [(row.left + row.right) / 2 for row in rows[:40]] == approx(100 + 8 * np.arange(40), abs=12)
 

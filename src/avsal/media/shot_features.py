@@ -13,9 +13,12 @@ MOTION_REACH = (1, 3)  # thumbnail pixels that a thing may move and still be mat
 UNRELATED = 0.7  # one less the correlation of two pictures
 PLAIN_CHANGE = 0.25  # mean difference over contrast
 CALM = 0.15  # of the change at a cut
+CALM_BESIDE_BLANK = 1 / 3  # no motion empties a picture at once, and the steps of a fade are more even than this
+BLANK_CONTRAST = 1.0  # grey levels
+_USUAL_CONTRAST = 32.0  # grey levels
 _LOG_FLOOR = 0.02  # all features are ratios; smaller ones than this are alike
-# Columns: the change of luma and of pattern since the frame before, and `_least_change_across`.
-_CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE = 3, 9, -1
+# Columns: contrast, the change of luma and of pattern since the frame before, and `_least_change_across`.
+_CONTRAST, _CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE = 1, 3, 9, -1
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def describe(thumbnails: np.ndarray) -> np.ndarray:
         return frames[HISTORY - lag : len(thumbnails) - lag]
 
     now = ago(0)
-    columns = [now.brightness / 128, now.contrast / 32, now.sharpness / 8]
+    columns = [now.brightness / 128, now.contrast / _USUAL_CONTRAST, now.sharpness / 8]
     for lag in LAGS:
         columns += _differences(ago(lag), now)
         if lag > 1:
@@ -65,13 +68,15 @@ def centred(features: np.ndarray) -> np.ndarray:
 
 
 def is_plain_cut(features: np.ndarray) -> np.ndarray:
-    """Flags for centred rows: a calm picture gives way, for good, to an unrelated calm one.
+    """Flags for centred rows: a calm picture gives way, for good, to an unrelated calm one, or a blank.
 
     That is a cut whatever the network makes of it, as on footage unlike any that it learned from.
     """
     change, pattern, lasting = np.exp(features[:, [_CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE]]).T
     around = np.max([np.roll(change, frames) for frames in (-3, -2, -1, 1, 2, 3)], axis=0)
-    return (pattern > UNRELATED) & (lasting > np.maximum(change / 2, PLAIN_CHANGE)) & (around < CALM * change)
+    is_blank = (np.exp(features[:, _CONTRAST]) - _LOG_FLOOR) * _USUAL_CONTRAST < BLANK_CONTRAST
+    calm = np.where(is_blank != np.roll(is_blank, 1), CALM_BESIDE_BLANK, CALM)
+    return (pattern > UNRELATED) & (lasting > np.maximum(change / 2, PLAIN_CHANGE)) & (around < calm * change)
 
 
 def _differences(before: _Frames, after: _Frames) -> list[np.ndarray]:
