@@ -9,9 +9,9 @@ from pathlib import Path
 import corpus
 import cv2
 import numpy as np
-import onnx
 import recordings
 import torch
+from half_precision import store_in_half_precision
 from recordings import FOLDS
 from torch import nn
 from torch.nn import functional
@@ -90,10 +90,4 @@ def export(network: nn.Module, example: torch.Tensor, free_axes: dict[int, str],
     network = copy.deepcopy(network).eval()
     axes = {"input": free_axes}
     torch.onnx.export(network, example, path, dynamo=False, opset_version=17, input_names=["input"], dynamic_axes=axes)
-    model = onnx.load(path)
-    for weight in model.graph.initializer:
-        values, name = onnx.numpy_helper.to_array(weight), weight.name
-        if values.size > 1000:
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, path)
+    store_in_half_precision(path)

@@ -1,14 +1,16 @@
 """What the network and its gaze head share: their layers, the loss on gaze, and the export to ONNX."""
 
 import copy
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-import onnx
 import torch
 from torch import nn
 from torch.nn import functional
+
+sys.path.append(str(Path(__file__).parents[1]))
+from half_precision import store_in_half_precision
 
 
 def pointwise(inputs: int, outputs: int) -> nn.Module:
@@ -36,13 +38,7 @@ def export(network: nn.Module, inputs: dict[str, torch.Tensor], outputs: Sequenc
         output_names=list(outputs),
         dynamic_axes={name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in (*inputs, *outputs)},
     )
-    model = onnx.load(path)
-    for weight in model.graph.initializer:
-        values, name = onnx.numpy_helper.to_array(weight), weight.name
-        if values.size > 1000:
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
-    onnx.save(model, path)
+    store_in_half_precision(path)
 
 
 def gaze_losses(log_saliency: torch.Tensor, centre_bias: torch.Tensor, batch: dict[str, torch.Tensor]) -> torch.Tensor:
