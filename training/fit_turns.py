@@ -6,7 +6,7 @@ Each talker is read by networks that never saw them, as in use.
 """
 
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -20,11 +20,12 @@ from scipy.ndimage import maximum_filter1d
 from scipy.optimize import minimize
 
 from avsal.audio.levels import MARGIN, STEP, relative_levels, spectrum_times, with_margins
+from avsal.core.carry import Carry
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import logistic, nearest_keys
 from avsal.crossmodal import lips
 from avsal.crossmodal.networks import run_network
-from avsal.crossmodal.turns import BREATH, Mouths, TurnWeights, heard_turns, seeming_turns
+from avsal.crossmodal.turns import BREATH, OFFSET_PRIOR, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
 from avsal.cues.faces import face_tracks
 from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.mouths import mouths
@@ -68,6 +69,7 @@ class Example:
     mouths: Mouths
     speech: np.ndarray  # (steps,)
     speaks: np.ndarray  # (faces, steps) flags: the right answer
+    prior: np.ndarray = field(default_factory=OFFSET_PRIOR.copy)  # of the sound's offset, from the film's earlier clips
 
     def __post_init__(self) -> None:
         self.counts = self.mouths.seen * maximum_filter1d(self.speech, 2 * round(BREATH / STEP) + 1)
@@ -79,7 +81,7 @@ class Example:
         if self.kind == "muted":
             turns = seeming_turns(self.mouths, weights)
         else:
-            turns = heard_turns(self.mouths, self.speech, weights).probability
+            turns = heard_turns(self.mouths, self.speech, weights).probability(self.prior)
         p_right = np.where(self.speaks, turns, 1 - turns)
         return float((-np.log(WRONG_LABELS + p_right) * self.counts).sum() / (self.counts.sum() + 1))
 
@@ -174,7 +176,7 @@ def not_talking(recording: Recording, steps: int, random: np.random.Generator) -
 
 def conversation(film: corpus.Film) -> list[Example]:
     """Read by the shipped networks, which saw no conversation."""
-    examples = []
+    examples, carry = [], Carry()
     for clip in film.clips:
         tracks, steps = face_tracks(clip), step_times(clip)
         boxes = clip.to_display(corners(tracks.faces).reshape(-1, 2)).reshape(*tracks.present.shape, 4)
@@ -187,7 +189,9 @@ def conversation(film: corpus.Film) -> list[Example]:
         examples.append(Example(film.key, "muted", read, np.ones(len(steps)), speaks))
         if clip.sound:
             speech = NetworkSpeech().find_speech(clip).at(steps)
-            examples.append(Example(film.key, "conversation", read, speech, speaks))
+            votes = heard_turns(read, speech, TurnWeights(**START)).offset_evidence
+            prior, carry = offset_prior(carry.exchange("offset", votes)), carry.for_next_clip()
+            examples.append(Example(film.key, "conversation", read, speech, speaks, prior))
             for face in np.arange(len(speaks))[:, None]:  # the others' voices now come from off screen
                 alone = Mouths(read.seen[face], read.activity[face], read.synchrony[:, face])
                 examples.append(Example(film.key, "alone", alone, speech, speaks[face]))

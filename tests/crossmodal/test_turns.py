@@ -7,7 +7,7 @@ from pytest import approx
 
 from avsal.crossmodal.lips import OFFSETS
 from avsal.crossmodal.markov import state_posterior
-from avsal.crossmodal.turns import OFFSET_PRIOR, Mouths, heard_turns, offset_prior
+from avsal.crossmodal.turns import Mouths, heard_turns, offset_prior
 from avsal.models.full import LIP_SYNCHRONY
 
 STEPS = 200
@@ -23,8 +23,8 @@ def talking(*in_time, offsets=None):
     return Mouths(np.ones((len(in_time), STEPS), bool), np.ones((len(in_time), STEPS)), synchrony)
 
 
-def turns(mouths, prior=OFFSET_PRIOR):
-    return heard_turns(mouths, np.ones(STEPS), LIP_SYNCHRONY.weights, prior)
+def turns(mouths):
+    return heard_turns(mouths, np.ones(STEPS), LIP_SYNCHRONY.weights)
 
 
 def test_the_posterior_is_the_sum_over_every_path():
@@ -39,33 +39,33 @@ def test_the_posterior_is_the_sum_over_every_path():
 
 
 def test_the_turn_passes_and_two_may_hold_it():
-    passed = turns(talking(FIRST_HALF, ~FIRST_HALF, NEVER)).probability
+    passed = turns(talking(FIRST_HALF, ~FIRST_HALF, NEVER)).probability()
     assert passed[:, [40, 160]] == approx(np.array([[1, 0], [0, 1], [0, 0]]), abs=0.15)
-    assert (turns(talking(ALWAYS, ALWAYS, NEVER)).probability.mean(1) > 0.5).tolist() == [True, True, False]
+    assert (turns(talking(ALWAYS, ALWAYS, NEVER)).probability().mean(1) > 0.5).tolist() == [True, True, False]
 
 
 def test_a_voice_that_no_mouth_keeps_time_with_goes_to_no_one():
-    assert turns(talking(NEVER, NEVER)).probability.max() < 0.2
+    assert turns(talking(NEVER, NEVER)).probability().max() < 0.2
 
 
 def test_a_still_face_never_speaks_however_short_the_shot():
     still = Mouths(np.ones((2, 5), bool), np.zeros((2, 5)), np.full((len(OFFSETS), 2, 5), 0.02))
-    assert heard_turns(still, np.ones(5), LIP_SYNCHRONY.weights).probability.max() < 0.01
+    assert heard_turns(still, np.ones(5), LIP_SYNCHRONY.weights).probability().max() < 0.01
 
 
 def test_a_face_out_of_view_has_no_turn():
     mouths = talking(ALWAYS)._replace(seen=FIRST_HALF[None])
-    assert turns(mouths).probability[0, [50, 105, 150]] == approx([1, 0, 0], abs=0.1)
+    assert turns(mouths).probability()[0, [50, 105, 150]] == approx([1, 0, 0], abs=0.1)
 
 
 def test_earlier_clips_settle_which_offset_is_the_films():
     ambiguous = talking(0.3 * ALWAYS, 0.3 * ALWAYS, offsets=(-4, 4))
     for face, offset in enumerate((-4, 4)):
         earlier = 3 * turns(talking(ALWAYS, offsets=(offset,))).offset_evidence
-        shares = turns(ambiguous, offset_prior(earlier)).probability.mean(1)
+        shares = turns(ambiguous).probability(offset_prior(earlier)).mean(1)
         assert shares[face] > 0.5 > shares[1 - face]
 
 
 def test_clear_synchrony_overrules_the_films_offset():
     earlier = 10 * turns(talking(ALWAYS, offsets=(-4,))).offset_evidence
-    assert turns(talking(ALWAYS, offsets=(4,)), offset_prior(earlier)).probability.mean() > 0.9
+    assert turns(talking(ALWAYS, offsets=(4,))).probability(offset_prior(earlier)).mean() > 0.9

@@ -1,21 +1,26 @@
+import time
+
 import numpy as np
 import pytest
 import videos
 
+from avsal.core.carry import FADING
 from avsal.core.context import Context
-from avsal.engine.carry import FADING
-from avsal.engine.runner import MOST_CLIPS_AT_ONCE, run
+from avsal.engine.runner import run
 from avsal.media.source import open_source
 from avsal.models import ClipResult
 
 
 @pytest.mark.parametrize("threads", [1, 2, 8])
-def test_what_a_clip_is_handed_does_not_depend_on_the_threads(threads):
+def test_each_clip_is_handed_all_earlier_evidence_whatever_the_threads(threads):
     def analysis(clip):
-        clip.to_carry["clips"] = np.ones(1)
-        return {"": ClipResult(series={"handed": clip.carried.get("clips", 0) + np.zeros(len(clip.times))})}
+        number = round(clip.times[0] / 0.4)
+        time.sleep(0.05 * (number % 3 == 0))  # so that later clips overtake it
+        handed = None if number == 2 else clip.carry.exchange("clips", np.ones(1))
+        return {"": ClipResult(series={"handed": np.zeros(len(clip.times)) + (0 if handed is None else handed)})}
 
-    frames = np.concatenate([videos.still(10, seed) for seed in range(MOST_CLIPS_AT_ONCE + 3)])
+    frames = np.concatenate([videos.still(10, seed) for seed in range(7)])
     stretches = run(open_source(frames, fps=25), analysis, Context(threads))
     handed = [stretch.results[""].series["handed"][0] for stretch in stretches]
-    assert handed == pytest.approx([0] * (MOST_CLIPS_AT_ONCE + 1) + [1, 1 + FADING])
+    sums = np.cumsum(FADING ** np.arange(5))
+    assert handed == pytest.approx([0, sums[0], 0, *sums[1:]])

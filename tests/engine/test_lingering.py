@@ -12,7 +12,7 @@ from pytest import approx
 import avsal
 from avsal import Deep, Full
 from avsal.core.context import Context
-from avsal.engine.lingering import Relay
+from avsal.engine.relay import Relay
 from avsal.engine.runner import run_models
 from avsal.media.source import open_source
 from avsal.models import Request

@@ -14,8 +14,9 @@ class Handover:
         self._changed = threading.Condition()
 
     def put(self, key: Hashable, value: Any) -> None:
+        """A key keeps its first value, so that it does not matter when the other side asks."""
         with self._changed:
-            self._values[key] = value
+            self._values.setdefault(key, value)
             self._changed.notify_all()
 
     def close(self) -> None:
@@ -23,6 +24,11 @@ class Handover:
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
+
+    def all_values(self) -> dict[Hashable, Any] | None:
+        """Without waiting: None while more may come."""
+        with self._changed:
+            return self._values if self._is_closed else None
 
     def get(self, key: Hashable) -> Any:
         """The value, once it is there; or None, once it is known that it will not come."""

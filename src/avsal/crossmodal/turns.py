@@ -57,22 +57,30 @@ class Mouths(NamedTuple):
 
 
 class Turns(NamedTuple):
-    probability: np.ndarray  # (faces, steps): that this face has the turn, pauses included
-    offset_evidence: np.ndarray  # (offsets,) log likelihoods, for `offset_prior`
+    """Who has the turn under each hypothesis: a slow or a quick pace of turns, and an offset of the sound."""
+
+    probabilities: np.ndarray  # (paces, offsets, faces, steps): that this face has the turn, pauses included
+    log_likelihoods: np.ndarray  # (paces, offsets), with the pace's prior
+    log_off_screen: float  # likewise, of the hypothesis that the sound belongs to no face at all
+
+    @property
+    def offset_evidence(self) -> np.ndarray:
+        """(offsets,) log likelihoods, for `offset_prior`."""
+        votes = np.logaddexp(np.logaddexp(*self.log_likelihoods), self.log_off_screen)
+        return np.maximum(votes - votes.max(), -STRONGEST_VOTE)
+
+    def probability(self, prior: np.ndarray = OFFSET_PRIOR) -> np.ndarray:
+        """(faces, steps), with each hypothesis weighed by how well it explains the whole clip.
+
+        `prior` is the (offsets,) log probabilities of the sound's offset.
+        """
+        hypotheses = np.append(prior + self.log_likelihoods, self.log_off_screen)
+        on_screen = np.exp(normalised(hypotheses))[:-1].reshape(self.log_likelihoods.shape)
+        return np.tensordot(on_screen, self.probabilities, 2)
 
 
-def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights, prior: np.ndarray = OFFSET_PRIOR) -> Turns:
-    """Who has the turn in the sound.
-
-    The sound has one offset and the turns one pace throughout, or else it belongs to no face at all. Each of these
-    hypotheses is weighed by how well it explains the whole clip.
-
-    Args:
-        mouths: of the faces.
-        speech: (steps,) the probability that someone speaks.
-        weights: the fitted weights.
-        prior: (offsets,) log probabilities of the sound's offset.
-    """
+def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights) -> Turns:
+    """Who has the turn in the sound. `speech` is (steps,): the probability that someone speaks."""
     # Levelled, so that a mumbling or turned mouth counts as a clear one does.
     size = synchrony_size(mouths.synchrony)
     in_time = weights.synchrony * mouths.synchrony / np.hypot(size, FAINT_SYNCHRONY) / STEP
@@ -86,12 +94,7 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights, prior:
     paces = weights.log_slow_switching, weights.log_quick_switching
     slow, quick = (_smooth(evidence, seconds, alone, in_pair, weights, pace) for pace in paces)
     log_likelihoods = np.array([slow[1], quick[1]]) + normalised(np.array([0, weights.log_quick]))[:, None]
-
-    hypotheses = np.append(prior + log_likelihoods, weights.log_off_screen)
-    p_slow, p_quick = np.exp(normalised(hypotheses))[:-1].reshape(2, -1)
-    probability = np.tensordot(p_slow, slow[0], 1) + np.tensordot(p_quick, quick[0], 1)
-    votes = np.logaddexp(np.logaddexp(*log_likelihoods), weights.log_off_screen)
-    return Turns(probability, np.maximum(votes - votes.max(), -STRONGEST_VOTE))
+    return Turns(np.stack([slow[0], quick[0]]), log_likelihoods, weights.log_off_screen)
 
 
 def synchrony_size(synchrony: np.ndarray) -> np.ndarray:

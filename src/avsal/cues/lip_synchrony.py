@@ -54,10 +54,9 @@ class LipSynchrony:
         seeming = seeming_turns(read, self.weights)[:, steps]
         if speech is None:
             return seeming, np.zeros_like(seeming), seeming
-        prior = offset_prior(clip.carried.get(self))
-        found = heard_turns(read, speech.at(step_times(clip)), self.weights, prior)
-        clip.to_carry[self] = found.offset_evidence
-        turns = found.probability[:, steps]
+        found = heard_turns(read, speech.at(step_times(clip)), self.weights)
+        prior = offset_prior(clip.carry.exchange(self, found.offset_evidence))
+        turns = found.probability(prior)[:, steps]
         speaks, heard = (turns * speech.widened(seconds).at(clip.times) for seconds in (BREATH, PAUSE))
         no_one_is_heard = (1 - heard.sum(0)).clip(0, 1)
         return speaks, heard, seeming * no_one_is_heard

@@ -3,21 +3,17 @@
 No cue crosses the cut. A model says only how much of the gaze lingers, in `ClipResult.lingering`.
 """
 
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, closing
-from typing import NamedTuple, TypeVar
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
-from avsal.core.handover import Handover
 from avsal.core.maps import NOTHING, centre_gaussian, resample, unit_mass
 from avsal.media.clip import Clip
 from avsal.models import ClipResult
 
-Result = TypeVar("Result")
 OPENING_SIGMA = 0.2  # of each side: how gaze is spread around the centre as a film begins
 CENTER_PART = "center"  # the part that has that gaze
-_HAS_A_CORE = "has a core"
 
 
 class LastFrame(NamedTuple):
@@ -26,32 +22,6 @@ class LastFrame(NamedTuple):
     map: np.ndarray | None
     parts: dict[str, np.ndarray]
     shares: dict[str, float]
-
-
-class Relay:
-    """Links each of a film's clips to the one before it."""
-
-    def __init__(self) -> None:
-        self._latest: Handover | None = None
-
-    def link(self, clip: Clip) -> None:
-        """Call it on each clip in order. Their analyses must start in that order too, each through `run`."""
-        clip.from_clip_before, clip.to_clip_after = self._latest, Handover()
-        self._latest = clip.to_clip_after
-
-    @staticmethod
-    def run(analysis: Callable[[Clip], Result], clip: Clip, core: AbstractContextManager[object]) -> Result:
-        """Analyse a linked clip while holding `core`.
-
-        Clips take cores in order, or those that wait could hold them all while the one that they wait for has none.
-        """
-        assert clip.to_clip_after
-        with closing(clip.to_clip_after):
-            if clip.from_clip_before:
-                clip.from_clip_before.get(_HAS_A_CORE)
-            with core:
-                clip.to_clip_after.put(_HAS_A_CORE, True)
-                return analysis(clip)
 
 
 def add_lingering_gaze(result: ClipResult, clip: Clip, key: Hashable) -> None:

@@ -9,8 +9,7 @@ from avsal.core.context import Context, Progress
 from avsal.core.library_threads import single_threaded_steps
 from avsal.cues.notices import NO_SOUND
 from avsal.engine.analysis import analyse
-from avsal.engine.carry import Carry
-from avsal.engine.lingering import Relay
+from avsal.engine.relay import Relay
 from avsal.engine.stitcher import Stitcher, Stretch
 from avsal.media.clip import Clip, Span
 from avsal.media.source import Source
@@ -68,7 +67,6 @@ def _stretches(source: Source, analysis: Analysis, context: Context, progress: P
 
 def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:
     pending: deque[tuple[Span, Future[Results]]] = deque()
-    carry = Carry(delay=MOST_CLIPS_AT_ONCE)
     relay = Relay()
 
     def finished(most_pending: int) -> Iterator[tuple[Span, Results]]:
@@ -80,7 +78,6 @@ def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Gen
     with ThreadPoolExecutor(MOST_CLIPS_AT_ONCE, "avsal") as pool, closing(split(source, context)) as clips:
         for clip in clips:
             context.check()
-            carry.hand_to(clip)
             relay.link(clip)
             if context.share == 1:
                 yield from finished(0)

@@ -1,6 +1,6 @@
 """The unit of analysis: a few seconds of one shot, with its sound."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import cv2
 import numpy as np
 
+from avsal.core.carry import Carry
 from avsal.core.handover import Handover
 from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.face_table import FaceTable
@@ -57,9 +58,7 @@ class Clip:
     sound: Sound | None  # with a margin on both sides; None where absent or silent
     display_size: tuple[int, int]  # width, height
     face_table: FaceTable | None = None
-    # What belongs to the whole film, such as its sound's offset, as evidence that adds up: see engine/carry.py.
-    carried: Mapping[Hashable, np.ndarray] = field(default_factory=dict)  # from earlier clips
-    to_carry: dict[Hashable, np.ndarray] = field(default_factory=dict)  # this clip's own, for later ones
+    carry: Carry = field(default_factory=Carry)  # for what belongs to the whole film, such as its sound's offset
     # For the gaze that lingers over a cut: see engine/lingering.py.
     from_clip_before: Handover | None = None
     to_clip_after: Handover | None = None
