@@ -33,7 +33,8 @@ def cell_motion(frames: np.ndarray, cell: int, *, steady: bool) -> np.ndarray:
 @kernel(fastmath=True)
 def _describe_frames(frames: np.ndarray, cell: int, steady: bool, signals: np.ndarray) -> None:
     count, height, width = frames.shape
-    grey, dx, dy, dt = np.zeros((4, height * width), np.float32)
+    planes = np.zeros((4, height * width), np.float32)
+    grey, dx, dy, dt = planes[0], planes[1], planes[2], planes[3]  # unpacking would hide that each is contiguous
     sums = np.empty((len(SIGNALS), width), np.float32)
     for index in range(count):
         _gradients(frames[max(index - 1, 0)].ravel(), frames[index].ravel(), width, grey, dx, dy, dt)
