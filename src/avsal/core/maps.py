@@ -23,11 +23,11 @@ def rescale(maps: np.ndarray, noise: float = 1e-6) -> np.ndarray:
     return (maps - low) * (span / np.maximum(span, noise) ** 2)
 
 
-def unit_mass(maps: np.ndarray) -> np.ndarray:
-    """New float32 maps (..., height, width) that each sum to 1. An empty one becomes uniform."""
+def unit_mass(maps: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """float32 maps (..., height, width) that each sum to 1, new or in `out`. An empty one becomes uniform."""
     mass = maps.sum((-2, -1), keepdims=True)
     empty = mass < NOTHING
-    densities = np.multiply(maps, 1 / np.where(empty, 1, mass), dtype=np.float32)
+    densities = np.multiply(maps, 1 / np.where(empty, 1, mass), out=out, dtype=np.float32)
     densities[empty[..., 0, 0]] = 1 / (maps.shape[-2] * maps.shape[-1])
     return densities
 

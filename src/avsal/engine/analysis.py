@@ -16,16 +16,11 @@ BAR_LEVEL = 1e-3  # of a uniform map, on letterbox bars: gaze there is unlikely,
 
 
 def analyse(model: Model, clip: Clip, request: Request) -> ClipResult:
-    """The model's result, with its maps and parts as new densities (frames, *clip.whole_shape).
-
-    A part is all zero in the frames where it is empty. Were it uniform there, it would collect the stray looks.
-    """
+    """The model's result, with its maps and parts as new densities (frames, *clip.whole_shape)."""
     result = checked(model, clip, request)
-    parts = {}
-    for name, part in result.parts.items():
-        parts[name] = to_densities(clip, part)
-        parts[name][~part.any((1, 2))] = 0
-    return replace(result, maps=None if result.maps is None else to_densities(clip, result.maps), parts=parts)
+    is_ours = result.lingering is not None  # see `ClipResult`
+    maps = None if result.maps is None else to_densities(clip, result.maps, overwrite=is_ours)
+    return replace(result, maps=maps, parts={name: part_densities(clip, part) for name, part in result.parts.items()})
 
 
 def checked(model: Model, clip: Clip, request: Request) -> ClipResult:
@@ -38,14 +33,22 @@ def checked(model: Model, clip: Clip, request: Request) -> ClipResult:
     return result
 
 
-def to_densities(clip: Clip, maps: np.ndarray) -> np.ndarray:
+def to_densities(clip: Clip, maps: np.ndarray, *, overwrite: bool = False) -> np.ndarray:
     """From maps of the picture inside any bars, at any size, to float32 maps of the whole picture that sum to 1."""
-    inside = unit_mass(resample(maps, clip.shape))
+    resized = resample(maps, clip.shape)
+    inside = unit_mass(resized, out=resized if overwrite or resized is not maps else None)
     if clip.shape == clip.whole_shape:
         return inside
     whole = np.full((len(maps), *clip.whole_shape), BAR_LEVEL / np.prod(clip.whole_shape), np.float32)
     whole[:, clip.area[0], clip.area[1]] = inside
-    return unit_mass(whole)
+    return unit_mass(whole, out=whole)
+
+
+def part_densities(clip: Clip, part: np.ndarray) -> np.ndarray:
+    """`to_densities`, but all zero in the frames where it is empty. Were it uniform, it would collect stray looks."""
+    densities = to_densities(clip, part)
+    densities[~part.any((1, 2))] = 0
+    return densities
 
 
 def _checked_maps(given: object, clip: Clip, subject: str) -> np.ndarray:

@@ -75,7 +75,8 @@ def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Gen
             yield span, future.result()
 
     # The pool starts no thread until it is given work, so with one thread all happens on the caller's.
-    with ThreadPoolExecutor(MOST_CLIPS_AT_ONCE, "avsal") as pool, closing(split(source, context)) as clips:
+    pool = ThreadPoolExecutor(min(context.threads, MOST_CLIPS_AT_ONCE), "avsal")
+    with pool, closing(split(source, context)) as clips:
         for clip in clips:
             context.check()
             relay.link(clip)

@@ -48,6 +48,7 @@ MOTION_LAGS = 2  # times `lag`: following a thing is quick, and turning to what 
 SLOW_SPEED = 0.004  # long sides a second: motion that hardly counts
 BRISK_SPEED = 0.02  # long sides a second: motion that makes a picture busy
 FACE_SIGMA = 0.6  # of a face's size: how far around it the scene's gaze counts as on it
+CACHED_FRAMES = 16  # whose maps fit in the processor's cache
 LEAST_UNEXPLAINED = 0.1  # no source is sought unless a speaker leaves this much of the sound unexplained
 
 # What a request for attention without the lag of gaze changes.
@@ -136,9 +137,11 @@ class Full(ReadOut, BaseModel):
         maps = None
         if request.maps:
             background = sum(scenery_parts.values(), np.zeros(1, np.float32))
-            maps = between_keys(resample(background, clip.shape), slow_times, clip.times)
-            maps *= np.float32(np.prod(clip.coarse_shape) / np.prod(clip.shape))  # the finer grid keeps the same mass
-            maps += self.paint_faces(people, sum(face_masses.values(), np.zeros(1)), clip.shape)
+            background *= np.float32(np.prod(clip.coarse_shape) / np.prod(clip.shape))  # the finer grid keeps its mass
+            maps = self.paint_faces(people, sum(face_masses.values(), np.zeros(1)), clip.shape)
+            for first in range(0, len(maps), CACHED_FRAMES):
+                some = slice(first, first + CACHED_FRAMES)
+                maps[some] += resample(between_keys(background, slow_times, clip.times[some]), clip.shape)
         if not request.parts:
             return ClipResult(maps=maps, lingering=lingering)
         parts = {name: between_keys(part, slow_times, clip.times) for name, part in scenery_parts.items()}

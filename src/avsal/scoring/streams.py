@@ -18,7 +18,7 @@ from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, load
 
 MapsLike = Maps | Sequence[Maps] | Mapping[str, Maps]
-NamedBlock = tuple[np.ndarray, Mapping[str, np.ndarray]]  # times (frames,), and maps (frames, height, width) by name
+NamedBlock = tuple[np.ndarray, Mapping[str, Any]]  # times (frames,), and by name an array for each frame, such as a map
 
 _STAVIS_FOLDERS = {"coutrot_db1": "coutrot1", "coutrot_db2": "coutrot2", "etmd_av": "etmd"}
 

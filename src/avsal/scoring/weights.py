@@ -14,11 +14,13 @@ from numpy.typing import ArrayLike
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
+from avsal.engine.analysis import checked, part_densities
 from avsal.engine.jobs import jobs_context
-from avsal.engine.runner import run_models
-from avsal.gaze import Reading
+from avsal.engine.runner import Results, check_faces_are_used, run
+from avsal.gaze import Gaze, Reading
+from avsal.media.clip import Clip
 from avsal.media.source import Inputs, Source, Video
-from avsal.models import Model, ModelLike, Request, get_model
+from avsal.models import ClipResult, Model, ModelLike, Request, get_model
 from avsal.scoring import kernels
 from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
@@ -122,14 +124,14 @@ def _fit_video(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     source, gaze = case.open(context)
     size, stored = (source.width, source.height), {name: locate_maps(each, case) for name, each in maps.items()}
-    runs = [_cues_of(model, source, list(stored), context)] if model else []
+    runs = [_cues_at_gaze(model, source, gaze, list(stored), context)] if model else []
     rows, weights, likelihoods = [], [], []
     with closing(frames_in_step(source, runs, stored, context, progress)) as frames:
         for index, time, named in frames:
             points, _ = gaze.at(time)
             if not len(points) or stored.keys() - named:
                 continue
-            cues = {name: density_at(one, points, size) for name, one in named.items()}
+            cues = {name: density_at(one, points, size) if name in stored else one for name, one in named.items()}
             cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
             table = np.column_stack(list(cues.values()))
             if table.any():
@@ -146,11 +148,33 @@ def _fit_video(
     return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
 
 
-def _cues_of(model: Model, source: Source, taken: list[str], context: Context) -> Generator[NamedBlock]:
-    """The model's parts. One whose name is `taken` by the user's maps gets the model's before it."""
-    for stretch in run_models(source, {model.name: model}, Request(parts=True), context):
-        parts = stretch.only.parts
-        yield stretch.times, {f"{model.name} {name}" if name in taken else name: parts[name] for name in parts}
+def _cues_at_gaze(
+    model: Model, source: Source, gaze: Gaze, taken: list[str], context: Context
+) -> Generator[NamedBlock]:
+    """In place of each frame's map, the density of each of the model's parts at that frame's gaze.
+
+    Whole parts would fill memory. Where two clips overlap, the frames are the later one's. A part whose name is `taken`
+    by the user's maps gets the model's before it.
+    """
+    found: dict[float, dict[str, list[np.ndarray]]] = {}  # by the time of the clip's first frame
+
+    def look_up(clip: Clip) -> Results:
+        span = clip.span
+        looks = [gaze.at(time)[0] for time in span.finished_times.tolist()]
+        cues = found[span.shown_times[0]] = {}
+        result = checked(model, clip, Request(parts=True))
+        for name, part in result.parts.items():
+            densities = part_densities(clip, part)
+            cues[f"{model.name} {name}" if name in taken else name] = [
+                density_at(densities[index], points, clip.display_size)
+                for index, points in zip(span.finished_index, looks, strict=True)
+            ]
+            del densities
+        return {model.name: ClipResult(notices=result.notices, notices_if_any=result.notices_if_any)}
+
+    check_faces_are_used(source, [model], context)
+    for stretch in run(source, look_up, context):
+        yield stretch.times, found.pop(stretch.times[0])
 
 
 def density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
