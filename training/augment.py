@@ -9,6 +9,7 @@ from avsal.audio.spectra import MEL_BANDS
 from avsal.core.maps import nearest_keys
 
 LOW_RATES = (5, 6, 8, 10, 10, 12, 12.5, 15, 15, 20)  # frames a second
+CROWD = 10  # voices
 BANDS = np.arange(MEL_BANDS)
 
 
@@ -30,6 +31,14 @@ def loud_steps(power: np.ndarray) -> np.ndarray:
 def mix(power: np.ndarray, other: np.ndarray, decibels: float) -> np.ndarray:
     """Add `other`, that much fainter on average."""
     return power + other * np.float32(10 ** (-decibels / 10) * power.mean() / (other.mean() + 1e-12))
+
+
+def crowd(voices: list[Spectra], spectra: int, random: np.random.Generator) -> np.ndarray:
+    """(spectra, bands) power of many raised voices at once, which swells and fades as laughter and cheers do."""
+    each = [other_voice(excerpt(voices, spectra, random), random, most=0.4) for _ in range(CROWD)]
+    power = sum((voice / (voice.mean() + 1e-12)) ** 0.7 for voice in each)
+    swell = np.interp(np.arange(spectra), np.linspace(0, spectra, 4), random.normal(0, 1, 4))
+    return power * np.exp(swell, dtype=np.float32)[:, None]
 
 
 def other_voice(power: np.ndarray, random: np.random.Generator, most: float = 0.15) -> np.ndarray:

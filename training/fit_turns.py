@@ -36,13 +36,13 @@ from avsal.vision.mouth import PATCH, mouth_motion
 
 # Starting values, which a weak prior also pulls towards.
 START = {
-    "synchrony": 0.25, "resting": 0.5, "speech": -2, "pause": -0.5, "pair": 1.5, "overlap": 2,
+    "synchrony": 0.25, "liveliness": 1, "speech": -2, "pause": -0.5, "pair": 0.8, "overlap": 1.5,
     "log_slow_switching": -2.5, "log_quick_switching": 0, "log_quick": -1,
     "log_no_one": -2, "log_pair": -2.5, "log_off_screen": -1,
     "mute_activity": 1, "mute_constant": 2, "log_mute_switching": -1,
 }  # fmt: skip
-# A mouth at rest is never evidence of speaking, and a pair has from 1.5 to 2 times its weaker face's evidence.
-BOUNDS = {"synchrony": (0, None), "resting": (0, None), "pair": (1.5, 2)}
+# A mouth at rest is never evidence of speaking, and a pair has at most the sum of its faces' evidence.
+BOUNDS = {"synchrony": (0, None), "liveliness": (0, None), "pair": (0, 1)}
 UNITS = {"synchrony": 0.1}  # of each weight, to the optimiser and the prior; the others' is 1
 PRIOR = 0.002  # nats for each squared unit
 # The kinds of example, and how much each counts.
@@ -51,7 +51,7 @@ KINDS = {
     "exchange": 0.7,
     "dubbed": 1.2,
     "duet": 1.5,
-    "both": 0.1,
+    "both": 0.4,
     "no mouth": 0.5,
     "conversation": 2,
     "alone": 0.5,

@@ -20,6 +20,7 @@ from avsal.audio.levels import SPECTRA_PER_STEP, relative_levels
 from avsal.audio.spectra import MEL_BANDS
 
 BATCH, STEPS = 24, 96
+VOICE_OVER_NOISE = (-8, 16)  # decibels
 SPECTRA = STEPS * SPECTRA_PER_STEP
 
 
@@ -48,7 +49,8 @@ def example(speech: list[list[Spectra]], others: list[list[Spectra]], random: np
         power = augment.excerpt(kinds[random.integers(len(kinds))], SPECTRA, random)
         return augment.other_voice(power, random, most)
 
-    power, spoken = draw(others, 0.3), np.zeros(STEPS, bool)
+    power = augment.crowd(speech[0], SPECTRA, random) if random.random() < 0.15 else draw(others, 0.3)
+    spoken = np.zeros(STEPS, bool)
     if random.random() < 0.55:
         voice = draw(speech, 0.2)
         spoken = maximum_filter1d(augment.loud_steps(voice), 11)
@@ -56,7 +58,7 @@ def example(speech: list[list[Spectra]], others: list[list[Spectra]], random: np
             talking = (np.arange(STEPS) < random.integers(STEPS)) ^ (random.random() < 0.5)
             voice, spoken = voice * talking.repeat(SPECTRA_PER_STEP)[:, None], spoken & talking
         if spoken.any():
-            power = augment.mix(voice, power, random.uniform(-2, 20) if random.random() < 0.6 else 50)
+            power = augment.mix(voice, power, random.uniform(*VOICE_OVER_NOISE) if random.random() < 0.7 else 50)
     elif random.random() < 0.4:
         power = augment.mix(power, draw(others, 0.3), random.uniform(0, 20))
     if random.random() < 0.3 and not spoken.any():  # bursts at the pace of syllables, as of barks and blows
@@ -77,7 +79,7 @@ def batch_loss(network: SpeechNetwork, *sounds_and_random) -> torch.Tensor:
 
 
 def main() -> None:
-    options = learning.options(__doc__, "talkers", steps=3000)
+    options = learning.options(__doc__, "talkers", steps=6000)
     talkers = recordings.talkers(options.data, options.cache)
     sounds = [recordings.sounds(options.data, options.cache, kind) for kind in ("speech", "music", "other")]
     for fold, folder, random in learning.runs(options):

@@ -18,7 +18,6 @@ BREATH = 0.5  # seconds on each side of speech in which a face still counts as s
 ACTIVITY_RANGE = (-4, 2)  # log odds, beyond which the network is no more often right
 LEVELLING_STEPS = 75
 MOVING, MOVING_STEPS = 0.0, 15  # the mean activity, over so many steps, of a mouth that speaks along with another
-PAIR_STEPS = 41  # over which each of two faces must keep time with the sound, to speak at once
 # Two chosen levels of `synchrony_size`. A photograph's is about 0.02, hair's 0.07, and 19 in 20 talkers' over 0.14.
 NO_SYNCHRONY = 0.04  # under which a face never speaks
 FAINT_SYNCHRONY = 0.1  # under which it is not levelled up, and never speaks along with another
@@ -32,10 +31,10 @@ class TurnWeights:
     """Fitted by training/fit_turns.py. Evidence is in nats a second that a face has the turn, not no one."""
 
     synchrony: float  # times the levelled synchrony, summed over a second
-    resting: float  # times `Mouths.activity` where that is negative, during speech
+    liveliness: float  # times the function of that name, during speech
     speech: float  # the constant during speech
     pause: float  # and within a `BREATH` of it
-    pair: float  # times the weaker of two faces' evidence, that both have the turn
+    pair: float  # times the sum of two faces' evidence, that both have the turn
     overlap: float  # added to that
     log_slow_switching: float  # how often a second the turn is open to anyone, in a monologue
     log_quick_switching: float  # and in a lively exchange
@@ -87,7 +86,7 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights) -> Tur
     alone = mouths.seen & (size > NO_SYNCHRONY)
     # Quick turns keep time with the sound as two voices at once do, but one of the mouths rests.
     in_pair = alone & (size > FAINT_SYNCHRONY) & (_moving_mean(mouths.activity, MOVING_STEPS) > MOVING)
-    during_speech = weights.speech + weights.resting * mouths.activity.clip(ACTIVITY_RANGE[0], 0)
+    during_speech = weights.speech + weights.liveliness * liveliness(mouths)
     evidence = in_time + speech * during_speech + (1 - speech) * weights.pause
     # Far from speech there is no evidence either way, or a long silence would count against a short sentence.
     seconds = STEP * cv2.dilate(speech[None], np.ones((1, 2 * round(BREATH / STEP) + 1)))[0]
@@ -95,6 +94,13 @@ def heard_turns(mouths: Mouths, speech: np.ndarray, weights: TurnWeights) -> Tur
     slow, quick = (_smooth(evidence, seconds, alone, in_pair, weights, pace) for pace in paces)
     log_likelihoods = np.array([slow[1], quick[1]]) + normalised(np.array([0, weights.log_quick]))[:, None]
     return Turns(np.stack([slow[0], quick[0]]), log_likelihoods, weights.log_off_screen)
+
+
+def liveliness(mouths: Mouths) -> np.ndarray:
+    """(faces, steps): each mouth's activity against its own mean, since one in profile seems idle even as it talks."""
+    activity = mouths.activity.clip(*ACTIVITY_RANGE)
+    usual = (activity * mouths.seen).sum(1, keepdims=True) / np.maximum(mouths.seen.sum(1, keepdims=True), 1)
+    return activity - usual
 
 
 def synchrony_size(synchrony: np.ndarray) -> np.ndarray:
@@ -142,11 +148,7 @@ def _smooth(
     is_pair = sizes == 2
 
     each_second = evidence.swapaxes(1, 2) @ members.T
-    if is_pair.any():
-        lasting = _moving_mean(evidence, PAIR_STEPS)
-        first, second = np.nonzero(members[is_pair])[1].reshape(-1, 2).T
-        weaker = np.minimum(lasting[:, first], lasting[:, second]).swapaxes(1, 2)
-        each_second[..., is_pair] = weights.pair * weaker + weights.overlap
+    each_second[..., is_pair] = weights.pair * each_second[..., is_pair] + weights.overlap
     barred = np.where(is_pair, ~in_pair.T @ members.T, ~alone.T @ members.T) > 0
     switching = float(logistic(np.array(log_switching + np.log(STEP))))
     of_groups = np.where(barred, IMPOSSIBLE, seconds[:, None] * each_second)

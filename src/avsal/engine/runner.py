@@ -18,7 +18,7 @@ from avsal.models import ClipResult, Model, Request
 
 Results = Mapping[str, ClipResult]  # by the name of a model, or of whatever else was asked
 Analysis = Callable[[Clip], Results]
-MOST_CLIPS_AT_ONCE = 4  # more would only wait for the decoder, and each holds about 100 MB
+MOST_CLIPS_AT_ONCE = 8  # more would only wait for the interpreter's lock, and each holds about 100 MB
 
 
 def run_models(
