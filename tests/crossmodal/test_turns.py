@@ -69,3 +69,13 @@ def test_earlier_clips_settle_which_offset_is_the_films():
 def test_clear_synchrony_overrules_the_films_offset():
     earlier = 10 * turns(talking(ALWAYS, offsets=(-4,))).offset_evidence
     assert turns(talking(ALWAYS, offsets=(4,))).probability(offset_prior(earlier)).mean() > 0.9
+
+
+def test_a_mouth_that_always_seems_idle_as_in_profile_can_speak():
+    mouths = talking(ALWAYS, NEVER)._replace(activity=np.array([-3.0, 2.0])[:, None] * ALWAYS)
+    assert turns(mouths).probability().mean(1) == approx([1, 0], abs=0.1)
+
+
+def test_of_two_mouths_that_keep_time_faintly_the_turn_goes_to_the_one_that_has_come_alive():
+    mouths = talking(0.4 * ALWAYS, 0.4 * ALWAYS)._replace(activity=np.where([FIRST_HALF, ~FIRST_HALF], 2.0, -2.0))
+    assert turns(mouths).probability()[:, [40, 160]] == approx(np.eye(2), abs=0.15)

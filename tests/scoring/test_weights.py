@@ -1,9 +1,13 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 import pytest
 from pytest import approx
 from scoring.scenes import FRAMES, HEIGHT, RATE, WIDTH, Listener, write_study
 
 from avsal import AvsalError, Gaze
+from avsal.models.contract import BaseModel, ClipResult
 from avsal.scoring import cue_weights, mixture_weights
 
 
@@ -37,3 +41,24 @@ def test_a_models_cues_frame_by_frame(tmp_path):
     weights = result.frames.query("video == 'b'").pivot(index="frame", columns="cue", values="weight")
     assert weights["left"].tolist() == approx([1] * 10 + [0.25] * 8)
     assert result.mean == approx({"left": 2 / 3, "right": 1 / 3, "absent": 0})
+
+
+@dataclass(frozen=True)
+class Halves(BaseModel):
+    """One cue changes sides each second, and the other is always opposite."""
+
+    name: ClassVar[str] = "halves"
+
+    def analyse(self, clip, request):
+        is_left = (clip.times + 1e-6) % 2 < 1
+        first = np.where(is_left[:, None, None], np.arange(160) < 80, np.arange(160) >= 80).astype(np.float32)
+        return ClipResult(parts={"first": first, "second": 1 - first})
+
+
+def test_each_frame_of_a_long_fast_shot_meets_its_own_gaze():
+    seconds, rate = np.arange(16.0), 50
+    gaze = Gaze(np.zeros(16, int), seconds, np.ones(16), np.where(seconds % 2, 0.75, 0.25) * WIDTH, np.full(16, 5.0))
+    frames = np.full((16 * rate, HEIGHT, WIDTH), 128, np.uint8)
+    first = cue_weights(frames, gaze, Halves(), fps=rate).frames.query("cue == 'first'")
+    assert first["frame"].tolist() == list(range(16 * rate))
+    assert first["weight"].to_numpy() == approx(1)
