@@ -49,7 +49,7 @@ PRIOR = 0.002  # nats for each squared unit
 KINDS = {
     "own": 1,
     "exchange": 0.7,
-    "dubbed": 1.2,
+    "dubbed": 2,
     "duet": 1.5,
     "both": 0.4,
     "no mouth": 0.5,

@@ -13,7 +13,7 @@ from avsal.vision.motion import carry
 
 # The network looks again after KEY_STEPS seconds if that share of the picture has changed, and linearly in between.
 CHANGED_SHARES = (0, 0.08, 0.25)
-KEY_STEPS = (1.0, 0.23, 0.15)
+KEY_STEPS = (1.4, 0.45, 0.3)
 SHORTEST_STEP = KEY_STEPS[-1]
 LEAST_CHANGE = 12  # grey levels by which a thumbnail's pixel must differ to count as changed
 LOG_RANGE = 20  # nats under its peak at which the network's map is floored, to keep clear of denormal numbers
