@@ -40,7 +40,7 @@ HELD_STILL = 1e-6  # the sigma of what is not to move
 # What each video is worth against the prior. With 20, held-out videos scored less. All count alike, so that the few
 # long conversations cannot outvote the rest.
 LOOKS = 5
-FRAMES = 30  # from each video
+FRAMES = 60  # from each video
 JITTER = 0.014  # of the long side, added to the gaze: other trackers are less exact than these
 
 LABORATORIES = {"Singapore": ("osie", "crowd"), "MIT": ("mit1003",)}  # of the photographs
