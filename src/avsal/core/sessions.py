@@ -28,6 +28,7 @@ def _load(path: Path, _changed: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would hold a second set of buffers, and saves no time here
+    options.enable_cpu_mem_arena = False  # nor does keeping each network's memory between its runs
     options.log_severity_level = FATAL_ONLY
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
