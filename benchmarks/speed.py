@@ -23,7 +23,7 @@ from yardstick import print_table
 DECODE = """
 import av, sys
 with av.open(sys.argv[1]) as container:
-    container.streams.video[0].thread_type = "AUTO"
+    container.streams.video[0].codec_context.thread_type = "AUTO"
     for frame in container.decode(video=0):
         pass
 """
@@ -32,7 +32,8 @@ import av, sys
 with av.open(sys.argv[1]) as container, av.open("plain.mp4", "w") as output:
     source, width = container.streams.video[0], int(sys.argv[2])
     stream = output.add_stream("h264", source.average_rate, options={"crf": "20", "preset": "veryfast"})
-    stream.width, stream.height, stream.thread_type, source.thread_type = width, source.height, "AUTO", "AUTO"
+    encoder, decoder = stream.codec_context, source.codec_context
+    encoder.width, encoder.height, encoder.thread_type, decoder.thread_type = width, decoder.height, "AUTO", "AUTO"
     graph = av.filter.Graph()
     nodes = graph.add_buffer(template=source), graph.add("crop", f"{width}:ih"), graph.add("buffersink")
     graph.link_nodes(*nodes).configure()
@@ -51,7 +52,7 @@ session = onnxruntime.InferenceSession(sys.argv[2])
 (first,) = session.get_inputs()
 *_, height, width = [side if isinstance(side, int) else usual for side, usual in zip(first.shape[-2:], (224, 384))]
 with av.open(sys.argv[1]) as container:
-    container.streams.video[0].thread_type = "AUTO"
+    container.streams.video[0].codec_context.thread_type = "AUTO"
     for frame in container.decode(video=0):
         image = frame.to_ndarray(width=width, height=height, format="rgb24").transpose(2, 0, 1) / numpy.float32(255)
         session.run(None, {first.name: image.reshape((1,) * (len(first.shape) - 3) + image.shape)})

@@ -116,7 +116,12 @@ print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM"
 @linux
 def test_the_process_does_not_grow_with_the_film(tmp_path):
     def peak(seconds):
-        return int(subprocess.check_output([sys.executable, "-c", PEAK, str(seconds)], cwd=tmp_path)) / 1024
+        # Large blocks are kept off the heap, whose gaps move the peak by 30 MB from run to run.
+        environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": str(2**20)}
+        return (
+            int(subprocess.check_output([sys.executable, "-c", PEAK, str(seconds)], cwd=tmp_path, env=environment))
+            / 1024
+        )
 
     peak(5)  # which may compile the kernels
     # Keeping even one map for each frame would add 50 MB.

@@ -194,7 +194,8 @@ class Clock:
 
 def _is_timed(packet: av.Packet) -> bool:
     """Subtitles and data come too seldom, and too loosely timed, to show a jump."""
-    return packet.stream.type in ("video", "audio") and (packet.dts is not None or packet.pts is not None)
+    is_picture_or_sound = isinstance(packet.stream, av.VideoStream | av.AudioStream)
+    return is_picture_or_sound and (packet.dts is not None or packet.pts is not None)
 
 
 def _decoding_time(packet: av.Packet) -> float:
