@@ -49,6 +49,14 @@ def test_linking_fills_gaps_drops_flickers_and_keeps_entries():
     assert tracks.faces[0, 10, 0] == approx(24, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("sightings", "keys", "is_kept"), [(2, 15, False), (4, 15, False), (12, 15, True), (2, 2, True)]
+)
+def test_a_faint_face_needs_more_than_a_few_sightings(sightings, keys, is_kept):
+    found = [np.reshape([face(20, 0.48)] * (key < sightings), (-1, 9)) for key in range(keys)]
+    assert len(faces.link(found, np.arange(keys) / 2, np.arange(keys) / 2)) == is_kept
+
+
 def test_ovals_match_their_formula():
     y, x = np.indices((40, 60)) + 0.5
     mask = np.maximum(1 - (((x - 5) / 8) ** 2 + ((y - 20.3) / 11) ** 2) ** 2, 0)

@@ -29,7 +29,7 @@ SAME_FACE = 0.45  # of a box's sides: a weaker peak this near to its centre is t
 
 # Tracking.
 SURE = 0.45  # confidence that the better half of a track must average
-SEEN_ONCE_PENALTY = 0.15  # more that is asked of a face found in only one of several key frames
+FLICKER_PENALTY = 0.15  # more that is asked of a face found in only one of several key frames, and less of others
 LONGEST_GAP = 1.5  # seconds that a face may go unseen within a track
 # What a match, which starts at 1, loses: for each summed size of the two boxes between them, and for each key missed.
 DISTANCE_COST = 1.2
@@ -144,14 +144,19 @@ def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray,
     faces, present = [], []
     for chain in _chains(detections, key_times):
         seen, seen_times = np.array(chain.faces), key_times[chain.keys]
-        better_half = np.sort(seen[:, CONFIDENCE])[len(seen) // 2 :]
-        seen_once = len(seen) == 1 and len(key_times) > 1
-        if better_half.mean() >= sure + SEEN_ONCE_PENALTY * seen_once:
+        if _track_confidence(seen[:, CONFIDENCE], len(key_times)) >= sure:
             faces.append(between_keys(smooth_in_time(seen, seen_times, TRACK_SMOOTHING), seen_times, times))
             present.append((times >= edges[chain.keys[0]]) & (times <= edges[chain.keys[-1] + 1]))
     return Tracks(
         np.array(faces, np.float32).reshape(-1, len(times), FIELDS), np.array(present, bool).reshape(-1, len(times))
     )
+
+
+def _track_confidence(confidences: np.ndarray, keys: int) -> float:
+    """The mean of the better half, less a penalty where a few lucky detections among many key frames could give it."""
+    better_half = np.sort(confidences)[len(confidences) // 2 :]
+    share_missed = (keys - len(confidences)) / max(keys - 1, 1)
+    return better_half.mean() - FLICKER_PENALTY * share_missed / len(better_half)
 
 
 def _chains(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Chain]:
