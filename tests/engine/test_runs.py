@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import cv2
@@ -89,6 +91,20 @@ def test_a_suspended_loop_gives_the_users_threads_back():
         maps = iter(avsal.predict(videos.still(600), model, fps=25, threads=1))
         next(maps)
         assert (during, settings()) == ([1], before)
+
+
+@pytest.mark.parametrize("stream", [partial(avsal.predict, model="center"), avsal.shots])
+@pytest.mark.parametrize("is_abandoned", [False, True])
+def test_opencvs_threads_are_never_set_while_workers_run(drum_video, monkeypatch, stream, is_abandoned):
+    def workers():
+        return [thread.name for thread in threading.enumerate() if thread.name.startswith("avsal")]
+
+    changes, before = [], cv2.getNumThreads()
+    monkeypatch.setattr(cv2, "setNumThreads", lambda count: changes.append((count, workers())))
+    for _ in stream(drum_video, threads=2):
+        if is_abandoned:
+            break
+    assert changes == [(1, []), (before, [])]
 
 
 @linux

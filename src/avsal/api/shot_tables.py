@@ -36,12 +36,12 @@ class Shots:
     context: Context
 
     def __iter__(self) -> Iterator[Shot]:
-        return single_threaded_steps(self._rows(None))
+        return single_threaded_steps(self._rows(None), self.context.threads)
 
     def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
         """Write the rows as .csv. `progress` is told the seconds done."""
         check_outputs([(path, ".csv")], self.source.inputs)
-        write_csv(path, Shot._fields, single_threaded_steps(self._rows(progress)))
+        write_csv(path, Shot._fields, single_threaded_steps(self._rows(progress), self.context.threads))
         return Path(path)
 
     def _rows(self, progress: Progress | None) -> Generator[Shot]:

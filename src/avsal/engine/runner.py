@@ -38,7 +38,7 @@ def run(source: Source, analysis: Analysis, context: Context, progress: Progress
 
     The maps and parts that `analysis` returns must be its own arrays, since stitching writes to them.
     """
-    return single_threaded_steps(_stretches(source, analysis, context, progress))
+    return single_threaded_steps(_stretches(source, analysis, context, progress), context.threads)
 
 
 def check_faces_are_used(source: Source, models: Iterable[Model], context: Context) -> None:
