@@ -1,5 +1,6 @@
 """What a run does with any model, and what it leaves alone in the user's process."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -84,6 +85,7 @@ def test_a_suspended_loop_gives_the_users_threads_back():
     def settings():
         return cv2.getNumThreads(), [pool["num_threads"] for pool in threadpool_info()]
 
+    gc.collect()
     during = []
     model = Giving(lambda count: during.append(cv2.getNumThreads()) or np.ones((count, 4, 4)))
     with threadpool_limits(2):
@@ -99,12 +101,20 @@ def test_opencvs_threads_are_never_set_while_workers_run(drum_video, monkeypatch
     def workers():
         return [thread.name for thread in threading.enumerate() if thread.name.startswith("avsal")]
 
+    gc.collect()  # or another test's unfinished result might hold the setting
     changes, before = [], cv2.getNumThreads()
     monkeypatch.setattr(cv2, "setNumThreads", lambda count: changes.append((count, workers())))
     for _ in stream(drum_video, threads=2):
         if is_abandoned:
             break
     assert changes == [(1, []), (before, [])]
+
+
+def test_python_exits_though_a_result_was_only_begun(tmp_path):
+    path = videos.write(tmp_path / "a.mp4", videos.still(1000), options={"g": "250", "preset": "ultrafast"})
+    script = "import avsal, sys; maps = avsal.predict(sys.argv[1], 'center', threads=2); print(maps[0].shape)"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, timeout=120, check=True)
+    assert (done.stdout, done.stderr) == ("(90, 160)\n", "")
 
 
 @linux

@@ -38,9 +38,7 @@ class _Hold:
 @contextmanager
 def _one_opencv_thread() -> Iterator[None]:
     before = cv2.getNumThreads()
-    cv2.setNumThreads(
-        1
-    )  # not 0: a call that the user has under way on another thread would divide by it
+    cv2.setNumThreads(1)  # not 0: a call that the user has under way on another thread would divide by it
     try:
         yield
     finally:

@@ -2,10 +2,11 @@
 
 import math
 import queue
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
@@ -39,13 +40,13 @@ def glimpses(packets: PicturePackets, info: VideoInfo, context: Context) -> Gene
 
     def take_runs(count: int) -> None:
         try:
-            ahead.extend(_Job(run) for run in islice(runs, max(count, 0)))
+            ahead.extend(_Job(run, pool, context) for run in islice(runs, max(count, 0)))
         except Broken as error:
             broken.append(error)  # for when the runs before it are done
 
     def abandon_all() -> None:
         for job in ahead:
-            job.abandon()
+            job.is_abandoned = True
 
     with ExitStack() as stack:
         lanes = _Lanes(packets, info, context, stack)
@@ -57,55 +58,66 @@ def glimpses(packets: PicturePackets, info: VideoInfo, context: Context) -> Gene
             if not ahead:
                 break
             for index, job in enumerate(ahead if threads > 1 else ()):
-                if job.handovers is None and not (index and job.run.continues):
-                    job.start(pool, lanes.decode(job.run), context)
-            yield from lanes.decode(ahead[0].run) if ahead[0].handovers is None else ahead[0].results()
+                if not job.is_started and not (index and job.run.continues):
+                    job.start(lanes.decode(job.run))
+            yield from ahead[0].results() if ahead[0].is_started else lanes.decode(ahead[0].run)
             ahead.popleft()
     if broken:
         raise broken[0]
 
 
-@dataclass
 class _Job:
-    """A run on a thread of its own."""
+    """A run that is decoded ahead, on a pool's threads.
 
-    run: Run
-    handovers: "queue.Queue[list[StampedGlimpse] | BaseException] | None" = None  # an empty list ends it
-    is_abandoned: bool = False
+    Work stops when it is far enough ahead, and is submitted again as its results are taken. A thread that waited for
+    room instead would keep Python from exiting, if the user never asked for the rest.
+    """
 
-    def start(self, pool: ThreadPoolExecutor, decoded: Iterator[StampedGlimpse], context: Context) -> None:
-        lead = LEAD_ON_FEW_CORES if context.share <= FEW_CORES else LEAD_ON_MANY
-        handovers = self.handovers = queue.Queue(lead // FRAMES_A_HANDOVER)
+    def __init__(self, run: Run, pool: ThreadPoolExecutor, context: Context) -> None:
+        self.run, self._pool, self._context = run, pool, context
+        self._decoded: Iterator[StampedGlimpse] = iter(())
+        self._handovers = queue.SimpleQueue[list[StampedGlimpse] | BaseException]()  # an empty list ends it
+        self._lock = threading.Lock()
+        self._is_paused = False
+        self.is_started = self.is_abandoned = False
 
-        def work() -> None:
-            while not self.is_abandoned:
-                some: list[StampedGlimpse] = []
-                try:
-                    with context.cores:
-                        some.extend(islice(decoded, FRAMES_A_HANDOVER))
-                except BaseException as error:
-                    for last in filter(None, [some, error]):
-                        handovers.put(last)  # type: ignore[arg-type]
-                    return
-                handovers.put(some)
-                if not some:
-                    return
-
-        pool.submit(work)
+    def start(self, decoded: Iterator[StampedGlimpse]) -> None:
+        self._decoded, self.is_started = decoded, True
+        self._pool.submit(self._work)
 
     def results(self) -> Iterator[StampedGlimpse]:
-        assert self.handovers is not None
-        while some := self.handovers.get():
+        while some := self._handovers.get():
             if isinstance(some, BaseException):
                 raise some
+            self._resume()
             yield from some
 
-    def abandon(self) -> None:
-        """Emptying its queue frees a thread that waits for room."""
-        self.is_abandoned = True
-        with suppress(queue.Empty):
-            while self.handovers:
-                self.handovers.get_nowait()
+    def _work(self) -> None:
+        while not (self.is_abandoned or self._pause_if_far_ahead()):
+            some: list[StampedGlimpse] = []
+            try:
+                with self._context.cores:
+                    some.extend(islice(self._decoded, FRAMES_A_HANDOVER))
+            except BaseException as error:
+                if some:
+                    self._handovers.put(some)
+                self._handovers.put(error)
+                return
+            self._handovers.put(some)
+            if not some:
+                return
+
+    def _pause_if_far_ahead(self) -> bool:
+        lead = LEAD_ON_FEW_CORES if self._context.share <= FEW_CORES else LEAD_ON_MANY
+        with self._lock:
+            self._is_paused = self._handovers.qsize() * FRAMES_A_HANDOVER > lead
+            return self._is_paused
+
+    def _resume(self) -> None:
+        with self._lock:
+            was_paused, self._is_paused = self._is_paused, False
+        if was_paused:
+            self._pool.submit(self._work)
 
 
 @dataclass
