@@ -114,6 +114,8 @@ def test_too_few_frames_for_lips_get_a_notice(tmp_path):
     model = Full(face_detector=TwoFaces())
     assert "too few frames a second" in " ".join(model.analyse(slow, Request(tracks=True)).notices_if_any)
     assert not model.analyse(usual, Request(tracks=True)).notices_if_any
+    (ragged_end,) = videos.clips(frames[:10:5], fps=5, **HEARD)
+    assert not model.analyse(ragged_end, Request(tracks=True)).notices_if_any
 
 
 def given_faces(tmp_path, rows):

@@ -17,6 +17,7 @@ from avsal.vision.faces import Tracks
 
 PAUSE = 1.0  # seconds on each side of speech in which a face keeps the turn
 LOWEST_RATE = 7.5  # frames a second; speech has about 4 syllables a second, and at 5 half of the speakers are missed
+SHORTEST_SLOW_CLIP = 1.0  # seconds; a shorter one may only have lost a few frames, as where a file was cut
 TOO_FEW_FRAMES = "has too few frames a second to show lips moving with speech, so speakers may be missed"
 TOO_MANY_MOUTHS = f"has a shot with over {MOST_MOUTHS} faces; only the {MOST_MOUTHS} largest were checked for speech"
 
@@ -29,7 +30,8 @@ class LipSynchrony:
     networks: Path | None = None  # a folder with another mouth.onnx and voice.onnx than the shipped ones
 
     def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
-        limits = {TOO_FEW_FRAMES: clip.rate < LOWEST_RATE, TOO_MANY_MOUTHS: readable(tracks).sum() > MOST_MOUTHS}
+        is_slow = clip.rate < LOWEST_RATE and clip.duration >= SHORTEST_SLOW_CLIP
+        limits = {TOO_FEW_FRAMES: is_slow, TOO_MANY_MOUTHS: readable(tracks).sum() > MOST_MOUTHS}
         notices = frozenset(notice for notice, applies in limits.items() if applies)
         speaks, heard, unheard = np.zeros((3, *tracks.present.shape))
         if read := [mouth.track for mouth in mouths(clip, tracks)]:
