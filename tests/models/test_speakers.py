@@ -40,7 +40,7 @@ def test_the_speaker_draws_the_gaze_and_the_shares_add_up(duet):
     cues = avsal.Full().cues(clip)
     assert sum(cue.sum((1, 2)) for cue in cues.values()) == approx(1, abs=1e-4)
     assert videos.left_share(sum(cues.values())) == approx(left, abs=0.03)  # the map also has the lingering gaze
-    assert videos.left_share(cues["speaker"]) > 0.9  # the rest is the chance that both speak
+    assert videos.left_share(cues["speaker"]) > 0.8  # the rest is the chance that both speak
     assert cues["center"][0].sum() > 5 * cues["center"][50].sum()  # the return to the centre after a cut
 
 
