@@ -1,10 +1,11 @@
 """Local input files: what counts as one, and checking that it can be read."""
 
+import glob
 import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from avsal.core.errors import AvsalError
@@ -30,6 +31,27 @@ def check_input(path: Path) -> None:
                 raise AvsalError(f"{path}: the file is empty; copy or download it again")
     except OSError as error:
         raise AvsalError(f"{path}: cannot be read ({error.strerror}); check its name and permissions") from error
+
+
+def expand_patterns(paths: Iterable[PathLike]) -> list[Path]:
+    """The paths in their order, with each pattern replaced by its sorted matches. No Windows shell does this for us.
+
+    A file or folder that exists as it is typed is no pattern, whatever its name holds. As in a shell, `*` passes over
+    names that start with a dot.
+    """
+    return [match for path in paths for match in _matches(Path(path))]
+
+
+def _matches(path: Path) -> list[Path]:
+    existing = next((part for part in (path, *path.parents) if os.path.lexists(part)), Path(path.anchor))
+    pattern = str(path.relative_to(existing))
+    if not any(wildcard in pattern for wildcard in "*?["):
+        return [path]
+    # Path.glob would also match hidden files.
+    names = glob.glob(pattern, root_dir=existing, recursive=True)  # noqa: PTH207
+    if not names:
+        raise AvsalError(f"{path}: no such file, and none matches it as a pattern; check the folder and the spelling")
+    return sorted(existing / name for name in names)
 
 
 def numbered_images(folder: Path) -> list[Path]:
