@@ -115,7 +115,8 @@ def test_a_folder_gives_intervals_and_tests(study, tmp_path):
     result = evaluate(study, maps=[tmp_path / "left", tmp_path / "right"], metrics="nss,sauc")
     record = json.loads(result.to_json())
     assert record["predictions"]["right"]["mean"]["nss"] == approx(-LEFT_NSS / 3)
-    assert record["predictions"]["right"]["interval"]["nss"] == approx([-LEFT_NSS, LEFT_NSS])
+    reach = 4.302653 * 2 / 3  # Student's t with two degrees of freedom, times the standard error of -1, -1 and 1
+    assert record["predictions"]["right"]["interval"]["nss"] == approx((np.array([-reach, reach]) - 1 / 3) * LEFT_NSS)
     comparison = record["comparisons"][0]
     assert [comparison[key] for key in ("difference", "p", "relative_gain")] == approx([-4 / 3 * LEFT_NSS, 0.5, -4 / 3])
     assert record["protocol"]["negatives"] == "other videos"

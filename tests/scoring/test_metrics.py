@@ -9,7 +9,6 @@ from pytest import approx
 from scipy.ndimage import gaussian_filter
 
 from avsal import AvsalError, metrics
-from avsal.scoring.statistics import bootstrap_interval, paired_p_value
 
 RAMP = np.arange(100.0).reshape(10, 10)
 FLAT = np.full((10, 10), 0.3)
@@ -136,18 +135,3 @@ def test_ranges_symmetry_and_best_scores(first, second, xy):
     assert metrics.emd(first, second, cell=4) == approx(metrics.emd(second, first, cell=4))
     assert metrics.information_gain(first, xy, second) == approx(-metrics.information_gain(second, xy, first))
     assert 0 <= metrics.auc_judd(first, xy) <= 1 and 0 <= metrics.auc_borji(first, xy) <= 1 + 1e-9
-
-
-def test_bootstrap_matches_the_normal_interval():
-    values = np.random.default_rng(0).normal(5, 2, 200)
-    reach = 1.96 * values.std() / np.sqrt(200)
-    assert bootstrap_interval(values) == approx((values.mean() - reach, values.mean() + reach), abs=0.015)
-    assert np.isnan(bootstrap_interval(np.array([1, np.nan]))).all()
-
-
-def test_paired_test():
-    assert paired_p_value(np.arange(1.0, 7)) == 2 / 64
-    assert paired_p_value(np.array([-1.0, 2, 3])) == 4 / 8
-    assert paired_p_value(np.zeros(5)) == 1
-    assert paired_p_value(np.ones(40)) == 1e-4
-    assert paired_p_value(np.repeat([1.0, -1], [15, 5])) == approx(0.0414, abs=0.006)  # the sign test's value

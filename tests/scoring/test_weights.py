@@ -9,6 +9,7 @@ from scoring.scenes import FRAMES, HEIGHT, RATE, WIDTH, Listener, write_study
 from avsal import AvsalError, Gaze
 from avsal.models.contract import BaseModel, ClipResult
 from avsal.scoring import cue_weights, mixture_weights
+from avsal.scoring.weights import confounded_cues
 
 
 def test_em_finds_the_maximum_of_the_likelihood():
@@ -62,3 +63,20 @@ def test_each_frame_of_a_long_fast_shot_meets_its_own_gaze():
     first = cue_weights(frames, gaze, Halves(), fps=rate).frames.query("cue == 'first'")
     assert first["frame"].tolist() == list(range(16 * rate))
     assert first["weight"].to_numpy() == approx(1)
+
+
+def test_cues_are_confounded_only_where_one_can_stand_in_for_another():
+    first, second, third = np.random.default_rng(0).exponential(size=(3, 200))
+    in_half_of_the_frames = np.arange(200) % 2
+
+    def confounded(*cues):
+        return np.flatnonzero(confounded_cues(np.column_stack(cues))).tolist()
+
+    assert confounded(first, second, third, np.ones(200), np.zeros(200)) == []
+    assert confounded(first) == []
+    assert confounded(first, second, first * (1 + second / 100)) == [0, 2]
+    assert confounded(first, second, second * in_half_of_the_frames) == [1, 2]
+    assert confounded(first * in_half_of_the_frames, first * (1 - in_half_of_the_frames)) == []
+    assert confounded(first, second, third, 0.3 * first + 0.7 * second) == [0, 1, 3]
+    assert confounded(first, second, third * (np.arange(200) == 0)) == []
+    assert confounded(np.ones(200), np.ones(200)) == [0, 1]

@@ -14,7 +14,7 @@ from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output
 from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
 from avsal.scoring.protocols import Protocol
-from avsal.scoring.statistics import bootstrap_interval, paired_p_value
+from avsal.scoring.statistics import compare_paired, student_interval
 from avsal.scoring.tabulate import save_table, show_table
 from avsal.version import __version__
 
@@ -59,9 +59,9 @@ class Evaluation:
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
-        """The 95% bootstrap interval of each mean, over videos."""
+        """Student's 95% interval of each mean, over videos."""
         rows = [
-            (name, metric, self.means.loc[name, metric], *bootstrap_interval(values.to_numpy(), self.protocol.seed))
+            (name, metric, self.means.loc[name, metric], *student_interval(values.to_numpy()))
             for name in self.means.index
             for metric, values in self._by_video(name).items()
         ]
@@ -76,13 +76,11 @@ class Evaluation:
             if name in self.sound_changed:
                 old = old.where(pd.Series({video: own["has_sound"] for video, own in self.counts.items()}), axis=0)
             for metric, change in (self._by_video(name) - old).items():
-                base, values = old[metric][change.notna()].mean(), change.to_numpy()
+                base = old[metric][change.notna()].mean()
                 gain = relative_gain(base + change.mean(), base, lower_is_better=metric in LOWER_IS_BETTER)
                 if metric == "ig":  # already a difference, whose base may be 0
                     gain = math.nan
-                low, high = bootstrap_interval(values, self.protocol.seed)
-                p_value = paired_p_value(values, self.protocol.seed)
-                rows.append((name, reference, metric, change.mean(), low, high, p_value, gain))
+                rows.append((name, reference, metric, *compare_paired(change.to_numpy(), self.protocol.seed), gain))
         columns = ["prediction", "reference", "metric", "difference", "low", "high", "p", "relative_gain"]
         return pd.DataFrame(rows, columns=columns)
 

@@ -9,6 +9,7 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
 
 from avsal.core.context import Context, Progress
@@ -24,7 +25,7 @@ from avsal.models import ClipResult, Model, ModelLike, Request, get_model
 from avsal.scoring import kernels
 from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
-from avsal.scoring.statistics import bootstrap_interval
+from avsal.scoring.statistics import student_interval
 from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
 from avsal.scoring.tabulate import save_table, show_table
 from avsal.store.saliency import Maps
@@ -32,6 +33,8 @@ from avsal.store.saliency import Maps
 CUE_MODEL = "conversation"
 UNIFORM = "uniform"
 _POOLED_POINTS = 100_000  # drawn from a video with more
+ALIKE = 0.05  # two maps are one if they differ by less than this share of the density at the gaze
+_POINTS_FOR_A_WEIGHT = 10  # with fewer distinct points, a mixture could match any cue by chance
 
 
 def mixture_weights(likelihoods: ArrayLike, *, tolerance: float = 1e-7, rounds: int = 5000) -> np.ndarray:
@@ -47,6 +50,34 @@ def mixture_weights(likelihoods: ArrayLike, *, tolerance: float = 1e-7, rounds: 
     if not peaks.any():
         return np.full(table.shape[1], np.nan)
     return kernels.maximise_likelihood(table[peaks > 0] / peaks[peaks > 0, None], tolerance, rounds)
+
+
+def confounded_cues(likelihoods: np.ndarray) -> np.ndarray:
+    """(cues,) true for each whose weight the gaze cannot settle, from (points, cues) densities as in `mixture_weights`.
+
+    Those are a cue that, wherever it is not empty, is another or a mixture of others; and those others. Any division
+    of their joint weight explains the gaze as well as the one that the fit happens to give.
+    """
+    table = np.unique(likelihoods[likelihoods.any(axis=1)], axis=0).astype(float)
+    table /= table.sum(axis=1, keepdims=True)  # so that no few points decide
+    is_confounded = np.zeros(table.shape[1], bool)
+    for cue in range(table.shape[1]):
+        if len(stand_ins := _stand_ins(table[table[:, cue] > 0], cue)):
+            is_confounded[[cue, *stand_ins]] = True
+    return is_confounded
+
+
+def _stand_ins(table: np.ndarray, cue: int) -> np.ndarray:
+    """The indices of the other columns of which column `cue` is a mixture, if there are any."""
+    own, others = table[:, cue], np.delete(np.arange(table.shape[1]), cue)
+    if not (len(own) and len(others)):
+        return others[:0]
+    shares, _ = scipy.optimize.nnls(table[:, others], own)
+    stand_ins = others[shares > ALIKE]
+    mixture = table[:, others] @ shares / (shares.sum() or 1)
+    is_matched = np.abs(mixture - own).sum() < ALIKE * own.sum()
+    has_enough_points = len(own) > _POINTS_FOR_A_WEIGHT * (len(stand_ins) - 1)
+    return stand_ins if is_matched and has_enough_points else others[:0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +97,9 @@ class CueWeights:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        """A row for each cue: the means over videos, and the 95% bootstrap interval of `weight`."""
+        """A row for each cue: the means over videos, and Student's 95% interval of `weight`."""
         rows = [
-            (cue, group["weight"].mean(), *bootstrap_interval(group["weight"].to_numpy()), group["pooled"].mean())
+            (cue, group["weight"].mean(), *student_interval(group["weight"].to_numpy()), group["pooled"].mean())
             for cue, group in self.videos.groupby("cue", sort=False)
         ]
         return pd.DataFrame(rows, columns=["cue", "weight", "low", "high", "pooled"]).set_index("cue")
