@@ -207,13 +207,13 @@ def test_gaze_that_was_all_lost_is_listed(folder, tmp_path):
 @pytest.mark.parametrize(
     ("option", "text", "cause"),
     [
-        ("groups", "observer,group\nf0,a\nf0,b", "in a second group"),
+        ("groups", "observer,group\nf0,a\nf0,b", "a second group"),
         ("areas", "area,time,left,top,right,bottom\na,0,0.1,0.1,0.5,0.5", "do not fit"),
         ("areas", "area,time,left,top,right,bottom\na,0,9,9,5,50", "has no area"),
         ("areas", "area,time,left,top,right,bottom\na,0,1,1,9,9\na,0,1,1,8,8", "second box"),
         ("areas", "area,time,left,top,right,bottom\na,1000,1,1,9,9\na,2000,1,1,8,8", "outside the video"),
         ("trials", "video,condition\n01,a\n01,b", "both fit a trial"),
-        ("events", "event,onset\nbell,1", "no column time"),
+        ("events", "event,when\nbell,1", "no column time"),
     ],
 )
 def test_a_bad_table_is_refused(folder, tmp_path, option, text, cause):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from avsal.core.context import Context, Progress
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_steps
-from avsal.core.outputs import check_outputs, write_csv
+from avsal.core.outputs import check_outputs
+from avsal.core.tables import write_rows
 from avsal.media.shots import Transition, mark_shots
 from avsal.media.source import Source, Video, open_source
 from avsal.media.thinning import thin
@@ -41,7 +42,7 @@ class Shots:
     def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
         """Write the rows as .csv. `progress` is told the seconds done."""
         check_outputs([(path, ".csv")], self.source.inputs)
-        write_csv(path, Shot._fields, single_threaded_steps(self._rows(progress), self.context.threads))
+        write_rows(path, Shot._fields, single_threaded_steps(self._rows(progress), self.context.threads))
         return Path(path)
 
     def _rows(self, progress: Progress | None) -> Generator[Shot]:

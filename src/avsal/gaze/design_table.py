@@ -4,27 +4,34 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables import open_table, quoted
+from avsal.core.tables import Table, column_key, open_whole_table, quoted
 from avsal.gaze.names import CONDITION_COLUMN, STIMULUS_COLUMN, label_key, spelt_alike, stimulus_key
 from avsal.gaze.presets import PLAIN
 
 if TYPE_CHECKING:
     import pandas as pd
 
+SHIFT = ("shift_x", "shift_y")  # video pixels by which a participant's gaze is moved
+
+# As for `Table.find`. Any other column goes by its own name alone.
 _SYNONYMS = {
     "observer": PLAIN.columns["observer"],
+    "file": "file(?:name|path)? gazefile path",
     "video": f"video {STIMULUS_COLUMN}",
+    "trial": "trial trial(?:id|index|number|num|nr|no)",
     "condition": CONDITION_COLUMN,
     "group": "group groupname",
     "area": "area aoi",
-    "time": "time times timesec timeseconds",
+    "time": "time(?:s|sec|seconds)? start(?:time)?(?:s|sec|seconds)? onset(?:s|sec|seconds)?",
+    "onset": "onset start time",
+    "end": "end(?:time)?(?:s|sec|seconds)? offset stop",
 }
-_NUMERIC = ("time", "left", "top", "right", "bottom")
+_NUMERIC = ("time", "onset", "end", "duration", "left", "top", "right", "bottom", *SHIFT)
 _CATEGORIES = ("group", "condition", "area", "event")  # in which Muted and muted are one
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,14}|(?=[.,]\d))(?:[.,]\d+)?(?:[eE][-+]?\d{1,2})?")  # 007 is a name
@@ -37,37 +44,78 @@ def read_design_table(
     *,
     optional: Sequence[str] = (),
     may_be_empty: Collection[str] = (),
-    keep_others: bool = False,
+    of_participants: bool = False,
+    tell_unused: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
-    """The rows, by line, with these columns under these names. Times and coordinates are numbers, and the rest text.
+    """Every row, by line, with these columns under these names. Times and coordinates are numbers, and the rest text.
 
-    With `keep_others` the table's other columns follow, as numbers where all their cells are.
+    Args:
+        optional: columns that are left out of the result if they are absent or wholly empty.
+        may_be_empty: columns that may have gaps, which are NaN.
+        of_participants: `ID` is the observer, if no other column is.
+        tell_unused: is told the names of the table's other columns. Without it they follow in the result, as numbers
+            where all their cells are, and the caller must carry them to its output.
     """
-    patterns = {name: _SYNONYMS.get(name, name) for name in (*required, *optional)}
-    table = open_table(path, " ".join(patterns.values()))
+    patterns = {name: _SYNONYMS.get(name, column_key(name)) for name in (*required, *optional)}
+    if of_participants:
+        patterns["observer"] += " id"
+    table = open_whole_table(path, " ".join(patterns.values()))
     columns = {name: index for name, pattern in patterns.items() if (index := table.find(pattern)) is not None}
     if missing := [name for name in required if name not in columns]:
         raise table.missing_columns(missing, f"give the columns {', '.join(required)}")
-    others: dict[str, int] = {}
-    for index, name in enumerate(table.names):
-        if keep_others and name and index not in columns.values():
-            if name in others:
-                raise AvsalError(f"{path}: has two columns called {quoted(name)}; rename or remove one")
-            others[name] = index
-    rows = table.read(columns | others, text=[*others, *(name for name in columns if name not in _NUMERIC)])
-    rows = rows[~rows.iloc[:, 0].isin(table.names)]  # the header again, where two tables were joined
+    others = _other_columns(table, columns.values())
+    labels = [name for name in columns if name not in _NUMERIC]
+    rows = table.read(columns | others, text=[*labels, *others])
     if rows.empty:
         raise AvsalError(f"{path}: has a header but no rows; fill it in")
-    rows = rows.drop(columns=[name for name in columns if name in optional and rows[name].isna().all()])
-    table.require(rows, {name: index for name, index in columns.items() if name in rows and name not in may_be_empty})
-    for name in set(_CATEGORIES) & set(columns) & set(rows):
-        rows[name] = spelt_alike(rows[name])
-    rows = rows.astype({name: object for name in rows if name in others or name not in _NUMERIC})
-    for name in set(may_be_empty) & set(rows):
+
+    for name in set(labels) & set(may_be_empty):
         rows[name] = rows[name].mask(rows[name].isin(_NO_VALUE))
-    for name in others:
-        rows[name] = as_numbers(rows[name])
-    return rows
+    for name in set(labels) & set(_CATEGORIES):
+        rows[name] = spelt_alike(rows[name])
+    rows = rows.astype(dict.fromkeys([*labels, *others], object))
+    rows = rows.drop(columns=[name for name in rows if name not in required and rows[name].isna().all()])
+    table.require(rows, {name: index for name, index in columns.items() if name in rows and name not in may_be_empty})
+
+    filled = [name for name in others if name in rows]
+    if tell_unused is None:
+        return rows.assign(**{name: as_numbers(rows[name]) for name in filled})
+    if filled:
+        tell_unused(
+            f"{path}: does not use the column(s) {', '.join(map(quoted, filled))}; "
+            f"the columns that count are {', '.join(patterns)}"
+        )
+    return rows.drop(columns=filled)
+
+
+def _other_columns(table: Table, known: Collection[int]) -> dict[str, int]:
+    """The index of each by its name, or by its place if it has none. R's and pandas's row numbers are no column."""
+    others: dict[str, int] = {}
+    for index, name in enumerate(table.names):
+        if index in known or (index == 0 and not name and _counts_rows(table)):
+            continue
+        if name in others:
+            raise AvsalError(f"{table.path}: has two columns called {quoted(name)}; rename or remove one")
+        others[name or f"column {index + 1}"] = index
+    return others
+
+
+def _counts_rows(table: Table) -> bool:
+    """Whether the first column holds only whole numbers."""
+    return bool(table.early_cells([0])[0].dropna().str.isdecimal().all())
+
+
+def filled_cells(rows: pd.DataFrame) -> dict[int, dict[str, Any]]:
+    """For each line, its cells by column, without the empty ones."""
+    return {
+        line: {column: cell for column, cell in row.items() if cell is not None and cell == cell}
+        for line, row in rows.to_dict("index").items()
+    }
+
+
+def shift_of(cells: Mapping[str, Any]) -> tuple[float, float]:
+    """The x and y of a row of `filled_cells`; 0 where it has none."""
+    return cells.get("shift_x", 0.0), cells.get("shift_y", 0.0)
 
 
 def as_numbers(cells: pd.Series) -> pd.Series:

@@ -3,43 +3,56 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
-from avsal.gaze.design_table import Names, read_design_table
+from avsal.gaze.design_table import SHIFT, Names, filled_cells, read_design_table, shift_of
 from avsal.gaze.names import label_key, some
 from avsal.gaze.points import Gaze
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Each observer's row: `group`, and any other columns, such as an age."""
+    """Each observer's filled cells: `group`, and any others, such as an age."""
 
     path: Path
-    rows: Mapping[str, Mapping[str, object]]
+    rows: Mapping[str, Mapping[str, Any]]
 
     @property
     def names(self) -> list[str]:
         """The groups, in the table's order."""
-        return list(dict.fromkeys(str(row["group"]) for row in self.rows.values()))
+        return list(dict.fromkeys(row["group"] for row in self.rows.values() if "group" in row))
 
-    def of(self, observers: Sequence[str]) -> list[Mapping[str, object]]:
+    @property
+    def shifts(self) -> dict[str, tuple[float, float]]:
+        """The x and y by which gaze is to be moved, in video pixels, for each observer as the table spells them."""
+        return {observer: shift_of(row) for observer, row in self.rows.items() if any(shift_of(row))}
+
+    def of(self, observers: Sequence[str]) -> list[Mapping[str, Any]]:
         """The row of each of these observers; an empty one for anyone who is not listed."""
         found = Names(observers).claim(self.rows)
         return [self.rows[found[observer]] if observer in found else {} for observer in observers]
 
 
 def read_groups(path: Path) -> Groups:
-    """Read the columns `observer` and `group`. An observer whose group is empty is in none."""
-    table = read_design_table(path, ("observer", "group"), may_be_empty=("group",), keep_others=True)
-    rows: dict[str, dict[str, object]] = {}
-    for line, row in table.dropna(subset="group").to_dict("index").items():
-        observer = row.pop("observer")
-        if rows.setdefault(observer, row)["group"] != row["group"]:
-            raise AvsalError(f"{path}: line {line} puts {quoted(observer)} in a second group; give each observer one")
+    """Read the columns `observer` and `group`, and any others. An observer whose group is empty is in none."""
+    table = read_design_table(
+        path, ("observer", "group"), optional=SHIFT, may_be_empty=("group", *SHIFT), of_participants=True
+    )
+    rows: dict[str, dict[str, Any]] = {}
+    for line, cells in filled_cells(table).items():
+        observer = cells.pop("observer")
+        known = rows.setdefault(observer, {})
+        for column, cell in cells.items():
+            if known.setdefault(column, cell) != cell:
+                raise AvsalError(
+                    f"{path}: line {line} gives {quoted(observer)} a second {column}; give each observer one row, "
+                    "and put what differs between their trials in --trials"
+                )
     return Groups(path, rows)
 
 

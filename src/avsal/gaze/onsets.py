@@ -2,27 +2,24 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables import open_table
-from avsal.gaze.names import stimulus_key
-from avsal.gaze.presets import PLAIN
-
-_COLUMNS = {
-    "observer": PLAIN.columns["observer"],
-    "video": PLAIN.columns["stimulus"],
-    "onset": "onset start time",
-    "end": "end offset",
-}
+from avsal.gaze.design_table import Names, filled_cells, read_design_table
+from avsal.gaze.names import folded, stimulus_key
 
 
 class _Row(NamedTuple):
     video: str  # its `stimulus_key`
     onset: float
-    end: float  # NaN if not given
+    end: float | None
+    file: str | None  # the gaze file's name, where an observer has several with clocks of their own
+
+    def is_for(self, file: Path) -> bool:
+        return self.file is None or stimulus_key(self.file) in (folded(file.name), folded(file.stem))
 
 
 @dataclass(frozen=True)
@@ -34,26 +31,31 @@ class Onsets:
 
     def spans(self, observer: str, file: Path, video: str) -> list[tuple[float, float]]:
         """The start and end of each showing of a video. With no end given, it lasts until the observer's next."""
-        rows = next((self.rows[name] for name in (observer, file.stem, file.name, "") if name in self.rows), [])
+        listed = Names(self.rows)
+        own = listed.find(observer) or listed.find(file.stem) or listed.find(file.name) or ""
+        rows = [row for row in self.rows.get(own, []) if row.is_for(file)]
         spans = []
         for row in rows:
             if row.video == stimulus_key(video):
                 next_onset = min((other.onset for other in rows if other.onset > row.onset), default=math.inf)
-                spans.append((row.onset, next_onset if math.isnan(row.end) else row.end))
-        return spans
+                spans.append((row.onset, next_onset if row.end is None else row.end))
+        return list(dict.fromkeys(spans))
 
 
-def read_onsets(path: Path) -> Onsets:
-    """Read the columns `video` and `onset`, and if they are there, `observer` and `end`."""
-    table = open_table(path, " ".join(_COLUMNS.values()))
-    columns = {role: index for role, pattern in _COLUMNS.items() if (index := table.find(pattern)) is not None}
-    if missing := [role for role in ("video", "onset") if role not in columns]:
-        raise table.missing_columns(missing, "give the columns observer, video and onset")
-    cells = table.read(columns, text=("observer", "video"))
-    table.require(cells, {role: index for role, index in columns.items() if role != "end"})
+def read_onsets(path: Path, tell_unused: Callable[[str], None] | None = None) -> Onsets:
+    """Read the columns `video` and `onset`, and if they are there, `observer`, `file` and `end`."""
+    table = read_design_table(
+        path,
+        ("video", "onset"),
+        optional=("observer", "file", "end"),
+        may_be_empty=("file", "end"),
+        of_participants=True,
+        tell_unused=tell_unused,
+    )
     rows = defaultdict(list)
-    for line, row in cells.to_dict("index").items():
-        if row.get("end", math.inf) <= row["onset"]:
+    for line, cells in filled_cells(table).items():
+        row = _Row(stimulus_key(cells["video"]), cells["onset"], cells.get("end"), cells.get("file"))
+        if row.end is not None and row.end <= row.onset:
             raise AvsalError(f"{path}: line {line} ends before it starts; correct it")
-        rows[row.get("observer", "")].append(_Row(stimulus_key(row["video"]), row["onset"], row.get("end", math.nan)))
+        rows[cells.get("observer", "")].append(row)
     return Onsets(path, dict(rows))

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from avsal.core.errors import AvsalError
-from avsal.core.outputs import write_csv
-from avsal.core.tables import read_numbers
+from avsal.core.tables import read_numbers, write_rows
 from avsal.media.source import Source
 
 COLUMNS = ("time", "left", "top", "width", "height")
@@ -41,7 +40,7 @@ class CropPath:
         covers_bars = (self.pictures[self.is_filled, 2:] != (source.width, source.height)).any()
         header = [*COLUMNS, "shot", *(PICTURE_COLUMNS if covers_bars else ())]
         numbers = np.column_stack([self.boxes, self.shots, self.pictures])[:, : len(header) - 1]
-        write_csv(path, header, ((time, *row.tolist()) for time, row in zip(self.times, numbers, strict=True)))
+        write_rows(path, header, ((time, *row.tolist()) for time, row in zip(self.times, numbers, strict=True)))
 
     def row_at(self, time: float) -> int:
         """The last row at or before `time`."""

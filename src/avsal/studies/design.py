@@ -142,7 +142,7 @@ def read_trials(path: Path) -> pd.DataFrame:
     if not path.exists():
         raise AvsalError(f"{path}: no such file; --trials takes a table, and --trial the label of one trial to read")
     loose = ("observer", "condition", "trial")
-    rows = read_design_table(path, ("video",), optional=loose, may_be_empty=loose, keep_others=True).drop_duplicates()
+    rows = read_design_table(path, ("video",), optional=loose, may_be_empty=loose).drop_duplicates()
     return rows if "observer" in rows else rows.assign(observer=None)
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output, check_output, make_folder
+from avsal.core.tables import write_columns
 from avsal.models import parameter_values
-from avsal.scoring.tabulate import save_table, show_table
+from avsal.scoring.tabulate import show_table
 from avsal.studies.film import face_model
 from avsal.studies.statistics import ALPHA
 from avsal.studies.summary import Summary
@@ -59,7 +60,9 @@ class Study(Summary):
         self._write(folder / RECORD, json.dumps(self._record() | {"figures": names}, indent=2, default=str))
         for name in TABLES:
             table = getattr(self, name)
-            save_table(folder / f"{name}.csv", _rounded(table) if name in ("fixations", "bins") else table, self.inputs)
+            if name in ("fixations", "bins"):
+                table = _rounded(table)
+            write_columns(folder / f"{name}.csv", table, self.inputs)
         for figure in figures:
             self._write(folder / FIGURES / figure.file_name, figure.svg)
         self._write(folder / PAGE, page)

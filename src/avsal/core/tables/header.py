@@ -5,11 +5,14 @@ import io
 import re
 import warnings
 import zipfile
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
+from avsal.core.tables.formulas import unguarded
 from avsal.core.tables.table import Table, column_key
 from avsal.core.tables.text import check_size, open_bytes
 
@@ -17,26 +20,61 @@ WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
 MAX_WORKBOOK_BYTES = 2**29  # unpacked; a workbook is read far more slowly than text
 _HEADER_LINES = 200
 _SEPARATORS = "\t;,|"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def open_table(path: PathLike, known: str) -> Table:
     """Find the header: the early row, and the separator, with most names whose `column_key` matches `known`."""
-    path, pattern = Path(path), re.compile(known.replace(" ", "|"))
-    is_workbook = path.suffix.lower() in WORKBOOK_ENDINGS
-    if not is_workbook:
-        check_size(path)
-    best, best_rank = Table(path, ()), (0, True)
-    for sheet in _sheets(path) if is_workbook else [None]:
-        with Table(path, (), sheet=sheet).open() as file:
-            lines = list(islice(file, _HEADER_LINES))
-        for number, line in enumerate(lines, 1):
-            for separator in _SEPARATORS:
-                names = _cells(line, separator)
-                keys = {column_key(name) for name in names if "\0" not in name} - {""}
-                count = sum(bool(pattern.fullmatch(key)) for key in keys)
-                rank = count, not line.startswith("#")  # a comment may list the names too
-                if rank > best_rank:
-                    best, best_rank = Table(path, names, separator, number, sheet), rank
+    return max(_tables(Path(path), known), key=lambda found: found.rank).table
+
+
+def open_whole_table(path: PathLike, known: str) -> Table:
+    """As `open_table`, for a table of which no row may be missed. It may be several with one header, joined."""
+    found = _tables(Path(path), known)
+    best = max(found, key=lambda each: each.rank)
+    table = best.table
+    if not table.header_line:
+        return table
+    if any(each.rank == best.rank and each.table.sheet != table.sheet for each in found):
+        raise AvsalError(f"{path}: several worksheets hold such a table; join them in one, or remove the others")
+    with table.open() as file:
+        lines = file.readlines()
+    header = [name.casefold() for name in table.names]
+    for index in range(table.header_line, len(lines)):
+        cells = _cells(lines[index].lstrip(_BYTE_ORDER_MARK).casefold(), table.separator)
+        if cells == header:
+            lines[index] = "\n"
+        elif sorted(cells) == sorted(header):
+            raise AvsalError(f"{path}: line {index + 1} repeats the header in another order; keep to one order")
+    return replace(table, sheet="".join(lines))
+
+
+class _Found(NamedTuple):
+    table: Table
+    rank: tuple[int, bool]  # how many of its names are known, and whether its header is no comment
+
+
+def _tables(path: Path, known: str) -> list[_Found]:
+    """The best header of a text file, or of each worksheet."""
+    pattern = re.compile(known.replace(" ", "|"))
+    if path.suffix.lower() in WORKBOOK_ENDINGS:
+        return [_best_header(Table(path, (), sheet=sheet), pattern) for sheet in _sheets(path) or [""]]
+    check_size(path)
+    return [_best_header(Table(path, ()), pattern)]
+
+
+def _best_header(headless: Table, known: re.Pattern[str]) -> _Found:
+    with headless.open() as file:
+        lines = list(islice(file, _HEADER_LINES))
+    best = _Found(headless, (0, True))
+    for number, line in enumerate(lines, 1):
+        for separator in _SEPARATORS:
+            names = _cells(line, separator)
+            keys = {column_key(name) for name in names if "\0" not in name} - {""}
+            count = sum(bool(known.fullmatch(key)) for key in keys)
+            rank = count, not line.startswith("#")  # a comment may list the names too
+            if rank > best.rank:
+                best = _Found(replace(headless, names=names, separator=separator, header_line=number), rank)
     return best
 
 
@@ -46,7 +84,7 @@ def _cells(line: str, separator: str) -> list[str]:
         row = next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
-    cells = [cell.strip() for cell in row]
+    cells = [unguarded(cell).strip() for cell in row]
     while cells and not cells[-1]:
         cells.pop()
     return cells

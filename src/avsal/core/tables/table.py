@@ -15,6 +15,7 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from avsal.core.errors import AvsalError
+from avsal.core.tables.formulas import unguarded
 from avsal.core.tables.text import open_text, quoted
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Table:
     names: Sequence[str]
     separator: str = "\t"
     header_line: int = 0  # counted from 1; 0 where the file has no header
-    sheet: str | None = None  # a worksheet, as text
+    sheet: str | None = None  # the text, if it is not the file's own, as for a worksheet
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
@@ -199,11 +200,11 @@ class _Headed(io.TextIOBase):
 
 
 def _labels(cells: pd.Series) -> pd.Series:
-    """One spelling for each label: no outer spaces, composed accents, and 12 for a spreadsheet's 12.0."""
+    """One spelling for each label: no guard or outer spaces, composed accents, and 12 for a spreadsheet's 12.0."""
     import pandas as pd
 
     codes, written = pd.factorize(cells.to_numpy())
-    labels = [unicodedata.normalize("NFC", str(label).rstrip(_NUL).strip()) for label in written]
+    labels = [unicodedata.normalize("NFC", unguarded(str(label).rstrip(_NUL)).strip()) for label in written]
     if not any(re.fullmatch(r"\d+[.,](?!0$)\d+", label) for label in labels):  # beside 1.1, 1.0 is a name of its own
         labels = [re.sub(r"^(\d+)[.,]0$", r"\1", label) for label in labels]
     # The None at the end is what the code of an empty cell, -1, picks.
