@@ -36,7 +36,7 @@ class LipSynchrony:
         speaks, heard, unheard = np.zeros((3, *tracks.present.shape))
         if read := [mouth.track for mouth in mouths(clip, tracks)]:
             speaks[read], heard[read], unheard[read] = self._turns(clip, self.read_mouths(clip, tracks), speech)
-        return Speakers(speaks, heard, unheard, notices_if_any=notices)
+        return Speakers(speaks, heard, unheard, notices_if_any=notices, is_guess=speech is None)
 
     def read_mouths(self, clip: Clip, tracks: Tracks) -> Mouths:
         """What the networks make of each of `mouths`, at `step_times`. With no sound, synchrony is 0."""

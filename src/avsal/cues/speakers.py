@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from avsal.cues.faces import given_speakers
+from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.cues.speech import Speech
 from avsal.media.clip import Clip, once_per_clip
 from avsal.vision.faces import Tracks
@@ -23,6 +24,12 @@ class Speakers:
     unheard: np.ndarray  # that it seems to have the turn, while the sound is absent or not the picture's
     notices: frozenset[str] = frozenset()
     notices_if_any: frozenset[str] = frozenset()
+    is_guess: bool = False  # whether `speaks` comes from the picture alone
+
+    @property
+    def notices_of_tracks(self) -> frozenset[str]:
+        """`notices_if_any`, for a result that names the speakers."""
+        return self.notices_if_any | {SPEAKERS_GUESSED} if self.is_guess else self.notices_if_any
 
     @classmethod
     def certain(cls, flags: np.ndarray, notices: frozenset[str] = frozenset()) -> Self:

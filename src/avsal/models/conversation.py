@@ -74,7 +74,7 @@ class Conversation(BaseModel):
             tracks=ClipFaces.of(clip, tracks, speakers.speaks) if request.tracks else None,
             series=series,
             notices=self._notices(clip, tracks) | speakers.notices,
-            notices_if_any=speakers.notices_if_any,
+            notices_if_any=speakers.notices_of_tracks if request.tracks else speakers.notices_if_any,
         )
 
     def speech(self, clip: Clip) -> Speech | None:

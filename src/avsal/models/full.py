@@ -87,7 +87,7 @@ class Full(ReadOut, BaseModel):
             tracks=ClipFaces.of(clip, tracks, speakers.speaks) if request.tracks else None,
             series=series,
             notices=speakers.notices | {notice for notice in missing if missing[notice]},
-            notices_if_any=speakers.notices_if_any,
+            notices_if_any=speakers.notices_of_tracks if request.tracks else speakers.notices_if_any,
         )
 
     def scenery(self, clip: Clip, times: np.ndarray) -> Scenery:
