@@ -1,5 +1,6 @@
 """From a recording's clock and screen to the video's. Whatever is not known is asked for, never guessed."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,10 +33,20 @@ class Stimulus:
     def start(self) -> float:
         return next(self.source.frames(Context()))[0]
 
+    @cached_property
+    def is_still(self) -> bool:
+        """Whether it has one frame, which lasts for as long as it is shown."""
+        claimed_frames = (self.source.duration or 0) * self.source.info.frame_rate
+        return round(claimed_frames) <= 1 and len(self.source.times) == 1
+
+    @property
+    def end(self) -> float:
+        return math.inf if self.is_still else float(self.edges[-1])
+
     @property
     def stated_end(self) -> float:
         """The header's claim: good for checks, but not for dropping gaze."""
-        return self.start + self.source.duration if self.source.duration else self.edges[-1]
+        return self.start + self.source.duration if self.source.duration and not self.is_still else self.end
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -63,6 +74,7 @@ class Timing:
     rows: np.ndarray  # (n,): which of the recording's
     time: np.ndarray  # (n,) seconds
     duration: np.ndarray  # (n,) seconds
+    start: float  # where the stimulus was started midway, when that was, in seconds; or else minus infinity
     end: float  # when the stimulus stopped, in seconds; infinite if the file does not say
 
 
@@ -70,7 +82,7 @@ def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading
     """Put a trial on the video's clock. The recording's rows must be in order of time."""
     unit, time, duration = reading.time_unit or recording.unit, recording.time, recording.duration
     start = trial.onset if trial.onset is not None and reading.onset is None else trial.start
-    end = min(trial.end, trial.offset)
+    end = min(trial.end, trial.offset, recording.end)
     if duration is None:
         rows = np.arange(*time.searchsorted([start, end]))
         time, duration = _sample_spans(time[rows], in_frames=unit == "frame", crowd=recording.crowd)
@@ -102,7 +114,8 @@ def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading
     seconds = to_seconds(time)
     is_linear = unit != "frame" and trial.frames is None
     lengths = duration * SECONDS[unit] if is_linear else to_seconds(time + duration) - seconds
-    return Timing(rows, seconds, lengths, float(to_seconds(np.array(end))))
+    first_frame = -math.inf if trial.frames is None else float(to_seconds(np.array(start)))
+    return Timing(rows, seconds, lengths, first_frame, float(to_seconds(np.array(end))))
 
 
 def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -33,7 +33,7 @@ def check_tracks(path: Path, tracks: Sequence[Track], reading: Reading, video: S
         _check_clock(path, spans.min(), spans.max(), max(track.last_start for track in filled), reading, video, context)
         if not (reading.units or reading.placement or reading.video_rect):
             _check_positions(path, tracks, video, context)
-    else:
+    elif not video.is_still:
         _check_lengths(path, filled, reading, video, context)
     _check_pooling(path, tracks, video)
 
@@ -43,6 +43,12 @@ def _check_clock(
 ) -> None:
     """For a plain table, whose clock is taken to be the video's. Times are seconds."""
     first, last = video.start, video.stated_end
+    if video.is_still:
+        if (start - first > end - start or end <= first) and reading.onset is None:
+            raise AvsalError(
+                f"{path}: gaze runs from {start:.6g} to {end:.6g} s; say when {video.name} appeared with --onset"
+            )
+        return
     overlap = min(end, last) - max(start, first)
     spans = f"{path}: gaze runs from {start:.6g} to {end:.6g} s, and {video.name} from {first:.6g} to {last:.6g} s"
     misplaced = overlap < _LEAST_OVERLAP * min(end - start, last - first) and reading.onset is None

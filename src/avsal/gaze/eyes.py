@@ -8,6 +8,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
+from avsal.gaze.means import column_means
 from avsal.gaze.reading import Eye, Origin
 from avsal.gaze.recording import Recording
 
@@ -59,12 +60,15 @@ def merge_eye_rows(recording: Recording, is_left: np.ndarray, *, average: bool =
         latest = others[np.maximum(time[others].searchsorted(middle[rows], "right") - 1, 0)]
         return latest, (time[latest] <= middle[rows]) & (middle[rows] < end[latest])
 
-    xy = recording.xy.copy()
+    xy, columns = recording.xy.copy(), dict(recording.columns)
     if average:
         partner, paired = partners(left, right)
         xy[left[paired]] = _mean_of_tracked(np.stack([xy[left[paired]], xy[partner[paired]]]))
+        rows, into = np.append(np.arange(len(time)), partner[paired]), np.append(np.arange(len(time)), left[paired])
+        columns = column_means(columns, rows, into)
     _, covered = partners(right, left)
-    merged = replace(recording, xy=xy).rows(np.concatenate([left, right[~covered]])).in_order()
+    merged = replace(recording, xy=xy, columns=columns).rows(np.concatenate([left, right[~covered]])).in_order()
+    merged = merged.dropping("other_eye", int(covered.sum()))
     if merged.duration is None:
         return merged
     return replace(merged, duration=np.minimum(merged.duration, np.diff(merged.time, append=np.inf)))

@@ -1,7 +1,7 @@
 """From the trials of every file to one `Gaze`, in which each observer is one person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +10,14 @@ from avsal.core.context import Context
 from avsal.gaze.align import Stimulus
 from avsal.gaze.checks import repeated
 from avsal.gaze.names import label_key, some
-from avsal.gaze.points import Gaze
+from avsal.gaze.points import CAUSES, Gaze
 from avsal.gaze.tracks import Track
 
 _ALWAYS_COUNTED = ("lost", "off_picture", "outside_video")
 
 
-def join_tracks(tracks: Sequence[Track], video: Stimulus | None, context: Context) -> Gaze:
+def join_tracks(tracks: Sequence[Track], dropped: Mapping[str, int], video: Stimulus | None, context: Context) -> Gaze:
     """Join trials that are on one clock and one picture."""
-    causes = dict.fromkeys(cause for track in tracks for cause in track.dropped)
-    dropped = {cause: sum(track.dropped.get(cause, 0) for track in tracks) for cause in causes}
     # A trial that nothing names, and that lies wholly outside the video's time, is not one of this video's.
     viewed = [
         track
@@ -53,10 +51,11 @@ def join_tracks(tracks: Sequence[Track], video: Stimulus | None, context: Contex
         y=np.concatenate([track.xy[:, 1] for track in tracks]),
         observers=tuple(observers),
         size=tracks[0].size if len({track.size for track in tracks}) == 1 else None,
-        dropped={cause: count for cause, count in dropped.items() if count or cause in _ALWAYS_COUNTED},
+        dropped={cause: dropped.get(cause, 0) for cause in CAUSES if dropped.get(cause) or cause in _ALWAYS_COUNTED},
         trial=np.arange(len(tracks), dtype=np.int32).repeat(counts),
         trials=tuple(track.viewing for track in tracks),
         columns=columns,
+        still=bool(video and video.is_still),
     )
 
 

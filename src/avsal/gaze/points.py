@@ -12,7 +12,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
-from avsal.core.outputs import write_csv
+from avsal.core.tables import write_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +20,18 @@ if TYPE_CHECKING:
 # Tables round their times, so a row that starts this soon after a frame counts as starting with it.
 TIME_TOLERANCE = 1e-3
 _SHORTEST_FIXATIONS = 0.05  # seconds: rows that typically last less are samples, though a table gives them durations
+_STILL_STEP = 0.04  # seconds between the points that a still image is given, as if it were a video
+
+# Why a row is left out: the keys of `Gaze.dropped`, and their words.
+CAUSES = {
+    "lost": "lost",
+    "off_picture": "off the picture",
+    "outside_video": "outside the video's time",
+    "not_gaze": "of other sensors, events or totals",
+    "repeated": "repeated",
+    "other_eye": "of the other eye",
+    "other_trials": "of other trials",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +42,10 @@ class Viewing:
         label: the trial's name or number in the file; or its count from 1, where an observer has several without.
         variables: the trial's other variables, or the table's other columns that hold one value throughout it.
         fixations: whether its rows are fixations; otherwise they are samples.
-        tracked: the share of the time that the video was shown in which there is gaze, on the picture or off it.
-            For fixations this leaves out saccades too. It is NaN for a `Gaze` that was not read from a file.
+        shown: from when until when the video was on the screen, in seconds on its clock.
+        tracked: the share of that time in which there is gaze, on the picture or off it. For fixations this leaves
+            out saccades too. It is NaN for a `Gaze` that was not read from a file.
+        picture_share: the share of that gaze's time which is on the picture; NaN if there is none.
         stimulus: the video's file name, if one was given.
         screen_span: the screen's width in video pixels, if it is known where the video was on the screen.
     """
@@ -41,7 +55,9 @@ class Viewing:
     condition: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     fixations: bool = True
+    shown: tuple[float, float] | None = None
     tracked: float = float("nan")
+    picture_share: float = float("nan")
     stimulus: str | None = None
     file: Path | None = None
     screen_span: float | None = None
@@ -60,10 +76,11 @@ class Gaze:
         observer: (n,) indices into `observers`, their names.
         time, duration: (n,) seconds on the container's clock.
         x, y: (n,) displayed pixels from the top left of a picture of `size` (width, height), where that is known.
-        dropped: how many rows were left out, by cause.
+        dropped: how many rows were left out, by cause. With those that are kept, they are all the files' rows.
         trial: (n,) indices into `trials`. A trial in which all gaze was lost is listed too, and has no rows.
             By default each observer has one.
         columns: the table's other columns that change within a trial, each (n,).
+        still: whether the stimulus is a still image, whose one frame is seen for as long as it is shown.
     """
 
     observer: np.ndarray
@@ -77,6 +94,7 @@ class Gaze:
     trial: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     trials: tuple[Viewing, ...] = ()
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    still: bool = False
 
     def __post_init__(self) -> None:
         columns = {name: np.asarray(getattr(self, name), float) for name in ("time", "duration", "x", "y")}
@@ -110,6 +128,21 @@ class Gaze:
         rows = first + np.flatnonzero(ends[first:last] > time)
         return np.column_stack([self.x[rows], self.y[rows]]), self.observer[rows]
 
+    def on_frame(self, time: float) -> tuple[np.ndarray, np.ndarray]:
+        """The points that count for the frame of this time, as `at` gives them. A still has those of all its time."""
+        if not self.still:
+            return self.at(time)
+        edges = np.stack([self.time, self.time + self.duration]) - time - TIME_TOLERANCE
+        first_step, last_step = np.ceil(np.maximum(edges, 0) / _STILL_STEP).astype(int)
+        rows = np.arange(len(self)).repeat(last_step - first_step)
+        return np.column_stack([self.x[rows], self.y[rows]]), self.observer[rows]
+
+    @property
+    def end(self) -> float:
+        """When the longest showing ended, in seconds; or the last row, if the trials do not say."""
+        ends = [trial.shown[1] for trial in self.trials if trial.shown]
+        return max(ends) if ends else float((self.time + self.duration).max(initial=0))
+
     def to_frame(self) -> pd.DataFrame:
         """A pandas table: observer, time, duration, x, y; then trial, condition and the others, where there are any."""
         import pandas as pd
@@ -118,9 +151,7 @@ class Gaze:
 
     def save(self, path: PathLike) -> None:
         """Write `to_frame`'s columns as a plain table, which `read_gaze` reads."""
-        table = self._table()
-        columns = ([None if cell != cell else cell for cell in cells.tolist()] for cells in table.values())
-        write_csv(path, list(table), zip(*columns, strict=True))
+        write_columns(path, self._table())
 
     def _table(self) -> dict[str, np.ndarray]:
         names = np.array(self.observers, object)[self.observer]

@@ -22,21 +22,14 @@ from avsal.gaze.checks import check_tracks
 from avsal.gaze.eyes import no_such_eye
 from avsal.gaze.join import join_tracks
 from avsal.gaze.onsets import read_onsets
-from avsal.gaze.points import Gaze
+from avsal.gaze.points import CAUSES, Gaze
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import Recording
-from avsal.gaze.tracks import Track, to_tracks
+from avsal.gaze.tracks import Track, count_dropped, to_tracks
 from avsal.gaze.trials import NotShown, choose_trials
 from avsal.media.source import Source, Video, open_source
 
 _FIRST_LINE_LENGTH = 1000  # enough to tell a format by
-_LOSSES = {
-    "lost": "lost",
-    "off_picture": "off the picture",
-    "outside_video": "outside the video's time",
-    "not_gaze": "of other sensors, events or totals",
-    "repeated": "repeated",
-}
 
 
 def read_gaze(
@@ -91,9 +84,10 @@ def read_in_run(
         context.notify(f"{files[0]}: with no video, positions stay on the screen; give the video to place them")
     video_name = stimulus.name if stimulus else None
     wanted = [name for name in (reading.stimulus, video_name) if name]
-    onsets = read_onsets(Path(reading.onsets)) if reading.onsets else None
+    onsets = read_onsets(Path(reading.onsets), context.notify) if reading.onsets else None
     stems = Counter(file.stem for file in files)
     tracks: list[Track] = []
+    every_recording: list[Recording] = []
     lacking = []
     for file in files:
         context.check()
@@ -102,6 +96,7 @@ def read_in_run(
             recordings = shared.read(file, observer, reading, context)
         else:
             recordings = _read_file(file, observer, reading, wanted, context)
+        every_recording += recordings
         try:
             showings = choose_trials(file, recordings, reading, video_name, onsets, context)
         except NotShown as error:
@@ -116,10 +111,10 @@ def read_in_run(
         raise AvsalError(lacking[0])
     for message in lacking:
         context.notify(f"skipped {message}")
-    gaze = join_tracks(tracks, stimulus, context)
+    gaze = join_tracks(tracks, count_dropped(every_recording, tracks), stimulus, context)
     if not len(gaze):
         raise AvsalError(f"{files[0]}: no row is usable ({_losses(gaze)}); check --onset, --time-unit and --screen")
-    if any(count for cause, count in gaze.dropped.items() if cause != "outside_video"):
+    if any(count for cause, count in gaze.dropped.items() if cause not in ("outside_video", "other_trials")):
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
         on_video = f" for {video_name}" if video_name else ""
         # Some loss is normal, so this is information and no warning.
@@ -170,4 +165,4 @@ def _refuse_options(path: Path, reading: Reading, *, has_eyes: bool) -> None:
 
 
 def _losses(gaze: Gaze) -> str:
-    return ", ".join(f"{count} {_LOSSES[cause]}" for cause, count in gaze.dropped.items())
+    return ", ".join(f"{count} {CAUSES[cause]}" for cause, count in gaze.dropped.items())

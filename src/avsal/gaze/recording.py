@@ -50,7 +50,8 @@ class Recording:
     onset: float | None = None  # of every trial that states none
     trials: tuple[Trial, ...] = (Trial(),)
     messages: tuple[Message, ...] = ()  # in order of time
-    not_gaze: int = 0  # how many rows held other sensors, events or totals
+    end: float = math.inf  # when its one trial stopped, where the file states that
+    dropped: Mapping[str, int] = field(default_factory=dict)  # how many more rows the file has, by cause
     plain: bool = False  # unless told otherwise, already in video pixels and on the container's clock
     anonymous: bool = False  # the file does not say whose each row is
     crowd: bool = False  # the rows are those of many people, who are not told apart
@@ -75,6 +76,10 @@ class Recording:
             duration=None if self.duration is None else self.duration[index],
             columns={name: cells[index] for name, cells in self.columns.items()},
         )
+
+    def dropping(self, cause: str, count: int) -> "Recording":
+        """With so many more of the file's rows counted as left out."""
+        return replace(self, dropped={**self.dropped, cause: self.dropped.get(cause, 0) + count})
 
     def in_order(self) -> "Recording":
         """With its rows sorted by time."""

@@ -72,7 +72,7 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
             observer=facts.get("observer", whole.observer),
             screen=whole.screen or _screen(facts),
             messages=whole.messages or messages[number],
-            not_gaze=int(not_gaze[number]),
+            dropped={"not_gaze": int(not_gaze[number])},
         )
         if "x" in rows and any(side[group].any() for side in sides):
             recording = _from_eye_rows(recording, sides[0][group], sides[1][group], reading)
@@ -216,7 +216,8 @@ def _other_columns(
 def _from_eye_rows(recording: Recording, is_left: np.ndarray, is_right: np.ndarray, reading: Reading) -> Recording:
     if reading.eye == "both":
         return merge_eye_rows(recording, ~is_right)
-    return recording.rows(is_left if reading.eye == "left" else is_right)
+    is_wanted = is_left if reading.eye == "left" else is_right
+    return recording.rows(is_wanted).dropping("other_eye", int(np.count_nonzero(~is_wanted)))
 
 
 def _split_at_restarts(recording: Recording) -> list[Recording]:
@@ -234,7 +235,7 @@ def _split_at_restarts(recording: Recording) -> list[Recording]:
         span = (time + recording.duration).max() - time.min()
     if covered < _REPLAYED * span:
         return [recording]
-    return [replace(recording.rows(run), not_gaze=0 if run[0] else recording.not_gaze) for run in runs]
+    return [replace(recording.rows(run), dropped={} if run[0] else recording.dropped) for run in runs]
 
 
 def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> Trial:

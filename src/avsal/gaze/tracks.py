@@ -1,6 +1,7 @@
 """One trial's gaze on the video: aligned, one point at a time, and without what was lost."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.tables import typical_step
 from avsal.gaze.align import Stimulus, align_positions, align_times
+from avsal.gaze.means import column_means
 from avsal.gaze.names import some
 from avsal.gaze.points import Viewing, are_fixations
 from avsal.gaze.reading import Reading
@@ -32,7 +34,7 @@ class Track:
     xy: np.ndarray  # (n, 2)
     columns: Mapping[str, np.ndarray]  # each (n,)
     size: tuple[float, float] | None
-    dropped: dict[str, int]
+    dropped: dict[str, int]  # of the rows within the video's time
     # Of all the trial's rows, kept or not:
     seen: np.ndarray  # (m, 2): the positions that were tracked
     span: tuple[float, float] | None  # from the first start to the last end
@@ -44,20 +46,15 @@ def to_tracks(
 ) -> list[Track]:
     """Align the chosen trials of one file."""
     tracks, crowded = [], []
-    prepared: dict[Recording, tuple[Recording, int]] = {}
+    prepared: dict[Recording, Recording] = {}
     for showing in showings:
-        is_new = showing.recording not in prepared
-        if is_new:
-            recording, repeats = _without_repeats(showing.recording.in_order(), video)
+        if showing.recording not in prepared:
+            recording = _without_repeats(showing.recording.in_order(), video)
             if video and not recording.crowd and _has_several_at_once(recording, reading):
                 crowded.append(recording.observer)
                 recording = replace(recording, crowd=recording.anonymous or recording.duration is not None)
-            prepared[showing.recording] = recording, repeats
-        recording, repeats = prepared[showing.recording]
-        track = _track(path, replace(showing, recording=recording), reading, video, context)
-        if is_new:
-            track.dropped.update(not_gaze=recording.not_gaze, repeated=repeats)
-        tracks.append(track)
+            prepared[showing.recording] = recording
+        tracks.append(_track(path, replace(showing, recording=prepared[showing.recording]), reading, video, context))
     if crowded:
         context.notify(
             f"{path}: {some(crowded)} has several rows for one moment; "
@@ -67,20 +64,39 @@ def to_tracks(
     return tracks
 
 
-def _without_repeats(recording: Recording, video: Stimulus | None) -> tuple[Recording, int]:
-    """Some exports repeat a fixation on many rows. Keep one, at their mean position, and count the others."""
+def count_dropped(recordings: Sequence[Recording], tracks: Sequence[Track]) -> Counter[str]:
+    """By cause, how many of these recordings' rows are in none of the tracks."""
+    by_recording = defaultdict(list)
+    for track in tracks:
+        by_recording[track.showing.recording].append(track)
+    dropped = Counter[str]()
+    for recording, own in by_recording.items():
+        in_trials = np.zeros(len(recording.time), bool)
+        for track in own:
+            in_trials[slice(*recording.time.searchsorted([track.showing.trial.start, track.showing.trial.end]))] = True
+            dropped.update(track.dropped)
+        during = sum(len(track.time) + sum(track.dropped.values()) for track in own)
+        dropped.update(recording.dropped, outside_video=max(int(in_trials.sum()) - during, 0))
+    every_row = sum(len(each.time) + sum(each.dropped.values()) for each in recordings)
+    dropped["other_trials"] = max(every_row - sum(len(track.time) for track in tracks) - dropped.total(), 0)
+    return dropped
+
+
+def _without_repeats(recording: Recording, video: Stimulus | None) -> Recording:
+    """Some exports repeat a fixation on many rows. Keep one, with their means, and count the others."""
     time, duration = recording.time, recording.duration
     if duration is None or recording.anonymous or (recording.plain and not video):
-        return recording, 0
+        return recording
     is_repeat = np.concatenate([[False], (time[1:] == time[:-1]) & (duration[1:] == duration[:-1])])[: len(time)]
     if recording.plain:  # at another position, it may be another viewing
         is_repeat[1:] &= (recording.xy[1:] == recording.xy[:-1]).all(axis=1)
     if not is_repeat.any():
-        return recording, 0
+        return recording
     firsts = np.flatnonzero(~is_repeat)
     tracked = np.isfinite(recording.xy)
     mean = np.add.reduceat(np.where(tracked, recording.xy, 0), firsts) / np.add.reduceat(tracked.astype(int), firsts)
-    return replace(recording.rows(firsts), xy=mean), int(is_repeat.sum())
+    columns = column_means(recording.columns, np.arange(len(time)), np.cumsum(~is_repeat) - 1)
+    return replace(recording.rows(firsts), xy=mean, columns=columns).dropping("repeated", int(is_repeat.sum()))
 
 
 def _has_several_at_once(recording: Recording, reading: Reading) -> bool:
@@ -105,33 +121,32 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
         path, recording.xy if is_whole else recording.xy[timing.rows], recording, trial, reading, video, context
     )
     x, y = xy.T
-    is_timed, tracked = np.isfinite(time + duration), np.isfinite(x + y)
-    during, inside, share = is_timed, tracked, math.nan
+    is_timed, tracked = np.isfinite(time + duration), ~(np.isnan(x) | np.isnan(y))
+    during, inside = is_timed, np.isfinite(x + y)
+    start, end = time[is_timed].min(initial=math.inf), math.inf
     if video:
-        if recording.duration is not None and not recording.crowd:
-            until_next = np.diff(time, append=np.inf)
-            trimmed = (
-                until_next if not recording.plain else np.where(duration - until_next < _ROUNDING, until_next, np.inf)
-            )
-            duration = np.minimum(duration, trimmed)
+        duration = _one_at_a_time(recording, time, duration)
         inside = (x >= 0) & (x < video.size[0]) & (y >= 0) & (y < video.size[1])
-        # A plain table is already the video's own, and finding the last frame would cost a decode.
-        is_cut = not recording.plain or trial.onset is not None
-        if is_cut:
-            during = is_timed & (time + duration > video.start) & (time < video.edges[-1])
-        end = min(video.edges[-1] if is_cut else video.stated_end, timing.end)
-        share = _share_covered(time, duration, tracked & is_timed, video.start, end)
-    elif is_timed.any():
-        share = _share_covered(time, duration, tracked & is_timed, time[0], (time + duration)[is_timed].max())
+        # Finding the last frame may cost a decode, which a plain table that keeps within the video is spared.
+        fits = recording.plain and trial.onset is None and time.max(initial=-math.inf) < video.stated_end
+        end = video.stated_end if fits else video.end
+        during = is_timed & (time + duration > video.start) & (time < end)
+        start, end = max(video.start, timing.start), min(end, timing.end)
+    if math.isinf(end):  # nothing says when a still image, or a recording, ended
+        end = (time + duration)[is_timed].max(initial=start)
+    seconds_tracked = _seconds_covered(time, duration, during & tracked, start, end)
+    seconds_on_picture = _seconds_covered(time, duration, during & inside, start, end)
     keep = during & inside
-    causes = {"lost": during & ~tracked, "off_picture": during & tracked & ~inside, "outside_video": ~during}
+    causes = {"lost": during & ~tracked, "off_picture": during & tracked & ~inside}
     viewing = Viewing(
         observer=recording.observer,
         label=trial.label,
         condition=trial.condition,
         variables=trial.variables,
         fixations=recording.duration is not None and are_fixations(duration),
-        tracked=math.nan if recording.crowd else share,
+        shown=(float(start), float(end)) if end > start else None,
+        tracked=math.nan if recording.crowd else _share(seconds_tracked, end - start),
+        picture_share=math.nan if recording.crowd else _share(seconds_on_picture, seconds_tracked),
         stimulus=video.name if video else None,
         file=path,
         screen_span=screen_span,
@@ -152,10 +167,23 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
     )
 
 
-def _share_covered(time: np.ndarray, duration: np.ndarray, counts: np.ndarray, start: float, end: float) -> float:
-    """The share of the seconds from `start` to `end` that is covered by the rows that `counts` marks."""
+def _one_at_a_time(recording: Recording, time: np.ndarray, duration: np.ndarray) -> np.ndarray:
+    """(n,) durations in seconds, with each fixation ended where the next begins."""
+    if recording.duration is None or recording.crowd:
+        return duration
+    until_next = np.diff(time, append=np.inf)
+    if recording.plain:
+        until_next[duration - until_next >= _ROUNDING] = np.inf
+    return np.minimum(duration, until_next)
+
+
+def _seconds_covered(time: np.ndarray, duration: np.ndarray, counts: np.ndarray, start: float, end: float) -> float:
+    """How many of the seconds from `start` to `end` are covered by the rows that `counts` marks."""
     starts, ends = time[counts], np.clip((time + duration)[counts], start, end)
     # Time in which two rows overlap counts once.
     covered_until = np.maximum.accumulate(np.append(start, ends))[:-1]
-    seconds = np.maximum(ends - np.maximum(starts, covered_until), 0)
-    return min(float(seconds.sum() / (end - start)), 1) if end > start else math.nan
+    return float(np.maximum(ends - np.maximum(starts, covered_until), 0).sum())
+
+
+def _share(part: float, whole: float) -> float:
+    return float(min(part / whole, 1)) if whole > 0 else math.nan

@@ -12,6 +12,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.engine.jobs import run_jobs
 from avsal.gaze import Gaze, Reading
+from avsal.gaze.align import Stimulus
 from avsal.gaze.datasets import Item, find_items, gaze_beside
 from avsal.gaze.read import SharedFiles, read_in_run
 from avsal.media.source import Source, Video, open_source
@@ -41,6 +42,8 @@ class Case:
         gaze = self.gaze
         if not isinstance(gaze, Gaze):
             gaze = read_in_run(gaze, source, self.reading, context, self.shared)
+        elif Stimulus(source).is_still:
+            gaze = replace(gaze, still=True)
         size = source.width, source.height
         inside = (gaze.x >= 0) & (gaze.x < size[0]) & (gaze.y >= 0) & (gaze.y < size[1])
         if gaze.size not in (None, size) or not inside.all():
