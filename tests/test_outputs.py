@@ -3,10 +3,12 @@
 import errno
 import os
 import stat
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import platforms
 import pytest
 
 import avsal
@@ -66,3 +68,47 @@ def test_an_inputs_error_is_not_blamed_on_the_output(tmp_path):
     with pytest.raises(FileNotFoundError, match="gone"), atomic_output(tmp_path / "a.h5"):
         (tmp_path / "gone").read_text()
     assert not list(tmp_path.iterdir())
+
+
+def test_the_file_that_is_written_is_neither_locked_nor_open(tmp_path):
+    """SMB refuses writes to a locked file, and Windows the renaming of an open one."""
+    (tmp_path / "made").write_text("new")
+    with atomic_output(tmp_path / "a.h5") as temporary:
+        if sys.platform != "win32":
+            import fcntl
+
+            with temporary.open("r+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        (tmp_path / "made").replace(temporary)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.h5", "new")]
+
+
+def test_what_a_killed_process_left_is_removed(tmp_path):
+    code = "import os, sys\nfrom avsal.core.outputs import atomic_output\nwith atomic_output(sys.argv[1]): os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, tmp_path / "a.h5"], check=True)
+    assert list(tmp_path.iterdir())
+    remove_partials(tmp_path / "a.h5")
+    assert not list(tmp_path.iterdir())
+
+
+@platforms.windows
+def test_an_open_output_stays_and_the_result_is_kept(tmp_path):
+    with MAPS.save(tmp_path / "a.h5").open("rb"), pytest.raises(AvsalError, match="The result is in ") as caught:
+        avsal.load(np.ones((3, 4, 4))).save(tmp_path / "a.h5")
+    assert (len(avsal.load(tmp_path / "a.h5")), len(avsal.load(str(caught.value).rpartition(" is in ")[2]))) == (2, 3)
+
+
+@platforms.windows
+def test_a_folder_with_an_open_map_is_not_half_replaced(tmp_path):
+    folder = MAPS.save(tmp_path / "maps")
+    earlier = {path: path.read_bytes() for path in folder.iterdir()}
+    with (folder / "map_000002.png").open("rb"), pytest.raises(AvsalError, match="The result is in ") as caught:
+        avsal.load(np.ones((3, 8, 8))).save(folder)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == earlier
+    assert len(avsal.load(str(caught.value).rpartition(" is in ")[2])) == 3
+
+
+@platforms.windows
+def test_a_report_whose_video_is_open_is_refused_before_the_work(tmp_path, drum_video):
+    with (tmp_path / "a.html.mp4").open("wb"), pytest.raises(AvsalError, match=r"a\.html\.mp4.*close what has it open"):
+        avsal.report(drum_video, tmp_path / "a.html", "center", progress=lambda _: pytest.fail("the work began"))

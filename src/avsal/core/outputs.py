@@ -16,6 +16,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 
 PARTIAL = ".partial"  # the ending of whatever is still being written
+_LOCK = ".lock"  # of an empty file beside a partial one, which its writer holds
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -48,6 +49,15 @@ def check_outputs(outputs: Iterable[tuple[PathLike | None, str]], inputs: Sequen
             taken.add(Path(path).resolve())
 
 
+def check_closed(path: Path) -> None:
+    """Refuse a file that another program keeps from being replaced or removed. For outputs that change together."""
+    try:
+        with suppress(FileNotFoundError):
+            _try_renaming(path)
+    except OSError as error:
+        raise AvsalError(f"{path}: cannot be replaced ({error.strerror}); close what has it open") from error
+
+
 def make_folder(folder: PathLike) -> None:
     try:
         _named(folder).mkdir(parents=True, exist_ok=True)
@@ -62,16 +72,37 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Ite
     It gets the permissions of a file that it replaces. Its name ends in `PARTIAL`, so it tells writers no format.
     """
     path = check_output(path, inputs).resolve()
+    with partial_file(path) as temporary:
+        yield temporary
+        publish(temporary, path)
+
+
+@contextmanager
+def partial_file(path: Path) -> Iterator[Path]:
+    """Yield an empty file, which is removed at the end of the block unless `publish` has made it `path`."""
+    path = path.resolve()
     temporary = _partial_name(path)
+    lock = temporary.with_suffix(_LOCK)
     try:
-        with _blaming(path, temporary), temporary.open("xb") as claim:
-            _lock(claim)
+        # The lock is a file of its own, since Windows renames no open file and SMB lets no one write a locked one.
+        with _blaming(path, temporary), lock.open("xb") as held:
+            _lock(held)
+            temporary.touch(exist_ok=False)
             _copy_permissions(path, temporary)  # now, so that what is private stays so while it is written
             yield temporary
-            _copy_permissions(path, temporary)  # and again, as the writer may have moved another file here
-        _publish(temporary, path)
     finally:
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
+        _remove(lock)
+
+
+def publish(temporary: Path, path: Path) -> None:
+    """Give a finished `partial_file` its name. If the earlier output cannot be replaced, keep the work beside it."""
+    path = path.resolve()
+    _copy_permissions(path, temporary)  # again, as the writer may have put a new file there
+    try:
+        temporary.replace(path)
+    except OSError as error:
+        raise _kept_beside(path, temporary, error) from error
 
 
 @contextmanager
@@ -92,6 +123,11 @@ def atomic_folder(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Ite
             earlier = {file.name for file in path.iterdir() if file.suffix != PARTIAL}
             stale = earlier - {file.name for file in temporary.iterdir()}
             try:
+                for name in earlier:
+                    _try_renaming(path / name)
+            except OSError as error:  # found later, it would leave old and new files mixed
+                raise _kept_beside(path, temporary, error) from error
+            try:
                 _refill(path, temporary, stale)
             except KeyboardInterrupt:  # stopping now would leave old and new files mixed
                 _refill(path, temporary, stale)
@@ -103,10 +139,10 @@ def atomic_folder(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Ite
 def remove_partials(path: Path) -> None:
     """Clear what a killed process left of an attempt at this file. One that is still being written stays."""
     for leftover in path.parent.glob(f"{_partial_prefix(path)}.*{PARTIAL}"):
-        with suppress(OSError):  # gone already or, on Windows, still open
-            with leftover.open("r+b") as file:
-                is_abandoned = _lock(file)
-            if is_abandoned:
+        lock = leftover.with_suffix(_LOCK)
+        with suppress(OSError):
+            if not _is_held(lock):
+                lock.unlink(missing_ok=True)  # on Windows, this fails while its writer lives
                 leftover.unlink()
 
 
@@ -167,17 +203,33 @@ def _lock(file: IO[bytes]) -> bool:
     return True
 
 
-def _publish(temporary: Path, path: Path) -> None:
-    """If the earlier output cannot be replaced, as when a player has it open on Windows, keep the work beside it."""
+def _is_held(lock: Path) -> bool:
     try:
-        temporary.replace(path)
-    except OSError as error:
-        spare = path.with_stem(f"{path.stem}.new-{secrets.token_hex(2)}")
-        with _blaming(path, temporary):
-            temporary.rename(spare)
-        raise AvsalError(
-            f"{path}: cannot be replaced ({error.strerror}); close what has it open. The result is in {spare}"
-        ) from error
+        with lock.open("r+b") as file:
+            return not _lock(file)
+    except FileNotFoundError:
+        return False
+
+
+def _remove(file: Path) -> None:
+    """A failure to tidy up must not hide the error that ended the work."""
+    with suppress(OSError):
+        file.unlink()
+
+
+def _try_renaming(file: Path) -> None:
+    """Raises `OSError` if Windows would not let the file be replaced, as when a player has it open."""
+    if sys.platform == "win32":
+        file.replace(file)
+
+
+def _kept_beside(path: Path, temporary: Path, error: OSError) -> AvsalError:
+    """Move finished work that cannot replace `path` to a new name, and return the error that says so."""
+    spare = path.with_stem(f"{path.stem}.new-{secrets.token_hex(2)}")
+    temporary.rename(spare)
+    return AvsalError(
+        f"{path}: cannot be replaced ({error.strerror}); close what has it open. The result is in {spare}"
+    )
 
 
 def _refill(folder: Path, fresh: Path, stale: set[str]) -> None:
@@ -193,7 +245,7 @@ def _blaming(path: Path, temporary: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in _NO_ROOM or temporary.name in str(error.filename):
+        if error.errno in _NO_ROOM or temporary.stem in str(error.filename):
             raise _cannot_write(path, error) from error
         raise
 

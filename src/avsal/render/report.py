@@ -4,7 +4,6 @@ import base64
 import zlib
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Unpack
 from urllib.parse import quote
 
@@ -14,7 +13,7 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
-from avsal.core.outputs import PARTIAL, atomic_output, check_output, check_outputs
+from avsal.core.outputs import atomic_output, check_closed, check_output, check_outputs, partial_file, publish
 from avsal.gaze import Gaze
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models.naming import ModelsLike, name_models
@@ -48,13 +47,15 @@ def report(
         raise AvsalError(f"{output}: would show no model; give at least one")
     check_outputs([(output, ".html .htm")], source.inputs)
     video_file, script_file = (check_output(path, source.inputs) for path in _side_names(output))
+    for path in (output, video_file, script_file):
+        check_closed(path)
     context, stale = Context.of(threads), _earlier_side_files(output)
     templates = Environment(loader=PackageLoader("avsal.render", "page"), autoescape=True, undefined=StrictUndefined)
     templates.filters["url"] = _url
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     with ExitStack() as stack:
         page = stack.enter_context(atomic_output(output))
-        film = Path(stack.enter_context(TemporaryDirectory(PARTIAL, f"{page.name}-", page.parent))) / "video"
+        film = stack.enter_context(partial_file(output))
         data = write_film(film, source, named, gaze, context, progress)
         data["fileStart"] = source.info.start
         script = _SCRIPT_START + templates.from_string("{{ data | tojson }};").render(data=data)
@@ -63,7 +64,6 @@ def report(
         if data["duration"] <= LONGEST_EMBEDDED and film.stat().st_size <= LARGEST_EMBEDDED:
             media = {"inside": {"script": script, "video": base64.b64encode(film.read_bytes()).decode()}}
         else:
-            film.replace(stack.enter_context(atomic_output(video_file)))
             stack.enter_context(atomic_output(script_file)).write_text(script, "utf-8")
             media, stale = {"beside": {"script": script_file.name, "video": video_file.name}}, []
         text = templates.get_template("report.html").render(
@@ -76,6 +76,8 @@ def report(
             version=__version__,
         )
         page.write_text(text, "utf-8", errors="replace")
+        if "beside" in media:
+            publish(film, video_file)
     for path in stale:
         path.unlink(missing_ok=True)
         context.notify(f"{path}: is removed, since the page now holds its own video and data")
