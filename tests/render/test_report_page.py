@@ -260,6 +260,9 @@ def test_the_page_names_the_files_that_it_lacks(visit, study, tmp_path, lost):
     browsers.until(lambda: page.locator(".problem").count() == len(lost))
     assert all(f"“{PAGE}{ending}” is missing" in text(page, "#problems") for ending in lost)
     assert page.is_hidden("#play")
+    if ".mp4" in lost:  # on a busy machine, the event comes after the script has seen the error
+        page.dispatch_event("#video", "error")
+    assert page.locator(".problem").count() == len(lost)
 
 
 @pytest.mark.parametrize("ending", [".mp4", ".js"])

@@ -70,6 +70,7 @@ if (data) {
   const { name } = byId("data").dataset;
   showProblem(!name ? CUT_SHORT : window.REPORT ? mismatched(name) : missing(name, "the timeline and the scores"));
 }
+// The error is set before its event fires, so doing both could tell of one failure twice.
 if (video.error) videoFailed();
-video.addEventListener("error", videoFailed);
+else video.addEventListener("error", videoFailed, { once: true });
 if (byId("video-data")) video.src = unpackVideo(byId("video-data").textContent);
