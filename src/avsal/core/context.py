@@ -1,12 +1,13 @@
 """What one run carries through every layer: its threads, its notices, and whether to stop."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import ClassVar
 
+from avsal.core.cores import usable_cores
 from avsal.core.errors import AvsalError
 
 Progress = Callable[[float], None]
@@ -22,7 +23,10 @@ class Context:
         listener: is given each distinct notice once.
         cancelled: set from another thread to end the run at its next `check`.
         videos: those that are being worked on side by side, where there are several.
+        is_interrupted: set by the command when a signal comes, to end every run of the process at its next `check`.
     """
+
+    is_interrupted: ClassVar[bool] = False
 
     threads: int = 1
     listener: Callable[[str], None] = LOGGER.warning
@@ -44,7 +48,7 @@ class Context:
     def of(cls, threads: int | None = None) -> "Context":
         """With `threads`, or with every core that this process may use."""
         if threads is None:
-            return cls(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+            return cls(usable_cores())
         if threads < 1:
             raise AvsalError(f"cannot work with {threads} threads or workers; give 1 or more")
         return cls(threads)
@@ -61,7 +65,7 @@ class Context:
 
     def check(self) -> None:
         """Lets Ctrl-C, which only the main thread hears, end work on other threads."""
-        if self.cancelled.is_set():
+        if self.cancelled.is_set() or self.is_interrupted:
             raise KeyboardInterrupt
 
 
