@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import platforms
 import pytest
 import videos
 from pytest import approx
@@ -132,6 +133,7 @@ def test_one_bad_video_does_not_stop_the_rest(tmp_path):
     assert "b.gaze.csv: line 1 has no column y" in result.failed["b"]
 
 
+@platforms.dask_cluster
 def test_a_cluster_gives_the_same_scores(study, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.chdir(study)
