@@ -5,12 +5,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+import platforms
 import pytest
 import videos
 
 import avsal
 from avsal.cli import main
+from avsal.core.context import Context
 from avsal.core.files import distinct_names
+from avsal.engine.jobs import run_jobs
 
 
 def test_a_bad_file_stops_nothing_and_a_rerun_does_only_what_changed(tmp_path, capsys, monkeypatch):
@@ -42,6 +45,7 @@ def test_no_two_videos_share_an_output():
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about the worker that dies
+@platforms.dask_cluster
 def test_a_cluster_that_loses_a_worker_gives_the_same_maps(tmp_path, drum_video):
     distributed = pytest.importorskip("distributed")
     (tmp_path / "in").mkdir()
@@ -89,3 +93,15 @@ def test_nothing_is_passed_over_without_a_word(tmp_path, caplog, monkeypatch):
     summary = avsal.batch(folder, tmp_path / "out", "center")
     assert list(summary.written.values()) == [tmp_path / "out/linked/b.h5"]
     assert set(summary.failed) == {folder / "locked", folder / "gone"} and "(.vid)" in caplog.text
+
+
+@platforms.dask_cluster
+def test_a_cluster_with_no_worker_is_said_to_have_none():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 0, "processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(protocol="tcp", **options) as cluster:
+        notices = []
+        context = Context(listener=lambda notice: (notices.append(notice), cluster.scale(1)))
+        outcomes = list(run_jobs(lambda item, _: 2 * item, [21], context, cluster.scheduler_address))
+    assert [outcome.result for outcome in outcomes] == [42]
+    assert len(notices) == 1 and "has no worker" in notices[0]

@@ -4,6 +4,10 @@ import os
 import subprocess
 import sys
 
+import onnxruntime
+
+from avsal.core.sessions import session
+
 WATCHED = """
 import sys
 
@@ -26,3 +30,12 @@ def test_a_run_opens_no_connection_and_writes_no_device_id(tmp_path, drum_video)
     environment |= {"HOME": str(home), "USERPROFILE": str(home)}
     subprocess.run([sys.executable, "-c", WATCHED, drum_video], env=environment, cwd=tmp_path, check=True)
     assert [path for path in home.rglob("*") if "onnxruntime" in str(path).lower()] == []
+
+
+def test_telemetry_is_turned_off_in_a_runtime_that_has_loaded_already(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: calls.append("load"))
+    (tmp_path / "network.onnx").write_text("never read")
+    session(tmp_path / "network.onnx")
+    assert calls == ["off", "load"]

@@ -4,7 +4,7 @@ import os
 
 import lazy_loader
 
-# ONNX Runtime reads this as it loads; no later call stops its device id and its reports. Child processes inherit it.
+# ONNX Runtime reads this as it loads; no later call stops its device id or its first report. Children inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # The names are in __init__.pyi. Each is imported on first use, so that `avsal --help` waits for no numerical library.

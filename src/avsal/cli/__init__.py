@@ -10,6 +10,7 @@ from contextlib import suppress
 from avsal.cli.progress import fail
 from avsal.cli.signals import Interruption
 from avsal.core.errors import AvsalError
+from avsal.core.memory import OUT_OF_MEMORY, is_out_of_memory
 
 INTERRUPTED, BROKEN_PIPE = 130, 141  # the statuses that a shell gives a process ended by those signals
 M_ARENA_MAX = -8  # from malloc.h
@@ -48,11 +49,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return fail("interrupted", INTERRUPTED)
             if isinstance(error, BrokenPipeError):
                 return BROKEN_PIPE
+            if is_out_of_memory(error):
+                return fail(OUT_OF_MEMORY, 1)
             if isinstance(error, AvsalError):
                 return fail(str(error), 1)
             if isinstance(error, OSError):
                 name = error.filename or "a file or standard output"
-                return fail(f"{name}: {error.strerror}; check that it is there and may be used", 1)
+                return fail(f"{name}: {error.strerror or error}; check that it is there and may be used", 1)
             raise
 
 

@@ -1,18 +1,21 @@
 """One job for each video, on this machine's cores or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
+from avsal.core.memory import OUT_OF_MEMORY, is_out_of_memory, raise_if_out_of_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Job = Callable[[Item, Context], Result]
 _SCHEDULER_TIMEOUT = 15  # seconds
+_LONGEST_WAIT = 0.5  # seconds
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ def _locally(job: Job[Item, Result], items: Sequence[Item], context: Context) ->
             context.videos.discard(index)
 
     try:
-        for future in as_completed([pool.submit(attempt, index, item) for index, item in enumerate(items)]):
+        futures = [pool.submit(attempt, index, item) for index, item in enumerate(items)]
+        for future in _as_completed(futures, meanwhile=context.check):
             yield future.result()
     except BaseException:
         context.cancelled.set()
@@ -70,14 +74,20 @@ def _on_cluster(
     try:
         import distributed
     except ImportError as error:
+        raise_if_out_of_memory(error)
         raise AvsalError("--scheduler needs Dask; install avsal with its `dask` extra") from error
     try:
         client: Any = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise AvsalError(f"{address}: no Dask scheduler answers there; check the address, or start one") from error
+
+    def check_for_workers() -> None:
+        if not client.nthreads():
+            context.notify(f"{address}: the Dask cluster has no worker; waiting for one. `dask worker` starts one")
+
     with client:
         futures = {client.submit(_attempt_remotely, job, i, item, pure=False): i for i, item in enumerate(items)}
-        for future in distributed.as_completed(futures, loop=client.loop):
+        for future in _as_completed(futures, meanwhile=check_for_workers):
             index = futures[future]
             try:
                 outcome, notices = future.result()
@@ -86,6 +96,22 @@ def _on_cluster(
             for notice in notices:
                 context.notify(notice)
             yield outcome
+
+
+def _as_completed(futures: Collection[Any], meanwhile: Callable[[], None]) -> Iterator[Any]:
+    """Python's or Dask's futures as they finish. It waits in short steps, since Windows hears no Ctrl-C during one."""
+    finished: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    remaining = len(futures)
+    while remaining:
+        try:
+            future = finished.get(timeout=_LONGEST_WAIT)
+        except Empty:
+            meanwhile()
+        else:
+            remaining -= 1
+            yield future
 
 
 def _attempt_remotely(job: Job[Item, Result], index: int, item: Item) -> tuple[Outcome[Result], list[str]]:
@@ -103,4 +129,6 @@ def _attempt(job: Job[Item, Result], index: int, item: Item, context: Context) -
 
 
 def _one_line(item: object, error: Exception) -> str:
+    if is_out_of_memory(error):
+        return f"{item}: {OUT_OF_MEMORY}"
     return str(error) if isinstance(error, AvsalError) else f"{item}: failed with {error!r}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.maps import Shape
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.core.sessions import session
 
 SHIPPED = Path(__file__).with_name("network.onnx")
@@ -62,6 +63,7 @@ def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     try:
         output = np.squeeze(network.run(None, {network.get_inputs()[0].name: image})[0]).astype(np.float32)
     except Exception as error:  # ONNX Runtime's errors share no base class
+        raise_if_out_of_memory(error)
         raise AvsalError(f"{path}: does not run on a float32 image of {image.shape}; export it for one") from error
     if output.ndim != 2 or not np.isfinite(output).all():
         raise AvsalError(f"{path}: its first output is not one finite map, but {output.shape}; export it as one")
