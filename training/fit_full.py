@@ -5,6 +5,7 @@ photographs. The default lies midway between the videos' aim and the photographs
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import corpus
@@ -14,10 +15,11 @@ import pandas as pd
 from avsal.core.context import Context, ignore
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.cues.faces import face_tracks
-from avsal.fitting.fitter import sample_case
 from avsal.fitting.full import FITTED, FullLikelihood
 from avsal.fitting.optimiser import Optimiser
-from avsal.fitting.sample import Frame
+from avsal.fitting.sample import Frame, points_in, sample_video
+from avsal.gaze import Gaze
+from avsal.media.clip import Clip
 from avsal.media.source import open_source
 from avsal.media.split import split
 from avsal.models.full import Full
@@ -42,6 +44,7 @@ HELD_STILL = 1e-6  # the sigma of what is not to move
 LOOKS = 5
 FRAMES = 60  # from each video
 JITTER = 0.014  # of the long side, added to the gaze: other trackers are less exact than these
+LINGERING_SIGMA = 0.03  # long sides around where gaze was at a cut, within which it counts as still there
 
 LABORATORIES = {"Singapore": ("osie", "crowd"), "MIT": ("mit1003",)}  # of the photographs
 PHOTOGRAPHS = 120  # with a face, from each data set
@@ -58,14 +61,37 @@ def video_frames(data: Path) -> Frames:
     for folder in corpus.WATCHED:
         for path in corpus.videos(data, folder):
             key, (case,) = f"{folder}/{path.stem}", find_cases(path, None, None, None, {}, context)
-            sample = sample_case(Full(**corpus.held_out_parts("full", key)), FRAMES, case, context, ignore)
-            frames[key] = [jittered(frame, rng) for frame in sample.frames]
+            model, (source, gaze) = Full(**corpus.held_out_parts("full", key)), case.open(context)
+            sample = sample_video(
+                source, gaze, model, partial(cues_and_gaze_at_cut, model, gaze), FRAMES, context, ignore
+            )
+            frames[key] = [lingering_where_it_was(jittered(frame, rng)) for frame in sample.frames]
     return frames
+
+
+def cues_and_gaze_at_cut(model: Full, gaze: Gaze, clip: Clip, frames: np.ndarray, points: list[np.ndarray]) -> list:
+    at_cut = points_in(clip, gaze, clip.span.shot_start)
+    return [(cues, at_cut) for cues in FullLikelihood.read_cues(model, clip, frames, points)]
 
 
 def jittered(frame: Frame, rng: np.random.Generator) -> Frame:
     points = rng.normal(frame.points, JITTER * max(frame.shape))
     return replace(frame, points=points.clip(0, np.subtract(frame.shape[::-1], 1)))
+
+
+def lingering_where_it_was(frame: Frame) -> Frame:
+    """With Gaussians on the gaze at the shot's start in place of the map that lingers.
+
+    Nearly all of these shots open a video, where no map tells where the gaze was. Only the gaze itself can show how
+    soon it leaves. No model has that gaze, so this likelihood is for fitting alone, and must never serve as a score.
+    """
+    cues, at_cut = frame.cues
+    density = np.ones(len(frame.points))
+    if len(at_cut):
+        sigma = LINGERING_SIGMA * max(frame.shape)
+        squared_distances = ((frame.points[:, None] - at_cut) ** 2).sum(2)
+        density = np.exp(-0.5 * squared_distances / sigma**2).mean(1) * np.prod(frame.shape) / (2 * np.pi * sigma**2)
+    return replace(frame, cues=cues, lingering_density=density)
 
 
 def photograph_frames(folder: Path) -> list[Frame]:
@@ -77,7 +103,7 @@ def photograph_frames(folder: Path) -> list[Frame]:
             points = clip.from_display(looks[["x", "y"]].to_numpy())
             points = points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
             (cues,) = FullLikelihood.read_cues(model, clip, np.array([0]), [points])
-            frames.append(Frame(0, clip.shape, points, points[:0], cues))
+            frames.append(Frame(0, clip.shape, points, np.ones(len(points)), cues))
         if len(frames) == PHOTOGRAPHS:
             break
     return sorted(frames, key=lambda frame: frame.shape)

@@ -1,6 +1,7 @@
 """`fit` recovers the model that gaze was drawn from, and says so when there is nothing to gain."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -106,6 +107,48 @@ def test_the_likelihood_is_that_of_the_models_own_maps(video, eye_gaze, model):
     assert np.median(np.abs(likelihood(likelihood.prior.means) - np.log(np.concatenate(drawn) + STRAY_LOOKS))) < 0.05
 
 
+@pytest.fixture(scope="module")
+def short_shots():
+    """Frames with a cut every second, and viewers who stay where they are over each cut."""
+    rng = np.random.default_rng(0)
+    shots = [cv2.resize(rng.integers(0, 255, (9, 16, 3), np.uint8), SIZE) for _ in range(12)]
+    places = rng.normal((160, 90), (50, 28), (12, 6, 2)).clip(1, (318, 178))
+    rows = [(who, shot - 0.1, 1.0, *places[shot, who]) for shot in range(12) for who in range(6)]
+    return np.repeat(shots, FPS, axis=0), Gaze(*np.array(rows).T, size=SIZE)
+
+
+@pytest.mark.parametrize("start", [Full(), Conversation()], ids=["full", "conversation"])
+def test_the_gain_is_that_of_the_maps_of_models_that_never_saw_the_gaze(short_shots, start, monkeypatch):
+    frames, gaze = short_shots
+    held_out, held_out_gain = [], fitter.held_out_gain
+    monkeypatch.setattr(fitter, "held_out_gain", lambda *given: held_out.append(given[3]) or held_out_gain(*given))
+
+    def bits(model, first, end):
+        maps = np.asarray(avsal.predict(frames, model, fps=FPS, threads=1))
+        cells = [(gaze.at(index / FPS)[0] / 2).astype(int) for index in range(len(maps))]
+        densities = [maps[index][cells[index][:, 1], cells[index][:, 0]] for index in range(first, end)]
+        return np.log2(np.concatenate(densities) * maps[0].size + STRAY_LOOKS)
+
+    stated = avsal.fit(frames, gaze, start, fps=FPS, threads=1).gain
+    edges = [0, *(round(time * FPS) for time in list(held_out[0])[1:]), len(frames)]
+    real = np.concatenate([bits(model, *edges[fold : fold + 2]) for fold, model in enumerate(held_out[0].values())])
+    assert stated == approx(real.mean() - bits(start, 0, len(frames)).mean(), abs=1e-4)
+
+    avsal.fit(frames, replace(gaze, x=np.where(gaze.time > 9.5, 10.0, gaze.x)), start, fps=FPS, threads=1)
+    (first, *_, last), (first_again, *_, last_again) = (models.values() for models in held_out)
+    assert last_again == last and first_again != first
+
+
+def test_the_likelihood_after_a_cut_is_that_of_the_maps(short_shots):
+    frames, gaze = short_shots
+    (case,) = find_cases(frames, gaze, None, None, {"fps": FPS}, Context())
+    sampled = fitter.sample_case(Full(), 40, case, Context(), ignore).frames
+    likelihood = fitter.LIKELIHOODS[Full](Full(), sampled)
+    maps = np.asarray(avsal.predict(frames, fps=FPS, threads=1))
+    drawn = [maps[round(frame.time * FPS)][*frame.points.astype(int).T[::-1]] * maps[0].size for frame in sampled]
+    assert np.abs(likelihood(likelihood.prior.means) - np.log(np.concatenate(drawn) + STRAY_LOOKS)).mean() < 0.05
+
+
 def test_the_command_fits_a_folder_and_its_file_goes_wherever_a_name_does(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "clips").mkdir()
@@ -114,7 +157,7 @@ def test_the_command_fits_a_folder_and_its_file_goes_wherever_a_name_does(tmp_pa
         draw_gaze(path, Full(**EYE_LOOKERS)).save(path.with_suffix(".gaze.csv"))
     assert main(["fit", "clips", "-o", "ours.json", "--threads", "1"]) == 0
     printed = capsys.readouterr().out
-    assert "held-out videos" in printed and "face_aim" in printed
+    assert "held-out videos (95% interval" in printed and "face_aim" in printed
     assert get_model("ours.json").face_aim < Full.face_aim - 0.5
     assert json.loads((tmp_path / "ours.json").read_text())["fit"]["videos"] == 2
 

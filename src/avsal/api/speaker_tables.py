@@ -8,7 +8,8 @@ from typing import Unpack
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
-from avsal.core.outputs import atomic_output, check_outputs, write_csv
+from avsal.core.outputs import atomic_output, check_outputs
+from avsal.core.tables import write_rows
 from avsal.cues.notices import NO_FACES
 from avsal.engine.analysis import analyse
 from avsal.engine.runner import Results, run
@@ -46,7 +47,7 @@ class Speakers:
         path = Path(path)
         check_outputs([(path, ".csv .rttm")], self.source.inputs)
         if path.suffix.lower() == ".csv":
-            write_csv(path, COLUMNS + LANDMARKS, (row + row.landmarks for row in self._rows(progress)))
+            write_rows(path, COLUMNS + LANDMARKS, (row + row.landmarks for row in self._rows(progress)))
         else:
             lines = [self._rttm_line(turn) for turn in self.turns(progress)]
             with atomic_output(path) as temporary:

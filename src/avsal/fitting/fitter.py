@@ -1,20 +1,21 @@
 """Fitting a model to the user's own gaze, with cross-validation. docs/fitting.md describes the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Unpack
 
 import numpy as np
 
-from avsal.core.context import Context, Progress
+from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.engine.jobs import jobs_context
 from avsal.fitting.conversation import ConversationLikelihood
 from avsal.fitting.full import FullLikelihood
+from avsal.fitting.gain import held_out_gain
 from avsal.fitting.likelihood import Likelihood
-from avsal.fitting.optimiser import Estimate, Optimiser
+from avsal.fitting.optimiser import Optimiser
 from avsal.fitting.result import Fit
 from avsal.fitting.sample import Sample, sample_video
 from avsal.gaze import Reading
@@ -24,6 +25,7 @@ from avsal.models.conversation import Conversation
 from avsal.models.full import Full
 from avsal.models.naming import model_files
 from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
+from avsal.scoring.statistics import student_interval
 
 LIKELIHOODS: dict[type, type[Likelihood]] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
 MOST_FRAMES = 400  # sampled from all the videos together, which bounds both memory and time
@@ -35,6 +37,9 @@ HALF_TRUSTED = 30  # seconds of gaze, summed over observers, from which the para
 LEAST_GAIN = 0.005  # bits for each point; less is no gain
 NOTABLE_MOVE = 0.15  # sigmas of the prior
 DECIMALS = 4
+
+# By video, and by the time at which each of its stretches begins: the model that was fitted without that stretch.
+HeldOut = dict[str, dict[float, Model]]
 
 
 def fit(
@@ -62,27 +67,35 @@ def fit(
     if len(cases) > MOST_FRAMES:
         context.notify(f"{video}: only {MOST_FRAMES} of its {len(cases)} videos are used, spread evenly by name")
     used = [cases[index] for index in np.linspace(0, len(cases) - 1, min(len(cases), MOST_FRAMES)).astype(int)]
+    progress = progress or ignore
     job = partial(sample_case, start, MOST_FRAMES // len(used))
-    by_video, failed = run_cases(job, used, context, scheduler, progress)
+    by_video, failed = run_cases(job, used, context, scheduler, lambda done: progress(done / 2))
     samples = list(by_video.values())
     frames = [frame for sample in samples for frame in sample.frames]
     if len(frames) < FEWEST_FRAMES:
         raise AvsalError(f"{', '.join(by_video)}: only {len(frames)} moments have gaze; give at least 2 seconds of it")
 
-    likelihood = LIKELIHOODS[type(start)](start, frames)
+    likelihood, folds = LIKELIHOODS[type(start)](start, frames), _folds(samples)
     with single_threaded_libraries():
-        best, gain = _cross_validated(Optimiser(likelihood, likelihood.prior, context), samples)
-    values = likelihood.parameters(likelihood.prior.values(best.scores))
-    moves = dict(zip(values, np.abs(best.scores), strict=True)) if gain >= LEAST_GAIN else {}
+        best, *without_folds = _fit_with_folds(Optimiser(likelihood, likelihood.prior, context), samples, folds)
+    fold_models = [_model_at(scores, start, likelihood) for scores in without_folds]
+    job_of_gain = partial(_gain_on_case, start, _held_out_models(by_video, folds, fold_models))
+    sampled = [case for case in used if case.name in by_video]
+    gains, failed_later = run_cases(job_of_gain, sampled, context, scheduler, lambda done: progress(0.5 + done / 2))
+
+    gain = float(np.mean(list(gains.values())))
+    names = likelihood.parameters(likelihood.prior.means)
+    moves = dict(zip(names, np.abs(best), strict=True)) if gain >= LEAST_GAIN else {}
     return Fit(
-        model=get_model(start, **{name: round(values[name], DECIMALS) for name in moves}) if moves else start,
+        model=_model_at(best, start, likelihood) if moves else start,
         start=start,
         gain=gain,
+        interval=student_interval(np.array(list(gains.values()))),
         held_out="videos" if len(samples) > 1 else "stretches of the video",
         videos=len(samples),
         seconds=sum(sample.seconds for sample in samples),
         notable=tuple(name for name in sorted(moves, key=lambda name: -moves[name]) if moves[name] > NOTABLE_MOVE),
-        failed=failed,
+        failed=failed | failed_later,
         inputs=[*model_files(model), *(file for case in cases for file in case.files)],
     )
 
@@ -90,24 +103,38 @@ def fit(
 def sample_case(model: Model, most: int, case: Case, context: Context, progress: Progress) -> Sample:
     """At most `most` frames of one video, with the cues that fitting the model needs."""
     source, gaze = case.open(context)
-    return sample_video(source, gaze, partial(LIKELIHOODS[type(model)].read_cues, model), most, context, progress)
+    read_cues = partial(LIKELIHOODS[type(model)].read_cues, model)
+    return sample_video(source, gaze, model, read_cues, most, context, progress)
 
 
-def _cross_validated(optimiser: Optimiser, samples: Sequence[Sample]) -> tuple[Estimate, float]:
-    """The fit to all the gaze, and the bits that a held-out point gains from a fit to the other folds."""
-    looks, folds = np.concatenate([_looks(sample) for sample in samples]), _folds(samples)
-    start, trust = optimiser.start(), _trust(samples)
-    best = optimiser.with_slopes(optimiser.maximise(looks, start))
+def _fit_with_folds(optimiser: Optimiser, samples: Sequence[Sample], folds: np.ndarray) -> list[np.ndarray]:
+    """The parameters' standard scores when fitted to all the gaze, and then without each fold in turn."""
+    looks, trust = np.concatenate([_looks(sample) for sample in samples]), _trust(samples)
+    point_folds = np.repeat(folds, [len(frame.points) for sample in samples for frame in sample.frames])
+    training_looks = [looks, *(looks * (point_folds != fold) for fold in np.unique(folds))]
+    # Every search starts afresh. One that started from the fit to all the gaze would keep some of the held-out gaze.
+    search = partial(optimiser.maximise, estimate=optimiser.with_slopes(optimiser.start()))
+    with ThreadPoolExecutor(min(optimiser.context.threads, len(training_looks)), "avsal-fit") as pool:
+        return [trust * estimate.scores for estimate in pool.map(search, training_looks)]
 
-    def gain_in(fold: int) -> float:
-        is_held_out = folds == fold
-        without = optimiser.maximise(looks * ~is_held_out, best)  # it converges sooner from there than from the start
-        gains = optimiser.at(trust * without.scores).log_likelihoods - start.log_likelihoods
-        return float((looks * is_held_out) @ gains)
 
-    with ThreadPoolExecutor(min(optimiser.context.threads, FOLDS), "avsal-fit") as pool:
-        gain = sum(pool.map(gain_in, np.unique(folds))) / float(looks.sum() * np.log(2))
-    return optimiser.at(trust * best.scores), gain
+def _model_at(scores: np.ndarray, start: Model, likelihood: Likelihood) -> Model:
+    values = likelihood.parameters(likelihood.prior.values(scores))
+    return get_model(start, **{name: round(value, DECIMALS) for name, value in values.items()})
+
+
+def _held_out_models(by_video: Mapping[str, Sample], folds: np.ndarray, fold_models: Sequence[Model]) -> HeldOut:
+    held_out: HeldOut = {name: {} for name in by_video}
+    places = [(name, frame.time) for name, sample in by_video.items() for frame in sample.frames]
+    starts_a_stretch = np.diff(folds, prepend=-1) != 0
+    for first in np.flatnonzero(starts_a_stretch):
+        name, time = places[first]
+        held_out[name][time] = fold_models[folds[first]]
+    return held_out
+
+
+def _gain_on_case(start: Model, held_out: HeldOut, case: Case, context: Context, progress: Progress) -> float:
+    return held_out_gain(*case.open(context), start, held_out[case.name], context, progress)
 
 
 def _trust(samples: Sequence[Sample]) -> float:
@@ -129,9 +156,7 @@ def _looks(sample: Sample) -> np.ndarray:
 
 
 def _folds(samples: Sequence[Sample]) -> np.ndarray:
-    """(points,) the fold of each: by video, or by stretches of time where there is one video."""
+    """(frames,) the fold of each: by video, or by stretches of time where there is one video."""
     if len(samples) > 1:
-        of_frames = np.repeat(np.arange(len(samples)) % FOLDS, [len(sample.frames) for sample in samples])
-    else:
-        of_frames = np.arange(len(samples[0].frames)) * FOLDS // len(samples[0].frames)
-    return np.repeat(of_frames, [len(frame.points) for sample in samples for frame in sample.frames])
+        return np.repeat(np.arange(len(samples)) % FOLDS, [len(sample.frames) for sample in samples])
+    return np.arange(len(samples[0].frames)) * FOLDS // len(samples[0].frames)

@@ -33,7 +33,6 @@ SCENERY_WEIGHTS = tuple(name for name in FITTED if name not in (*FACE_WEIGHTS, "
 
 MOST_FACES = 12  # in a frame; those that draw the least gaze are left out
 BLOCK_FRAMES = 40  # whose maps fit in the processor's cache
-LINGERING_SIGMA = 0.03  # long sides around where gaze was at a cut, within which it counts as still there
 
 Weights = tuple[tuple[str, float], ...]
 
@@ -53,7 +52,7 @@ class Term(NamedTuple):
 
 
 class FullLikelihood:
-    """A `Likelihood`. Gaze that lingers after a cut is explained by where that gaze was, not by the model's map."""
+    """A `Likelihood`. The map that lingers over a cut stays that of the model that the frames were sampled with."""
 
     def __init__(self, model: Full, frames: Sequence[Frame]) -> None:
         declared = {field.name: field.metadata for field in fields(model)}
@@ -66,7 +65,7 @@ class FullLikelihood:
             Block(run[first : first + BLOCK_FRAMES]) for run in runs for first in range(0, len(run), BLOCK_FRAMES)
         ]
         self._since_cut = np.concatenate([block.scenery.since_cut[block.frame] for block in blocks])
-        self._lingering_density = np.concatenate([_around_gaze_at_cut(frame) for frame in frames])
+        self._lingering_density = np.concatenate([frame.lingering_density for frame in frames])
 
         # A step of the finite differences changes one of the two terms, and the other is remembered.
         @lru_cache(maxsize=16)
@@ -135,12 +134,3 @@ def _padded(people: People, tracks: int) -> People:
     by_track = {name: values for name, values in vars(people).items() if name != "since_cut"}
     absent = {name: np.zeros((missing, *values.shape[1:]), values.dtype) for name, values in by_track.items()}
     return replace(people, **{name: np.concatenate([values, absent[name]]) for name, values in by_track.items()})
-
-
-def _around_gaze_at_cut(frame: Frame) -> np.ndarray:
-    """(points,) density, over a uniform map's, of a Gaussian around each place that was looked at as the shot began."""
-    if not len(frame.points_at_cut):
-        return np.ones(len(frame.points))
-    sigma = LINGERING_SIGMA * max(frame.shape)
-    squared_distances = ((frame.points[:, None] - frame.points_at_cut) ** 2).sum(2)
-    return np.exp(-0.5 * squared_distances / sigma**2).mean(1) * np.prod(frame.shape) / (2 * np.pi * sigma**2)

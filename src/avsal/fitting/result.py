@@ -20,7 +20,8 @@ class Fit:
     Attributes:
         model: the fitted model, or `start` if there is no gain.
         start: the model that the fit began from.
-        gain: the cross-validated information gain over `start`, in bits for each gaze point.
+        gain: the cross-validated information gain over `start`, in bits for each gaze point; a mean over videos.
+        interval: Student's 95% interval of that mean, or two NaN with one video.
         held_out: what was held out to measure that: "videos", or "stretches of the video".
         videos, seconds: how much footage with gaze there was.
         notable: the names of the parameters that moved by more than a little, the furthest first.
@@ -30,6 +31,7 @@ class Fit:
     model: Model
     start: Model
     gain: float
+    interval: tuple[float, float]
     held_out: str
     videos: int
     seconds: float
@@ -52,6 +54,9 @@ class Fit:
     def __repr__(self) -> str:
         footage = f"{self.seconds:.0f} s of gaze on {self.videos} video{'s' * (self.videos > 1)}"
         measure = f"{self.gain:+z.3f} bits for each gaze point, cross-validated on held-out {self.held_out}"
+        if self.videos > 1:
+            low, high = self.interval
+            measure += f" (95% interval {low:+z.3f} to {high:+z.3f})"
         if self.model is self.start:
             return f"No gain from {footage}: {measure}.\nThe parameters of {self.start.name} are left as they were."
         table = show_table(self.moved) if self.notable else "No parameter moved by much."

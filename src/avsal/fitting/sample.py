@@ -8,13 +8,18 @@ import numpy as np
 
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
-from avsal.core.maps import Shape, nearest_keys
+from avsal.core.maps import Shape, nearest_keys, unit_mass
+from avsal.engine.analysis import analyse
 from avsal.engine.runner import Results, run
 from avsal.gaze import Gaze
 from avsal.media.clip import Clip
 from avsal.media.source import Source
+from avsal.models import Model, Request
+from avsal.models.lag import LONGEST_LAG
+from avsal.scoring.weights import density_at
 
 SHORTEST_STEP = 0.2  # seconds between sampled frames; nearer ones hold the same fixations
+LONGEST_LINGERING = 3 * LONGEST_LAG  # seconds after a cut in which the last shot can still count
 
 # From a clip, indices of its frames and the gaze points of each, to whatever a likelihood needs of each frame.
 CueReader = Callable[[Clip, np.ndarray, list[np.ndarray]], Sequence[Any]]
@@ -27,7 +32,7 @@ class Frame:
     time: float  # seconds on the container's clock
     shape: Shape  # of the map inside any bars
     points: np.ndarray  # (points, 2): x and y of the gaze, in the cells of `shape`
-    points_at_cut: np.ndarray  # likewise, as the frame's shot began
+    lingering_density: np.ndarray  # (points,) of the gaze that lingers from before the shot, over a uniform map's
     cues: Any
 
 
@@ -40,15 +45,19 @@ class Sample:
 
 
 def sample_video(
-    source: Source, gaze: Gaze, read_cues: CueReader, most: int, context: Context, progress: Progress
+    source: Source, gaze: Gaze, model: Model, read_cues: CueReader, most: int, context: Context, progress: Progress
 ) -> Sample:
-    """At most `most` frames, spread evenly over the time that has gaze. Clips with none of them are not analysed."""
+    """At most `most` frames, spread evenly over the time that has gaze. Clips far from them are not analysed."""
     watched = _watched_times(source, gaze)
     wanted = watched[np.linspace(0, len(watched), min(most, len(watched)), endpoint=False).astype(int)]
     frames: list[Frame] = []
 
     def collect(clip: Clip) -> Results:
-        frames.extend(_frames_of(clip, wanted, gaze, read_cues))
+        if ((wanted >= clip.times[0]) & (wanted < clip.times[-1] + LONGEST_LINGERING)).any():
+            maps = analyse(model, clip, Request(maps=True)).maps
+            assert maps is not None
+            # In a shot's first frame, nearly all the gaze is still where the last shot left it.
+            frames.extend(_frames_of(clip, wanted, gaze, read_cues, lingering_map=unit_mass(maps[0][clip.area])))
         return {}
 
     for stretch in run(source, collect, context):
@@ -66,22 +75,26 @@ def _watched_times(source: Source, gaze: Gaze) -> np.ndarray:
     return times[starts.searchsorted(times, "right") > ends.searchsorted(times, "right")]
 
 
-def _frames_of(clip: Clip, wanted: np.ndarray, gaze: Gaze, read_cues: CueReader) -> list[Frame]:
+def _frames_of(
+    clip: Clip, wanted: np.ndarray, gaze: Gaze, read_cues: CueReader, lingering_map: np.ndarray
+) -> list[Frame]:
     """Where two clips overlap, the frames are the later one's."""
     own_times = clip.times[: len(clip.times) - clip.span.shared_after]
     within = wanted[(wanted >= own_times[0]) & (wanted < own_times[-1] + 1 / clip.rate)]
-    looks = {index: _points_in(clip, gaze, clip.times[index]) for index in nearest_keys(own_times, within).tolist()}
+    looks = {index: points_in(clip, gaze, clip.times[index]) for index in nearest_keys(own_times, within).tolist()}
     looks = {index: points for index, points in looks.items() if len(points)}
     if not looks:
         return []
     cues = read_cues(clip, np.array(list(looks)), list(looks.values()))
-    at_cut = _points_in(clip, gaze, clip.span.shot_start)
     return [
-        Frame(float(clip.times[index]), clip.shape, points, at_cut, own_cues)
+        Frame(
+            float(clip.times[index]), clip.shape, points, density_at(lingering_map, points, clip.shape[::-1]), own_cues
+        )
         for (index, points), own_cues in zip(looks.items(), cues, strict=True)
     ]
 
 
-def _points_in(clip: Clip, gaze: Gaze, time: float) -> np.ndarray:
+def points_in(clip: Clip, gaze: Gaze, time: float) -> np.ndarray:
+    """(points, 2) x and y of the gaze at that time, in the cells of `clip.shape`. Gaze on any bars is left out."""
     points = clip.from_display(gaze.at(time)[0])
     return points[((points >= 0) & (points < clip.shape[::-1])).all(1)]

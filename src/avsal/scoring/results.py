@@ -12,10 +12,11 @@ import pandas as pd
 
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output
+from avsal.core.tables import write_columns
 from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
 from avsal.scoring.protocols import Protocol
 from avsal.scoring.statistics import compare_paired, student_interval
-from avsal.scoring.tabulate import save_table, show_table
+from avsal.scoring.tabulate import show_table
 from avsal.version import __version__
 
 
@@ -115,7 +116,9 @@ class Evaluation:
             with atomic_output(path, self.inputs) as temporary:
                 temporary.write_text(self.to_json() + "\n", "utf-8")
         else:
-            save_table(path, (self.frames if frames else self.videos).assign(protocol=self.protocol.name), self.inputs)
+            write_columns(
+                path, (self.frames if frames else self.videos).assign(protocol=self.protocol.name), self.inputs
+            )
 
     def __repr__(self) -> str:
         several, scored = len(self.counts) > 1, sum(counts["scored"] for counts in self.counts.values())

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
+from avsal.core.tables import write_columns
 from avsal.engine.analysis import checked, part_densities
 from avsal.engine.jobs import jobs_context
 from avsal.engine.runner import Results, check_faces_are_used, run
@@ -27,7 +28,7 @@ from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
 from avsal.scoring.statistics import student_interval
 from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
-from avsal.scoring.tabulate import save_table, show_table
+from avsal.scoring.tabulate import show_table
 from avsal.store.saliency import Maps
 
 CUE_MODEL = "conversation"
@@ -110,7 +111,7 @@ class CueWeights:
 
     def save(self, path: PathLike, *, frames: bool = True) -> None:
         """Write a CSV row for each frame and cue, or for each video and cue."""
-        save_table(path, self.frames if frames else self.videos, self.inputs)
+        write_columns(path, self.frames if frames else self.videos, self.inputs)
 
     def plot(self, path: PathLike) -> None:
         """Draw the weights over time, and their means, as PNG, SVG or PDF."""
