@@ -11,10 +11,10 @@ from yardstick import print_table
 
 import avsal
 from avsal.media.source import open_source
+from avsal.scoring.statistics import ALPHA, independent_clusters, paired_clusters
 from avsal.studies.agreement import agreement
 from avsal.studies.comparisons import Factor, compare_levels
 from avsal.studies.moments import Moments, looks_at_moments
-from avsal.studies.statistics import ALPHA, independent_clusters, paired_clusters
 
 PLANTED = 0.1  # added to one side's share of gaze on the speaker
 BEFORE, AFTER = 10, 40  # bins of a time course

@@ -94,7 +94,7 @@ def test_each_fixation_has_its_region_and_its_times(result):
     for row in fixations.itertuples():
         frame_time = np.floor((row.time + row.duration / 2) * RATE) / RATE
         assert (row.area, row.part, row.speaking) == regions_at(frame_time, row.x, row.y)
-        assert (row.shot, row.since_cut) == approx((1 + row.time // 4, row.time % 4))
+        assert (row.shot, row.since_cut) == approx((row.time // 4, row.time % 4))
         assert row.since_turn == (approx(row.time - 2) if row.time >= 2 else None)
 
 
@@ -137,7 +137,7 @@ def test_the_folder_keeps_text_as_text_and_replaces_only_its_own(result, tmp_pat
     }
     assert all((out / f"{name}.csv").read_text().startswith(start) for name, start in starts.items())
     header, *_, last = (out / "fixations.csv").read_text().splitlines()
-    assert header.endswith(",age,topic,own_x") and last.endswith(",-1.5,'=sum(),007")
+    assert header.endswith(",age,topic,own_x,speakers_guessed") and last.endswith(",-1.5,'=sum(),007,0")
     (out / "settings.json").unlink()
     with pytest.raises(avsal.AvsalError, match="is not from an earlier study"):
         result.save(out)
@@ -157,7 +157,7 @@ def test_bad_groups_and_poor_trials_get_a_line_and_the_rest_is_written(folder, t
     said = capsys.readouterr().err
     assert all(line in said for line in ("no group for 'r0'", "'_' has only one", "no faces", "left out 1 of 12"))
     assert pd.read_csv(out / "excluded.csv")["observer"].tolist() == ["poor"]
-    assert pd.read_csv(out / "observers.csv")["on_faces"].tolist() == [0] * 11
+    assert pd.read_csv(out / "observers.csv")["on_faces"].isna().all()
     assert pd.read_csv(out / "groups.csv")[["measure", "n", "other_n"]].to_numpy().tolist() == [["nss", 3, 2]]
     assert (out / "figures/mine.svg").exists() and not (out / "figures/old.svg").exists()
 

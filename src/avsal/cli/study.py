@@ -42,10 +42,10 @@ def study(
     Args:
         video: A video, or a folder of videos.
         output: The folder for the tables, the figures and index.html.
-        groups: A table of observer and group.
-        areas: A table of area, time, left, top, right and bottom, and video for a folder.
+        groups: A table of observer and group, and any columns; shift_x and shift_y move that gaze.
+        areas: A table of area, time, left, top, right and bottom, and perhaps end, video, observer and condition.
         trials: A table of video, perhaps observer, and any columns; its condition is compared within participants.
-        events: A table of event and time, and video for a folder.
+        events: A table of event and time, and perhaps video, observer and condition.
         measure: A column of observers.csv to compare; all by default. Repeat it for several.
         least_tracked: Leave out trials with gaze for less than this share of their time, from 0 to 1.
         margin: How far outside a face, a part or an area a look still counts for it, as 0.5deg or 20px.
@@ -54,7 +54,7 @@ def study(
         shortest_fixation: The least duration of such a fixation, in seconds; 0.08 by default.
         window: The seconds from an event at which time courses begin and end; -0.5 2 by default.
         step: The seconds in each bin of a time course; 0.05 by default.
-        seed: The seed of the bootstrap and the permutations.
+        seed: The seed of the permutations.
     """
     from avsal.models import DEFAULT_MODEL
     from avsal.studies import run, settings

@@ -152,6 +152,12 @@ class Names:
         fits = sorted(((*self._find(each), each) for each in written), key=lambda fit: -fit[0])
         return {name: each for _, name, each in fits if name is not None}
 
+    def match(self, written: Iterable[str]) -> dict[str, str]:
+        """For each of `written` that fits best, in any letter case, the name that it means."""
+        meant = {each: self.find(each) for each in dict.fromkeys(written)}
+        best = self.claim(meant)
+        return {each: name for each, name in meant.items() if name and label_key(each) == label_key(best[name])}
+
     def _find(self, written: str) -> tuple[int, str | None]:
         for looseness, key in enumerate(self._keys):
             if bearers := self._bearers.get((looseness, key(written))):

@@ -57,13 +57,33 @@ def read_groups(path: Path) -> Groups:
 
 
 def gaze_of_group(gaze: Gaze, groups: Groups, name: str, context: Context) -> Gaze:
-    """Only the rows of one group's observers."""
+    """Only the rows of one group's observers, `shifted`."""
     own = dict(zip(gaze.observers, (row.get("group") for row in groups.of(gaze.observers)), strict=True))
     is_member = np.array([group is not None and label_key(str(group)) == label_key(name) for group in own.values()])
     if not is_member.any():
         raise AvsalError(f"{groups.path}: has no observer of this gaze in {quoted(name)}; it has {some(groups.names)}")
     if missing := [observer for observer, group in own.items() if group is None]:
         context.notify(f"{groups.path}: has no group for {some(missing)}, who are not drawn; add their rows")
-    rows = is_member[gaze.observer]
+    return shifted(_only(gaze, is_member[gaze.observer]), groups)
+
+
+def shifted(gaze: Gaze, groups: Groups) -> Gaze:
+    """Gaze that is already read, moved by the table's shifts. Rows that leave the picture are dropped."""
+    if not groups.shifts:
+        return gaze
+    shifts = np.array([shift_of(row) for row in groups.of(gaze.observers)])[gaze.observer]
+    moved = replace(gaze, x=gaze.x + shifts[:, 0], y=gaze.y + shifts[:, 1])
+    width, height = gaze.size or (np.inf, np.inf)
+    stays = (moved.x >= 0) & (moved.x < width) & (moved.y >= 0) & (moved.y < height)
+    before, after = (np.bincount(gaze.trial, gaze.duration * rows, len(gaze.trials)) for rows in (True, stays))
+    trials = tuple(
+        replace(trial, picture_share=trial.picture_share * left / whole) if whole else trial
+        for trial, whole, left in zip(gaze.trials, before, after, strict=True)
+    )
+    dropped = {**gaze.dropped, "off_picture": gaze.dropped.get("off_picture", 0) + int((~stays).sum())}
+    return replace(_only(moved, stays), trials=trials, dropped=dropped)
+
+
+def _only(gaze: Gaze, rows: np.ndarray) -> Gaze:
     kept = {column: getattr(gaze, column)[rows] for column in ("observer", "time", "duration", "x", "y", "trial")}
     return replace(gaze, **kept, columns={column: cells[rows] for column, cells in gaze.columns.items()})

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from avsal.studies import statistics
-from avsal.studies.statistics import Cluster
+from avsal.scoring import statistics
+from avsal.scoring.statistics import Cluster
 
 EVERYONE, BASELINE = "all", "baseline"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all

@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from avsal.scoring.statistics import ALPHA
 from avsal.scoring.tabulate import printable
 from avsal.scoring.weight_plot import COLOURS
 from avsal.studies.comparisons import BASELINE, EVERYONE, Factor, mean_and_interval, participant_means
 from avsal.studies.settings import Settings
-from avsal.studies.statistics import ALPHA
 from avsal.studies.summary import Summary
 
 _STYLE = {

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
+from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.engine.analysis import analyse
 from avsal.engine.runner import Results, run
 from avsal.media.clip import Clip
@@ -20,14 +21,14 @@ from avsal.scoring.scorer import Scorer, to_cells
 from avsal.studies.faces import FaceGatherer, Faces
 from avsal.studies.moments import Looks, Moments
 
-_FOR_FACES = " faces"  # no model's name starts with a space
-
 
 @dataclass(frozen=True, eq=False)
 class Film:
     """What the models found, and their values at each set of looks that was asked about."""
 
     faces: Faces
+    speakers_guessed: np.ndarray  # (frames,) flags: there are faces, and only the picture tells which of them speaks
+    shown_cues: set[str]  # those that are not empty throughout
     shot_starts: np.ndarray  # seconds; the first is the first frame's time
     nss: dict[str, dict[str, np.ndarray]]  # by set and model, each (looks,)
     cues: dict[str, dict[str, np.ndarray]]  # by set and cue, each (looks,): the cue's density over a uniform one
@@ -50,25 +51,35 @@ def watch(
 ) -> Film:
     """The cues are the first model's. NSS is taken as `evaluate` takes it by default."""
     first, finder = next(iter(models)), face_model(models)
-    finder_name = next((name for name, model in models.items() if model is finder), _FOR_FACES)
+    finder_name = next((name for name, model in models.items() if model is finder), finder.name)
+    while models.get(finder_name, finder) is not finder:  # the user gave its name to another model
+        finder_name += "'"
 
     def analysis(clip: Clip) -> Results:
-        return {
+        results = {
             name: analyse(model, clip, Request(maps=name in models, parts=name == first, tracks=name == finder_name))
             for name, model in {**models, finder_name: finder}.items()
         }
+        # As a series, the notice reaches each frame that it holds for.
+        found = results[finder_name]
+        guessed = np.full(len(clip.times), SPEAKERS_GUESSED in found.notices_if_any, np.float32)
+        return results | {finder_name: replace(found, series={SPEAKERS_GUESSED: guessed})}
 
     scorer = Scorer(Protocol(), (source.width, source.height), np.empty((0, 2)))
     scored = {name: _Values(looks, moments, scorer.size) for name, looks in nss_at.items()}
     cued = {name: _Values(looks, moments, scorer.size) for name, looks in cues_at.items()}
-    faces, shot_starts = FaceGatherer(), []
+    faces, shot_starts, shown_cues = FaceGatherer(), [], set()
+    is_guessed = np.zeros(len(source.times), bool)
     with closing(run(source, analysis, context)) as stretches:
         for stretch in stretches:
             frames = source.times.searchsorted(stretch.times - ROUNDING)
             if frames[-1] >= len(source.times) or (np.diff(frames) > 1).any():
                 raise AvsalError(f"{source.name}: has lost frames at {stretch.times[0]:.2f} s; encode it again")
             shot_starts += [stretch.shot_start] * stretch.starts_shot
-            faces.add(frames[0], stretch.times, stretch.shot_start, stretch.results[finder_name].sightings or ())
+            found = stretch.results[finder_name]
+            faces.add(frames[0], stretch.times, stretch.shot_start, found.sightings or ())
+            is_guessed[frames] = found.series[SPEAKERS_GUESSED] > 0
+            shown_cues |= {name for name, maps in stretch.results[first].parts.items() if maps.any()}
             for name in models:
                 maps = stretch.results[name].maps
                 assert maps is not None
@@ -77,7 +88,7 @@ def watch(
                 values.take_densities(stretch.results[first].parts, frames[0])
             progress((stretch.times[-1] - moments.edges[0]) / np.ptp(moments.edges))
     nss, cues = ({name: dict(values.found) for name, values in sets.items()} for sets in (scored, cued))
-    return Film(faces.finish(), np.array(shot_starts), nss, cues)
+    return Film(faces.finish(), is_guessed, shown_cues, np.array(shot_starts), nss, cues)
 
 
 class _Values:

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
 
 from avsal.core.kernels import kernel
 from avsal.gaze import Gaze
@@ -20,14 +22,16 @@ class Fixations(NamedTuple):
     duration: np.ndarray
     x: np.ndarray
     y: np.ndarray
-    row: np.ndarray  # of the gaze, at which each begins
+    first: np.ndarray  # the place of each one's first row among its trial's rows
+    last: np.ndarray
 
 
 def stated_fixations(gaze: Gaze, rows: np.ndarray) -> Fixations:
     """One trial's rows as they are, but that each ends where the next begins: the eyes are in one place at a time."""
     duration = np.minimum(gaze.duration[rows], np.diff(gaze.time[rows], append=np.inf))
-    rows, duration = rows[duration > 0], duration[duration > 0]
-    return Fixations(gaze.time[rows], duration, gaze.x[rows], gaze.y[rows], rows)
+    places = np.flatnonzero(duration > 0)
+    rows = rows[places]
+    return Fixations(gaze.time[rows], duration[places], gaze.x[rows], gaze.y[rows], places, places)
 
 
 def detected_fixations(gaze: Gaze, rows: np.ndarray, dispersion: float, shortest: float) -> Fixations:
@@ -44,7 +48,19 @@ def detected_fixations(gaze: Gaze, rows: np.ndarray, dispersion: float, shortest
     joined = np.flatnonzero((shifts <= SAME_PLACE * dispersion) & (time[firsts[1:]] - ends[lasts[:-1]] <= LONGEST_GAP))
     firsts, lasts = np.delete(firsts, joined + 1), np.delete(lasts, joined)
     mean_x, mean_y = (_range_means(values, firsts, lasts + 1) for values in (x, y))
-    return Fixations(time[firsts], ends[lasts] - time[firsts], mean_x, mean_y, rows[firsts])
+    return Fixations(time[firsts], ends[lasts] - time[firsts], mean_x, mean_y, firsts, lasts)
+
+
+def column_values(cells: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+    """(fixations,): the mean of the known numbers in each one's rows of a column, or the text of its middle row."""
+    middle = cells[(firsts + lasts) // 2]
+    if infer_dtype(cells) not in ("floating", "integer", "mixed-integer-float"):
+        return middle
+    counts = lasts - firsts + 1
+    rows = np.arange(counts.sum()) + (firsts - (counts.cumsum() - counts)).repeat(counts)
+    values = pd.Series(cells[rows], dtype=float).groupby(np.arange(len(counts)).repeat(counts))
+    is_constant = values.min() == values.max()
+    return values.mean().mask(is_constant, values.min()).to_numpy()  # a sum would round a constant
 
 
 def _smoothed(time: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -23,8 +23,11 @@ class Moments:
     frame: np.ndarray  # (moments,): the index of the frame on screen
 
     @classmethod
-    def of(cls, source: Source) -> Self:
+    def of(cls, source: Source, end: float | None = None) -> Self:
+        """`end` is until when the last frame was shown, if that is not the video's own end, as for a still image."""
         frame_edges = Stimulus(source).edges[source.first_frame :][: len(source.times) + 1]
+        if end is not None:
+            frame_edges = np.append(frame_edges[:-1], end)
         pieces = np.maximum(np.ceil((np.diff(frame_edges) - TIME_TOLERANCE) / LONGEST_MOMENT), 1).astype(int)
         edges = np.interp(np.arange(pieces.sum() + 1), np.append(0, pieces.cumsum()), frame_edges)
         return cls(edges, np.arange(len(pieces), dtype=np.int32).repeat(pieces))

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from avsal.gaze.angles import USUAL_SPAN, Length
-from avsal.scoring.statistics import ROUNDS
-from avsal.studies import faces, fixations, statistics
+from avsal.gaze.points import CAUSES
+from avsal.scoring import statistics
+from avsal.studies import faces, fixations
 from avsal.studies.figures import Drawn
 from avsal.studies.film import face_model
 from avsal.studies.summary import Summary
@@ -41,7 +42,8 @@ def write_page(study: Summary, figures: Sequence[Drawn], tables: Sequence[str]) 
         size=size,
         version=__version__,
         alpha=statistics.ALPHA,
-        rounds=ROUNDS,
+        rounds=statistics.ROUNDS,
+        causes={cause: words for cause, words in CAUSES.items() if study.videos[f"rows_{cause}"].any()},
         cluster_rounds=statistics.CLUSTER_ROUNDS,
         longest_gap=fixations.LONGEST_GAP,
         shortest_turn=faces.SHORTEST_TURN,

@@ -13,9 +13,9 @@ from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output, check_output, make_folder
 from avsal.core.tables import write_columns
 from avsal.models import parameter_values
+from avsal.scoring.statistics import ALPHA
 from avsal.scoring.tabulate import show_table
 from avsal.studies.film import face_model
-from avsal.studies.statistics import ALPHA
 from avsal.studies.summary import Summary
 from avsal.version import __version__
 

@@ -1,6 +1,6 @@
 """`study`: measure every video, then compare participants."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,10 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.tables import quoted
 from avsal.engine.jobs import jobs_context
-from avsal.gaze import Reading
+from avsal.gaze import Gaze, Reading
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
-from avsal.gaze.groups import read_groups
+from avsal.gaze.design_table import Names
+from avsal.gaze.groups import read_groups, shifted
 from avsal.gaze.names import some, spelt_alike
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL
@@ -24,11 +25,12 @@ from avsal.models.naming import ModelsLike, name_models
 from avsal.scoring.cases import GazeLike, find_cases, run_cases
 from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, time_courses
-from avsal.studies.design import ON_NEW_SPEAKER, Design, VideoRows, for_videos, read_areas, read_events, read_trials
-from avsal.studies.measuring import CUT, MEASURES, TURN, Plan, VideoTables, measure_video, nss_column
+from avsal.studies.design import ON_NEW_SPEAKER, Design, read_design
+from avsal.studies.measuring import CUT, MEASURES, TURN, Plan, VideoTables, measure_video
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
-from avsal.studies.trials import KEYS, OWN, with_own_names
+from avsal.studies.tables import nss_column
+from avsal.studies.trials import GUESSED, KEYS, OWN, with_own_names
 
 _NOT_COMPARED = ("fixations", "fixating")  # the first grows with a video's length, and the second is a check
 _LEAST_FIXATING = 0.5  # share of gaze time, under which the threshold is too tight for the tracker's noise
@@ -41,6 +43,7 @@ def study(
     *,
     output: PathLike | None = None,
     groups: PathLike | None = None,
+    files: PathLike | None = None,
     areas: PathLike | None = None,
     trials: PathLike | None = None,
     events: PathLike | None = None,
@@ -71,10 +74,11 @@ def study(
         gaze: a `Gaze`, or files for `read_gaze`. By default NAME.gaze.csv beside each video.
         model: a model or its name, or several. Each is scored, and the first gives the cues.
         output: a folder to save the result in, which is checked before the work starts.
-        groups: a table of observer and group.
-        areas: a table of area, time, left, top, right and bottom, and perhaps video.
+        groups: a table of observer and group, and any columns; `shift_x` and `shift_y` move that gaze.
+        files: a table of file and observer, and any columns, which says whose each gaze file is.
+        areas: a table of area, time, left, top, right and bottom, and perhaps end, video, observer and condition.
         trials: a table of video, perhaps observer, and any columns; `condition` is compared within participants.
-        events: a table of event and time, and perhaps video.
+        events: a table of event and time, and perhaps video, observer and condition.
         measures: which columns of `observers` to compare; all by default. Fewer need less correction.
         least_tracked: leave out trials with gaze for less than this share of their time.
         margin: how far outside a face, a part or an area a look still counts for it.
@@ -85,7 +89,7 @@ def study(
             defaults take a degree to be a fortieth of the video's long side.
         window: the seconds from an event at which time courses begin and end.
         step: the seconds in each of their bins.
-        seed: of the bootstrap and the permutations.
+        seed: of the permutations.
         subset, reading, scheduler, threads, progress, inputs: as in `evaluate`.
     """
     screen = Screen(screen_width, distance)
@@ -102,23 +106,22 @@ def study(
     )
     notices: list[str] = []
     context = _recording(jobs_context(threads, scheduler), notices)
+    members = None if groups is None else read_groups(Path(groups))
+    if files is not None:
+        reading = replace(reading or Reading(), files=Path(files))
+    if members and members.shifts:
+        if isinstance(gaze, Gaze):
+            gaze = shifted(gaze, members)
+        else:
+            reading = replace(reading or Reading(), shifts=members.shifts)
     cases = find_cases(video, gaze, reading, subset, inputs, context)
-
-    def table(path: PathLike | None, read: Callable[[Path], pd.DataFrame]) -> VideoRows | None:
-        names, is_whole = [case.name for case in cases], cases[0].in_folder and not subset
-        return None if path is None else for_videos(Path(path), read(Path(path)), names, is_whole, context)
-
-    design = Design(
-        groups=None if groups is None else read_groups(Path(groups)),
-        areas=table(areas, read_areas),
-        trials=table(trials, read_trials),
-        events=table(events, read_events),
-    )
+    names, is_whole = [case.name for case in cases], cases[0].in_folder and not subset
+    design = read_design(names, is_whole, context, groups=members, areas=areas, trials=trials, events=events)
     if design.events and (own := set(design.events.rows["event"]) & {CUT, TURN}):
         context.notify(f"{events}: in the videos that it lists them for, {some(sorted(own))} replace those found")
-    files = [*design.files.values(), *(file for case in cases for file in case.files)]
+    input_files = [*design.files.values(), *(file for case in cases for file in case.files)]
     if output is not None:
-        check_folder(Path(output), files)
+        check_folder(Path(output), input_files)
     plan = Plan(name_models(model or DEFAULT_MODEL), design, settings)
     chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
     # A slip is told before the long work. Only the names of the cues must wait until the model has run.
@@ -127,8 +130,9 @@ def study(
     videos, failed = run_cases(partial(measure_video, plan), cases, context, scheduler, progress)
     if not any(each.facts["sampled_trials"] for each in videos.values()) and (dispersion or shortest_fixation):
         context.notify("--dispersion and --shortest-fixation are not used, since the gaze holds its own fixations")
+    _tell_unused_rows(design, videos, context)
     result = _compared(list(videos.values()), plan, chosen, context)
-    result = replace(result, failed=failed, notices=notices, inputs=files, options=dict(inputs))
+    result = replace(result, failed=failed, notices=notices, inputs=input_files, options=dict(inputs))
     if output is not None:
         result.save(output)
     return result
@@ -142,6 +146,20 @@ def _recording(context: Context, notices: list[str]) -> Context:
         context.listener(message)
 
     return replace(context, listener=listen)
+
+
+def _tell_unused_rows(design: Design, videos: Mapping[str, VideoTables], context: Context) -> None:
+    for name, table in (("areas", design.areas), ("trials", design.trials), ("events", design.events)):
+        if table:
+            used = {line for video in videos.values() for line in video.used_lines[name]}
+            table.tell_unused(list(videos), used, context)
+    if design.groups:
+        found: set[str] = set()
+        for video in videos.values():
+            observers = [*video.observers["observer"], *video.excluded["observer"]]
+            found.update(Names(observers).claim(design.groups.rows).values())
+        if unused := [observer for observer in design.groups.rows if observer not in found]:
+            context.notify(f"{design.groups.path}: the rows of {some(unused)} are not used, since they have no gaze")
 
 
 @single_threaded_libraries()
@@ -163,7 +181,7 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     if (fixating := observers["fixating"].mean()) < _LEAST_FIXATING:
         context.notify(f"only {fixating:.0%} of the gaze is in fixations; for a noisy tracker, raise --dispersion")
 
-    ours = [name for name in observers if name not in KEYS and not name.startswith(OWN)]
+    ours = [name for name in observers if name not in (*KEYS, GUESSED) and not name.startswith(OWN)]
     _check_measures(chosen, [*ours, ON_NEW_SPEAKER])
     repeats_nss = nss_column(next(iter(plan.models)))
     usual = [name for name in (*ours, ON_NEW_SPEAKER) if name not in (*_NOT_COMPARED, repeats_nss)]
@@ -172,10 +190,14 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     areas = [name for name in plan.design.area_measures.values() if name in measures]
     courses, clusters = time_courses(bins, factors, measures, areas, settings.step, settings.seed)
     measures = [name for name in measures if name in observers]
+    differences = compare_levels(observers, factors, measures, settings.seed)
+    untested = [name for name in chosen if name in measures and name not in set(differences["measure"])]
+    if factors and untested:
+        context.notify(f"{some(untested)} cannot be compared: fewer than two participants have a value on each side")
     return Study(
         fixations=with_own_names(fixations, [*fixations, *observers]),
         observers=with_own_names(observers, [*fixations, *observers]),
-        groups=compare_levels(observers, factors, measures, settings.seed),
+        groups=differences,
         courses=courses,
         clusters=clusters,
         bins=bins,

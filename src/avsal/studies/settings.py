@@ -34,21 +34,18 @@ class Settings:
 
     def __post_init__(self) -> None:
         before, after = self.window
-        has_window = -math.inf < before <= 0 < after < math.inf
-        faults = {
-            f"--least-tracked cannot be {self.least_tracked}; give a share from 0 to 1": 0 <= self.least_tracked <= 1,
-            f"--shortest-fixation cannot be {self.shortest_fixation}; give seconds, such as 0.1": (
-                0 < self.shortest_fixation <= _LONGEST_SHORTEST
-            ),
-            f"--window cannot be {before} {after}; give seconds around the event, such as -0.5 2": has_window,
-            f"--step cannot be {self.step}; give seconds that cut the window into 2 to {_MOST_BINS} bins": (
-                (after - before) / _MOST_BINS <= self.step <= after / 2
-            ),
-            f"the seed cannot be {self.seed}; give a whole number from 0 up": self.seed >= 0,
-        }
-        for fault, is_right in faults.items():
-            if not is_right:
-                raise AvsalError(fault)
+        if not 0 <= self.least_tracked <= 1:
+            raise AvsalError(f"--least-tracked cannot be {self.least_tracked}; give a share from 0 to 1")
+        if not 0 < self.shortest_fixation <= _LONGEST_SHORTEST:
+            raise AvsalError(f"--shortest-fixation cannot be {self.shortest_fixation}; give seconds, such as 0.1")
+        if not -math.inf < before <= 0 < after < math.inf:
+            raise AvsalError(f"--window cannot be {before} {after}; give seconds around the event, such as -0.5 2")
+        if not (after - before) / _MOST_BINS <= self.step <= after / 2:
+            raise AvsalError(
+                f"--step cannot be {self.step}; give seconds that cut the window into 2 to {_MOST_BINS} bins"
+            )
+        if self.seed < 0:
+            raise AvsalError(f"the seed cannot be {self.seed}; give a whole number from 0 up")
 
     @property
     def bin_edges(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from avsal.studies.measuring import Plan
 
 _TITLES = {
     "tracked": "Share tracked",
+    "picture_share": "Share on the picture",
     "nss": "NSS",
     "agreement": "Agreement (NSS)",
     "on_new_speaker": "On the new speaker",

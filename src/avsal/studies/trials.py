@@ -1,25 +1,31 @@
 """A video's trials, with all that the gaze and the user's tables say about each."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.gaze import Gaze
-from avsal.gaze.design_table import as_numbers
-from avsal.gaze.names import some
+from avsal.core.tables import column_key, quoted
+from avsal.gaze import Gaze, Viewing
+from avsal.gaze.design_table import Names, as_numbers, filled_cells
+from avsal.gaze.names import label_key, some
 from avsal.studies.design import Design
+from avsal.studies.design_rows import DesignRows
 
 KEYS = ["observer", "group", "video", "trial", "condition"]
 OWN = "own "  # before the name of a user's column, until it is known whether one of ours has that name
+GUESSED = "speakers_guessed"
+ADDED_COLUMNS = ("picture_share", GUESSED)  # last of all, so that no column of an earlier release moves
+_Rows = dict[int, dict[str, Any]]  # the filled cells of a table, by line
 
 
-def describe_trials(video: str, gaze: Gaze, design: Design, context: Context) -> pd.DataFrame:
-    """A row for each of `gaze.trials`: `KEYS`, tracked, and the user's own columns."""
+def describe_trials(video: str, gaze: Gaze, design: Design, context: Context) -> tuple[pd.DataFrame, set[int]]:
+    """A row for each of `gaze.trials`: `KEYS`, its quality and the user's columns. And the lines used of --trials."""
     with_rows = [gaze.trials[index] for index in np.flatnonzero(np.bincount(gaze.trial))]
     if crowds := [each for each in with_rows if each.file and math.isnan(each.tracked)]:
         raise AvsalError(
@@ -29,11 +35,13 @@ def describe_trials(video: str, gaze: Gaze, design: Design, context: Context) ->
     observers = [viewing.observer for viewing in gaze.trials]
     of_observers = design.groups.of(observers) if design.groups else [{}] * len(observers)
     variables = pd.DataFrame([each.variables for each in gaze.trials], range(len(observers)), dtype=object)
-    of_files = variables.apply(as_numbers).to_dict("index") if len(variables.columns) else {}
-    of_trials, shown, rows = design.trial_rows(video, gaze.trials, context), Counter[str](), []
+    of_files = filled_cells(variables.apply(as_numbers)) if len(variables.columns) else {}
+    listed = _listed_rows(design.trials, video, gaze.trials, context) if design.trials else [{}] * len(observers)
+    shown, rows = Counter[str](), []
     for index, viewing in enumerate(gaze.trials):
         shown[viewing.observer] += 1
-        of_observer, of_trial = dict(of_observers[index]), dict(of_trials[index])
+        of_observer = dict(of_observers[index])
+        of_trial = {column: cell for cells in listed[index].values() for column, cell in cells.items()}
         row = {
             "observer": viewing.observer,
             "group": of_observer.pop("group", None),
@@ -41,9 +49,71 @@ def describe_trials(video: str, gaze: Gaze, design: Design, context: Context) ->
             "trial": of_trial.pop("trial", viewing.label or str(shown[viewing.observer])),
             "condition": of_trial.pop("condition", viewing.condition),
             "tracked": viewing.tracked,
+            "picture_share": viewing.picture_share,
         }
-        rows.append(row | own_columns({**of_files.get(index, {}), **of_observer, **of_trial}))
-    return pd.DataFrame(rows, dtype=object).astype({"tracked": float})
+        sources = {"the gaze": of_files.get(index, {}), "--groups": of_observer, "--trials": of_trial}
+        rows.append(row | own_columns(_merged(sources, context)))
+    trials = pd.DataFrame(rows, dtype=object).astype({"tracked": float, "picture_share": float})
+    return trials, {line for own in listed for line in own}
+
+
+def _merged(sources: Mapping[str, Mapping[str, object]], context: Context) -> dict[str, object]:
+    """The cells of each source by column. A later source has the say."""
+    merged: dict[str, object] = {}
+    for source, cells in sources.items():
+        for column, cell in cells.items():
+            if merged.get(column, cell) != cell:
+                context.notify(f"{quoted(column)} of {source} replaces another column of that name; rename one")
+            merged[column] = cell
+    return merged
+
+
+def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Viewing], context: Context) -> list[_Rows]:
+    """The rows of --trials for each viewing: first one for all, if there is one, and then the observer's own."""
+    rows = filled_cells(table.of(video).drop(columns="video"))
+    counts = Counter(viewing.observer for viewing in viewings)
+    meant = Names(counts).match(cells["observer"] for cells in rows.values() if "observer" in cells)
+    for_all: _Rows = {}
+    by_observer: dict[str | None, _Rows] = defaultdict(dict)
+    for line, cells in rows.items():
+        if "observer" in cells:
+            by_observer[meant.get(cells.pop("observer"))][line] = cells
+        else:
+            for_all[line] = cells
+
+    found = []
+    for viewing in viewings:
+        fitting: _Rows = {}
+        for candidates in (for_all, by_observer[viewing.observer]):
+            if len(candidates) > 1 or counts[viewing.observer] > 1:
+                candidates = {line: cells for line, cells in candidates.items() if _fits(cells, viewing, candidates)}
+            if len(candidates) > 1:
+                first, second, *_ = candidates
+                raise AvsalError(
+                    f"{table.path}: lines {first} and {second} both fit a trial of {quoted(viewing.observer)}; "
+                    "tell them apart by the columns video, observer and trial"
+                )
+            fitting |= candidates
+        found.append(fitting)
+    if absent := [viewing.observer for viewing, own in zip(viewings, found, strict=True) if not own]:
+        context.notify(f"{table.path}: has no row for {len(absent)} trial(s) of {some(absent)} on {video}")
+    return found
+
+
+def _fits(cells: Mapping[str, Any], viewing: Viewing, rivals: _Rows) -> bool:
+    """Whether a row is for this one of several viewings.
+
+    Its `trial` tells. Without that, and among `rivals`, so does any column that the gaze has too, such as `session`.
+    """
+    if "trial" in cells and viewing.label:
+        return _same_label(cells["trial"], viewing.label)
+    known = {column_key(name): value for name, value in viewing.variables.items()} | {"condition": viewing.condition}
+    shared = [(cell, known[column_key(name)]) for name, cell in cells.items() if known.get(column_key(name))]
+    return len(rivals) == 1 or all(_same_label(cell, value) for cell, value in shared)
+
+
+def _same_label(one: object, other: object) -> bool:
+    return label_key(str(one)).lstrip("0") == label_key(str(other)).lstrip("0")
 
 
 def own_columns(columns: Mapping[str, object]) -> dict[str, object]:
@@ -51,7 +121,10 @@ def own_columns(columns: Mapping[str, object]) -> dict[str, object]:
 
 
 def with_own_names(table: pd.DataFrame, reserved: Iterable[str]) -> pd.DataFrame:
-    """The user's columns go last, under their names; or with `own_` before a name that one of ours has."""
+    """The user's columns go under their names, or with `own_` before a name that one of ours has.
+
+    They follow our own, but for `ADDED_COLUMNS`.
+    """
     own = [name for name in table if name.startswith(OWN)]
     taken, names = {name.casefold() for name in reserved}, {}
     for column in own:
@@ -60,7 +133,8 @@ def with_own_names(table: pd.DataFrame, reserved: Iterable[str]) -> pd.DataFrame
             name = f"own_{name}"
         taken.add(name.casefold())
         names[column] = name
-    return table[[*table.columns.drop(own), *own]].rename(columns=names)
+    last = [*own, *(name for name in ADDED_COLUMNS if name in table)]
+    return table[[*table.columns.drop(last), *last]].rename(columns=names)
 
 
 def design_cells(trials: pd.DataFrame) -> np.ndarray:
