@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-from avsal.core.tables import write_columns as save_table  # noqa: F401
-
 
 def show_table(table: pd.DataFrame) -> str:
     """Text to the left and numbers to the right."""
