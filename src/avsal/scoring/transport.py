@@ -1,6 +1,8 @@
 """The least cost of moving one distribution onto another, by the network simplex method.
 
-OpenCV's solver stops after 500 steps, several per cent above the optimum on a 40 x 23 grid, and SciPy's takes seconds.
+No library's solver will do. On real maps at 20 x 12 and 40 x 23 cells, SciPy's `linprog` takes 13 and 35 times the CPU
+time of this one. OpenCV's `EMD` takes only 1 and 2 times, but it stops after 500 steps without a word, and on the
+larger grid is then up to 3.6% off.
 """
 
 import numpy as np

@@ -28,7 +28,7 @@ from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
 from avsal.scoring.statistics import student_interval
 from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
-from avsal.scoring.tabulate import show_table
+from avsal.scoring.tabulate import printable, show_table
 from avsal.store.saliency import Maps
 
 CUE_MODEL = "conversation"
@@ -88,6 +88,7 @@ class CueWeights:
     Attributes:
         frames: video, frame, time, points, cue and weight: a row for each cue of each frame with gaze.
         videos: for each video and cue, `weight`, the mean over frames, and `pooled`, one fit to all frames' points.
+            `confounded` is 1 for the cues that the video cannot tell apart, of which only the sum of weights holds.
         failed: the error of each video that was left out.
     """
 
@@ -120,7 +121,12 @@ class CueWeights:
         save_plot(Path(path), self.frames, self.videos, self.inputs)
 
     def __repr__(self) -> str:
-        return show_table(self.means.dropna(axis="columns", how="all").reset_index())
+        lines = [show_table(self.means.dropna(axis="columns", how="all").reset_index())]
+        by_video = self.videos[self.videos["confounded"] == 1].groupby("video", sort=False)["cue"].agg(", ".join)
+        for cues, count in by_video.value_counts().items():
+            where = f"{count} video{'s' * (count > 1)}"
+            lines.append(printable(f"These cues cannot be told apart on {where}, so use only their sum: {cues}"))
+        return "\n".join(lines)
 
 
 def cue_weights(
@@ -175,8 +181,15 @@ def _fit_video(
     names = pd.Series(list(cues), name="cue")
     by_frame = pd.DataFrame(rows, columns=["video", "frame", "time", "points"]).merge(names, "cross")
     everything = np.concatenate(likelihoods)
-    pooled = mixture_weights(np.random.default_rng(0).permutation(everything)[:_POOLED_POINTS], tolerance=1e-6)
-    by_video = {"video": case.name, "frames": len(rows), "cue": names, "weight": np.mean(weights, 0), "pooled": pooled}
+    drawn = np.random.default_rng(0).permutation(everything)[:_POOLED_POINTS]
+    by_video = {
+        "video": case.name,
+        "frames": len(rows),
+        "cue": names,
+        "weight": np.mean(weights, 0),
+        "pooled": mixture_weights(drawn, tolerance=1e-6),
+        "confounded": confounded_cues(drawn).astype(int),
+    }
     return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
 
 
