@@ -37,6 +37,21 @@ def test_a_known_mixture_of_overlapping_cues_is_recovered():
     assert result.means["pooled"].to_dict() == approx(truth, abs=0.02)
 
 
+def test_one_observer_gives_no_weight_to_a_cue_that_draws_no_look():
+    count, (y, x) = 400, np.mgrid[:90, :160]
+    cues = {name: np.exp(-((x - 80) ** 2 + (y - 45) ** 2) / (2 * s**2)) for name, s in (("tight", 10), ("wide", 20))}
+    places = np.random.default_rng(0).normal((80.5, 45.5), 10, (count, 2))
+    gaze = Gaze(np.zeros(count, int), np.arange(count) / RATE, np.full(count, 1 / RATE), *places.T)
+    maps = {name: np.broadcast_to(cue, (count, *cue.shape)) for name, cue in cues.items()}
+    result = cue_weights(np.zeros((count, 90, 160), np.uint8), gaze, maps=maps, fps=RATE)
+    assert result.mean == approx({"tight": 1, "wide": 0}, abs=0.04)  # a fit to each frame's one point gives 0.84
+    assert "told apart" not in str(result)
+
+    twice = cue_weights(np.zeros((count, 90, 160), np.uint8), gaze, maps=maps | {"copy": maps["tight"]}, fps=RATE)
+    assert twice.videos["confounded"].tolist() == [1, 0, 1]
+    assert str(twice).endswith("cannot be told apart on 1 video, so use only their sum: tight, copy")
+
+
 def test_a_models_cues_frame_by_frame(tmp_path):
     result = cue_weights(write_study(tmp_path), model=Listener())
     weights = result.frames.query("video == 'b'").pivot(index="frame", columns="cue", values="weight")

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from avsal.cli.gaze_options import NO_GAZE, NO_SCREEN, GazeOptions, ScreenOptions, Subset
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
 from avsal.cli.progress import progress_bar
+from avsal.core.files import expand_patterns
 from avsal.core.outputs import check_outputs
 
 
@@ -38,7 +39,8 @@ def evaluate(
 
     Args:
         video: A video, a folder of videos beside their NAME.gaze.csv, or a data set's top folder.
-        maps: Maps to score; for a folder, a folder of NAME.h5, NAME.npy and so on. Repeat it for several.
+        maps: Maps to score; for a folder, a folder of NAME.h5, NAME.npy and so on. Repeat it, or give a
+            quoted pattern, for several.
         protocol: avsal, mit, tuebingen, stavis, mms or coutrot.
         metric: nss, cc, sim, kl, auc, auc_judd, auc_borji, sauc, ig, emd or all; otherwise the protocol's own.
         blur: Sigma of the gaze density, as 1deg or 30px, in place of the protocol's own.
@@ -54,8 +56,9 @@ def evaluate(
     from avsal import scoring
     from avsal.models import DEFAULT_MODEL
 
+    maps = tuple(expand_patterns(maps))
     outputs = [(output, ".csv .json"), (frames, ".csv")]
-    check_outputs(outputs, [video, *gaze.files, *maps, *inputs.files, *model.names])
+    check_outputs(outputs, [video, *gaze.inputs, *maps, *inputs.files, *model.names])
     chosen = model.several([] if maps else [DEFAULT_MODEL])
     with progress_bar(video.name, 1) as progress:
         result = scoring.evaluate(

@@ -6,6 +6,7 @@ from typing import Annotated
 from avsal.cli.gaze_options import NO_GAZE, GazeOptions, Subset
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
 from avsal.cli.progress import progress_bar
+from avsal.core.files import expand_patterns
 from avsal.core.outputs import check_outputs
 
 
@@ -33,14 +34,15 @@ def weights(
         output: A .csv file for each frame's weights.
         means: A .csv file for each video's weights.
         plot: A .png, .svg or .pdf file for a figure.
-        maps: A cue of your own, as maps. Repeat it for several.
+        maps: A cue of your own, as maps. Repeat it, or give a quoted pattern, for several.
         uniform: Add a flat map as a cue, to take the looks that no other explains.
     """
     from avsal.scoring.weight_plot import PLOT_ENDINGS
     from avsal.scoring.weights import CUE_MODEL, cue_weights
 
+    maps = tuple(expand_patterns(maps))
     outputs = [(output, ".csv"), (means, ".csv"), (plot, PLOT_ENDINGS)]
-    check_outputs(outputs, [video, *gaze.files, *maps, *inputs.files])
+    check_outputs(outputs, [video, *gaze.inputs, *maps, *inputs.files, *model.names])
     chosen = model.one_if_given(CUE_MODEL)
     with progress_bar(video.name, 1) as progress:
         result = cue_weights(

@@ -30,7 +30,7 @@ def held_out_gain(
     with closing(run_models(source, models, Request(maps=True), context)) as stretches:
         for stretch in stretches:
             for frame, time in enumerate(stretch.times.tolist()):
-                points, _ = gaze.at(time)
+                points, _ = gaze.on_frame(time)
                 names = _START, str(boundaries.searchsorted(time, "right"))
                 old_maps, new_maps = (stretch.results[name].maps for name in names)
                 assert old_maps is not None and new_maps is not None

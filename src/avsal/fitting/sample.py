@@ -96,5 +96,5 @@ def _frames_of(
 
 def points_in(clip: Clip, gaze: Gaze, time: float) -> np.ndarray:
     """(points, 2) x and y of the gaze at that time, in the cells of `clip.shape`. Gaze on any bars is left out."""
-    points = clip.from_display(gaze.at(time)[0])
+    points = clip.from_display(gaze.on_frame(time)[0])
     return points[((points >= 0) & (points < clip.shape[::-1])).all(1)]

@@ -240,7 +240,7 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
         skipped["one_observer"] = 0
     with closing(frames_in_step(source, plan.runs(source, context), stored, context, progress)) as frames:
         for index, time, maps in frames:
-            points, observers = gaze.at(time)
+            points, observers = gaze.on_frame(time)
             causes = {"not_sampled": index % plan.every, "no_gaze": not len(points), "no_map": stored.keys() - maps}
             causes["one_observer"] = by_halves and len(np.unique(observers)) < 2
             if cause := next((cause for cause, applies in causes.items() if applies), None):

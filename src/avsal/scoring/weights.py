@@ -34,6 +34,8 @@ from avsal.store.saliency import Maps
 CUE_MODEL = "conversation"
 UNIFORM = "uniform"
 _POOLED_POINTS = 100_000  # drawn from a video with more
+FEWEST_POINTS = 10  # in a frame, for a fit of its own. A fit to fewer gives weight to cues that drew no look
+_LEAST_WEIGHT = 1e-12  # so that a point that only one cue explains is always that cue's
 ALIKE = 0.05  # two maps are one if they differ by less than this share of the density at the gaze
 _POINTS_FOR_A_WEIGHT = 10  # with fewer distinct points, a mixture could match any cue by chance
 
@@ -163,34 +165,44 @@ def _fit_video(
     source, gaze = case.open(context)
     size, stored = (source.width, source.height), {name: locate_maps(each, case) for name, each in maps.items()}
     runs = [_cues_at_gaze(model, source, gaze, list(stored), context)] if model else []
-    rows, weights, likelihoods = [], [], []
+    rows, likelihoods = [], []
     with closing(frames_in_step(source, runs, stored, context, progress)) as frames:
         for index, time, named in frames:
-            points, _ = gaze.at(time)
+            points, _ = gaze.on_frame(time)
             if not len(points) or stored.keys() - named:
                 continue
             cues = {name: density_at(one, points, size) if name in stored else one for name, one in named.items()}
             cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
-            table = np.column_stack(list(cues.values()))
+            table = np.column_stack(list(cues.values())).astype(np.float32)
             if table.any():
                 rows.append((case.name, index, time, len(points)))
-                weights.append(mixture_weights(table))
-                likelihoods.append(table.astype(np.float32))
+                likelihoods.append(table)
     if not rows:
         raise AvsalError(f"{source.name}: no frame has gaze that a cue explains; check --onset, or add --uniform")
     names = pd.Series(list(cues), name="cue")
     by_frame = pd.DataFrame(rows, columns=["video", "frame", "time", "points"]).merge(names, "cross")
     everything = np.concatenate(likelihoods)
     drawn = np.random.default_rng(0).permutation(everything)[:_POOLED_POINTS]
+    pooled = mixture_weights(drawn, tolerance=1e-6)
+    if np.median([len(table) for table in likelihoods]) >= FEWEST_POINTS:
+        weights = [mixture_weights(table) for table in likelihoods]
+    else:
+        weights = [_shares_of_points(table, pooled) for table in likelihoods]
     by_video = {
         "video": case.name,
         "frames": len(rows),
         "cue": names,
         "weight": np.mean(weights, 0),
-        "pooled": mixture_weights(drawn, tolerance=1e-6),
+        "pooled": pooled,
         "confounded": confounded_cues(drawn).astype(int),
     }
     return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
+
+
+def _shares_of_points(likelihoods: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(cues,) the share of the points that each cue drew, under known weights: the expectation step of EM."""
+    joint = likelihoods[likelihoods.any(axis=1)] * np.maximum(weights, _LEAST_WEIGHT)
+    return (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0)
 
 
 def _cues_at_gaze(
@@ -205,8 +217,8 @@ def _cues_at_gaze(
 
     def look_up(clip: Clip) -> Results:
         span = clip.span
-        looks = [gaze.at(time)[0] for time in span.finished_times.tolist()]
-        cues = found[span.shown_times[0]] = {}
+        looks = [gaze.on_frame(time)[0] for time in span.finished_times.tolist()]
+        cues = {}
         result = checked(model, clip, Request(parts=True))
         for name, part in result.parts.items():
             densities = part_densities(clip, part)
@@ -215,6 +227,8 @@ def _cues_at_gaze(
                 for index, points in zip(span.finished_index, looks, strict=True)
             ]
             del densities
+        if looks:  # a clip that only leads into an excerpt finishes no frame
+            found[span.finished_times[0]] = cues
         return {model.name: ClipResult(notices=result.notices, notices_if_any=result.notices_if_any)}
 
     check_faces_are_used(source, [model], context)
