@@ -62,11 +62,6 @@ def test_any_channel_layout_is_heard_and_rendered(tmp_path, caplog, layout, chan
     assert (f"its {channels} sound channels are mixed down" in caplog.text) == (channels > channels_out)
 
 
-def test_tracks_that_are_left_out_get_a_notice(tmp_path, caplog):
-    rendered(videos.write(tmp_path / "a.mkv", videos.still(5), sounds=[videos.click(0, 0.2)] * 3))
-    assert "leaves out its 2 further sound track(s)" in caplog.text
-
-
 def test_muting_keeps_the_outputs_sound_and_an_array_becomes_it(tmp_path):
     path = videos.write(tmp_path / "a.mp4", videos.still(25), sounds=[videos.click(0.2, 1)])
     assert videos.click_time(*videos.clips(rendered(path, mute=True))) == approx(0.2, abs=0.01)

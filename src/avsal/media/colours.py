@@ -33,6 +33,11 @@ class Colours:
         return cls(_LUMA_SHARES.get(frame.colorspace, guess), full_range, frame.color_trc)
 
     @property
+    def matrix(self) -> int:
+        """ITU-T H.273's code."""
+        return {_BT709: 1, _BT601: 6, _BT2020: 9}[self.luma_shares]
+
+    @property
     def black(self) -> int:
         return 0 if self.full_range else _LIMITED_BLACK
 

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self, cast
@@ -15,15 +16,17 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.decode import set_shown_for, shown_for
-from avsal.media.extras import add_extras, tell_what_is_dropped
-from avsal.media.sound_output import add_sound
+from avsal.media.planes import COLOUR_TAGS, RenderedFrame
+from avsal.media.side_data import SideData
 from avsal.media.source import Source
+from avsal.media.write.captions import with_earlier_captions
+from avsal.media.write.extras import Extras, tell_left_out
+from avsal.media.write.sei import Message, caption_messages, hdr_messages, with_messages
 
 PRESET = "veryfast"
 CODECS = {"h264": 20, "hevc": 23}  # with the constant rate factor that each has by default; they look alike
 CRF_RANGE = (0, 51)
 LARGE_FRAME = 4096 * 2304  # pixels; above this, an encoder's usual look-ahead takes gigabytes
-COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 LONGEST_HOLD = 6 * 3600  # seconds; MP4 gives a frame's length 31 bits of ticks
 _LEAN_X264 = "rc-lookahead=0:sync-lookahead=0:mbtree=0:bframes=0:ref=1"
 _LEAN_X265 = ":rc-lookahead=0:bframes=0:ref=1:frame-threads=1"
@@ -33,9 +36,9 @@ _TICK = Fraction(1, 90000)
 class VideoWriter:
     """The first frame sets the size, the pixel format and the colour tags; the last one's duration ends the film.
 
-    The sound is that of `source`, even if the models did not hear it. With `origin`, that time of the input becomes
-    zero in the output. With `extras`, its further sound tracks, its subtitles and its chapters are carried over.
-    `quality` is the constant rate factor.
+    The sound, tags, timecode, chapters and cover art are those of `source`, even if the models did not hear it. With
+    `all_tracks`, so are further sound tracks and subtitles. With `origin`, that time of the input becomes zero in the
+    output. `quality` is the constant rate factor.
     """
 
     def __init__(
@@ -47,10 +50,11 @@ class VideoWriter:
         codec: str = "h264",
         quality: float | None = None,
         origin: float = 0,
-        extras: bool = False,
+        all_tracks: bool = False,
     ) -> None:
         self._path, self._context, self._source, self._origin = path, context, source, origin
-        self._codec, self._quality, self._extras = codec, CODECS[codec] if quality is None else quality, extras
+        self._codec, self._quality = codec, CODECS[codec] if quality is None else quality
+        self._all_tracks = all_tracks
         self._name = source.name if source else "the maps"
         self._rate = Fraction(source.info.frame_rate if source else USUAL_FRAME_RATE).limit_denominator(1001)
         self._stack = ExitStack()
@@ -60,6 +64,8 @@ class VideoWriter:
         self._held: av.VideoFrame | None = None  # until the next frame says how long it lasts
         self._held_for = self._step = round(1 / self._rate / _TICK)
         self._lengths: dict[int, int] = {}  # in ticks, of the frames inside the encoder
+        self._side_data: dict[int, SideData] = {}  # by tick, until a frame leaves the encoder
+        self._hdr: list[Message] = []  # the latest, which every key frame repeats
         self._first_lead = 0  # ticks by which decoding runs ahead of display at the start
         self._last_dts: int | None = None
 
@@ -73,11 +79,17 @@ class VideoWriter:
             if kind is None and self._held is not None:
                 self._finish(self._held)
 
-    def write(self, time: float, frame: av.VideoFrame) -> None:
+    def write(self, time: float, rendered: RenderedFrame) -> None:
         """Add a frame that is shown from `time`, in seconds on the input's clock. The writer keeps it."""
+        frame, side_data = rendered
         tick = round((time - self._origin) / _TICK)
+        if self._source:
+            tell_left_out(self._source, self._context, *(f"its {what}" for what in sorted(side_data.not_carried)))
         if self._held is None:
             self._start(frame)
+            if self._source:
+                self._add_other_tracks(self._source, time)
+                side_data = _as_opening(side_data, self._source, time)
             if self._source and tick < 0:  # it was already being held when the excerpt began
                 set_shown_for(frame, max(shown_for(frame) + float(tick * _TICK), 0))
                 tick = 0
@@ -88,6 +100,7 @@ class VideoWriter:
             self._mux_others(until=time - self._origin)
         self._held, self._held_for = frame, round(shown_for(frame) / _TICK) or self._step
         frame.pts, frame.time_base, frame.pict_type = tick, _TICK, PictureType.NONE
+        self._side_data[tick] = side_data
 
     def _start(self, frame: av.VideoFrame) -> None:
         options = {"crf": str(self._quality), "preset": PRESET, "forced-idr": "1"}
@@ -106,19 +119,11 @@ class VideoWriter:
         encoder.thread_count = math.floor(1.5 * threads) if self._codec == "h264" else 0  # each encoder's own rule
         for tag in COLOUR_TAGS:
             setattr(encoder, tag, getattr(frame, tag))
-        if self._source:
-            self._add_other_tracks(self._source)
 
-    def _add_other_tracks(self, source: Source) -> None:
-        tracks = []
-        if source.sound:
-            offset = source.sound_offset - self._origin
-            tracks.append(add_sound(self._output, source.sound, offset, self._stack, self._context))
-        if self._extras:
-            tracks += add_extras(self._output, source, self._origin, self._stack, self._context)
-        else:
-            tell_what_is_dropped(source, self._context)
-        self._others = heapq.merge(*tracks, key=lambda packet: (packet.pts or 0) * packet.time_base)
+    def _add_other_tracks(self, source: Source, first_time: float) -> None:
+        extras = Extras(self._output, source, self._origin, self._stack, self._context)
+        extras.add(first_time, all_tracks=self._all_tracks)
+        self._others = heapq.merge(*extras.tracks, key=lambda packet: (packet.pts or 0) * packet.time_base)
         self._next_other = next(self._others, None)
 
     def _finish(self, last: av.VideoFrame) -> None:
@@ -154,7 +159,10 @@ class VideoWriter:
         elif is_last:  # the lead has grown if frames became sparse, and the length would fall short by that
             packet.dts = max(packet.pts - self._first_lead, self._last_dts + 1)
         packet.duration, self._last_dts = self._lengths.pop(packet.pts), packet.dts
-        self._mux(packet)
+        side_data = self._side_data.pop(packet.pts)
+        self._hdr = list(hdr_messages(side_data.hdr)) or self._hdr
+        messages = [*(self._hdr if packet.is_keyframe else ()), *caption_messages(side_data.captions)]
+        self._mux(with_messages(packet, messages, self._codec))
 
     def _mux_others(self, until: float, *, is_final: bool = False) -> None:
         while (packet := self._next_other) is not None and (packet.pts or 0) * packet.time_base < until:
@@ -172,3 +180,10 @@ class VideoWriter:
             raise AvsalError(
                 f"{self._name}: MP4 cannot hold its times or its sound ({error.strerror}); convert it with FFmpeg first"
             ) from error
+
+
+def _as_opening(side_data: SideData, source: Source, time: float) -> SideData:
+    """That of the frame at `time`, with the captions that came before it."""
+    if source.start > source.info.start and source.path and source.path.is_file():
+        return replace(side_data, captions=with_earlier_captions(side_data.captions, source.path, time))
+    return side_data

@@ -1,22 +1,31 @@
 """Full-size frames for rendering: upright, with square pixels, as Y, U and V arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.core.context import Context
 from avsal.media.decode import set_shown_for, shown_for
-from avsal.media.encode import COLOUR_TAGS
+from avsal.media.deinterlace import progressive_frames
 from avsal.media.geometry import Shape
 from avsal.media.picture import Colours, convert, plane_array
+from avsal.media.side_data import SideData
 from avsal.media.source import Source
 
 SUBSAMPLING = (1, 2, 2)  # pixels on a side for each sample of Y, U and V
-_BT601 = 6  # ITU-T H.273's code
+COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
+_NO_YUV_MATRIX = (0, 2, 3)  # ITU-T H.273's codes for RGB, unspecified and reserved
+
+
+class RenderedFrame(NamedTuple):
+    """What `VideoWriter` takes."""
+
+    frame: av.VideoFrame
+    side_data: SideData = SideData()
 
 
 @dataclass(frozen=True)
@@ -28,17 +37,21 @@ class Planes:
     colours: Colours
     tags: dict[str, int]
     length: float  # seconds, as `shown_for` gives them
+    side_data: SideData
+    stored_shape: Shape  # of the decoded frame
 
-    def to_frame(self, arrays: list[np.ndarray]) -> av.VideoFrame:
-        """A frame of other arrays, with these colour tags."""
+    def to_frame(self, arrays: list[np.ndarray]) -> RenderedFrame:
+        """A frame of other arrays, with these colours and this side data."""
         height, width = arrays[0].shape
         frame = av.VideoFrame(width, height, "yuv420p" if arrays[0].dtype == np.uint8 else "yuv420p10le")
         for index, array in enumerate(arrays):
             plane_array(frame, index)[:] = array
         for tag, value in self.tags.items():
             setattr(frame, tag, value)
+        if frame.colorspace in _NO_YUV_MATRIX and (height, width) != self.stored_shape:
+            frame.colorspace = self.colours.matrix  # players guess it from the size, and might now guess another
         set_shown_for(frame, self.length)
-        return frame
+        return RenderedFrame(frame, self.side_data)
 
 
 def even(length: float) -> int:
@@ -55,20 +68,29 @@ def upright_planes(
     """
     shape = shape or (even(source.height), even(source.width))
     orientation, reformatter = source.info.orientation, VideoReformatter()
-    stored_shape = shape[::-1] if orientation.transpose else shape
+    unturned_shape = shape[::-1] if orientation.transpose else shape
     format = None
-    for time, frame in source.frames(context):
+    for time, frame, side_data in progressive_frames(source, context):
         context.check()
-        format = format or ("yuv420p10le" if (depth or frame.format.components[0].bits) > 8 else "yuv420p")
+        if format is None:
+            format = "yuv420p10le" if (depth or frame.format.components[0].bits) > 8 else "yuv420p"
+            if _is_transparent(frame):
+                side_data = replace(side_data, not_carried=side_data.not_carried | {"transparency"})
         tags = {tag: getattr(frame, tag) for tag in COLOUR_TAGS}
-        colours, is_interlaced, length = Colours.of(frame), frame.interlaced_frame, shown_for(frame)
-        if frame.format.name != format or (frame.height, frame.width) != stored_shape:
-            was_rgb = frame.format.is_rgb or frame.format.has_palette
-            frame, colours = convert(reformatter, frame, format, stored_shape)
-            tags["colorspace"] = _BT601 if was_rgb else tags["colorspace"]
+        colours, length, stored_shape = Colours.of(frame), shown_for(frame), (frame.height, frame.width)
+        if frame.format.name != format or stored_shape != unturned_shape:
+            was_yuv = not frame.format.is_rgb and len(frame.format.components) >= 3
+            frame, colours = convert(reformatter, frame, format, unturned_shape)
+            if not was_yuv:
+                tags["colorspace"] = colours.matrix
             if colours.full_range or tags["color_range"] == ColorRange.JPEG:
                 tags["color_range"] = ColorRange.JPEG if colours.full_range else ColorRange.MPEG
-        arrays = [plane_array(frame, index) for index in range(3)]
-        if is_interlaced:
-            arrays = [cv2.GaussianBlur(array, (1, 3), 0) for array in arrays]  # blends the two fields
-        yield Planes(time, [orientation.apply(array) for array in arrays], colours, tags, length)
+        arrays = [orientation.apply(plane_array(frame, index)) for index in range(3)]
+        yield Planes(time, arrays, colours, tags, length, side_data, stored_shape)
+
+
+def _is_transparent(frame: av.VideoFrame) -> bool:
+    """Many a picture has an alpha channel and does not use it."""
+    if len(frame.format.components) not in (2, 4):  # grey or colour, and alpha
+        return False
+    return bool(frame.reformat(format="rgba", threads=1).to_ndarray()[..., 3].min() < 255)

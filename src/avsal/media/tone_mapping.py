@@ -31,4 +31,5 @@ def to_standard_range(planes: Planes) -> Planes:
     black = _BT709.from_rgb(np.zeros(3))
     y, *chroma = cv2.split(cv2.transform(rgb, np.column_stack([(_BT709.from_rgb(np.eye(3)) - black).T, black])))
     arrays = [y, *(cv2.resize(plane, (width // 2, height // 2)) for plane in chroma)]
-    return replace(planes, arrays=arrays, colours=_BT709, tags=_BT709_TAGS)
+    side_data = replace(planes.side_data, hdr={})
+    return replace(planes, arrays=arrays, colours=_BT709, tags=_BT709_TAGS, side_data=side_data)

@@ -26,6 +26,7 @@ from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize
 from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
 from avsal.media.source import Inputs, Source, Video, open_source
+from avsal.media.tone_mapping import is_hdr, to_standard_range
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load
@@ -101,6 +102,8 @@ def overlay(
     time = _time_of_frame(source, at) if is_still else None
     shown = source if time is None else _within(source, time, time + 2 * ROUNDING)
     frames = upright_planes(shown, context)
+    if is_still:
+        frames = (_for_png(planes, source, context) for planes in frames)
 
     heated: Iterable[tuple[Planes, np.ndarray | None]]
     if gaze is not None and heats_gaze:
@@ -122,7 +125,7 @@ def overlay(
             planes, arrays = next(drawn)
             file.write_bytes(_as_png(arrays, planes.colours))
             return Path(output)
-        with VideoWriter(file, context, source, origin=source.start) as writer:
+        with VideoWriter(file, context, source, origin=source.start, all_tracks=True) as writer:
             for planes, arrays in drawn:
                 writer.write(planes.time, planes.to_frame(arrays))
                 if progress:
@@ -173,6 +176,13 @@ def _draw(
         points = gaze.at(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
         _draw_points(arrays, points, planes.colours)
     return arrays
+
+
+def _for_png(planes: Planes, source: Source, context: Context) -> Planes:
+    if not is_hdr(planes):
+        return planes
+    context.notify(f"{source.name}: is HDR, which this PNG cannot hold, so it is tone-mapped to BT.709")
+    return to_standard_range(planes)
 
 
 def _as_png(arrays: list[np.ndarray], colours: Colours) -> bytes:

@@ -78,7 +78,7 @@ class Reframing:
     def render(self, source: Source, crops: CropPath, output: Path, context: Context, progress: Progress) -> None:
         shape = _natural_shape(crops, source) if self.size is None else parse_size(self.size)[::-1]
         options: dict[str, Any] = {"codec": self.codec or "h264", "quality": self.crf, "origin": source.start}
-        with atomic_output(output) as file, VideoWriter(file, context, source, extras=True, **options) as writer:
+        with atomic_output(output) as file, VideoWriter(file, context, source, all_tracks=True, **options) as writer:
             for planes in upright_planes(source, context, depth=self.depth):
                 row = crops.row_at(planes.time)
                 planes = replace(planes, arrays=framed(planes, crops.boxes[row], crops.pictures[row], shape))
@@ -118,7 +118,7 @@ def reframe(
 
     Args:
         video: whatever `predict` takes.
-        output: an .mp4 file to render, with the sound tracks, the subtitles and the chapters.
+        output: an .mp4 file to render, with the sound tracks, subtitles, captions, chapters and tags.
         model: whose attention to follow; `full` by default.
         aspect: width over height, as "9:16" or a number. By default that of `size`, or else 9:16.
         size: the output's width and height, as "1080x1920" or a pair. By default the crop's own.

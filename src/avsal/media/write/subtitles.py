@@ -1,0 +1,163 @@
+"""A track of text subtitles as MP4's timed text."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+from av.container import InputContainer, OutputContainer
+
+from avsal.media.clock import Clock
+from avsal.media.container import format_of, open_container
+from avsal.media.write.cue_index import indexed_cues
+
+_MILLISECOND = Fraction(1, 1000)
+_LONGEST_TEXT = 2**16 - 1  # bytes in one of MP4's cues
+_RECENT = 20.0  # seconds before an excerpt that are read in one piece with it
+_MISPLACED = 10.0  # seconds by which a cue may lie in its file behind the picture of its time
+_LAST_CAPTION = 10.0  # seconds for which one shows that nothing follows
+_ASS_FIELDS = 8  # before the text of a decoded cue
+_ANY_BRACES = re.compile(r"(?<!\\)(\{[^}]*\})")  # in ASS itself, those without a command are comments
+_COMMANDS = re.compile(r"(?<!\\)(\{(?:\\[^}]*)?\})")
+_DRAWING_SCALE = re.compile(r"\\p(\d+)")  # any but 0 turns the text that follows into the outline of a shape
+_ESCAPES = {r"\N": "\n", r"\n": " ", r"\h": "\N{NO-BREAK SPACE}", r"\{": "{", r"\}": "}", "\\\N{WORD JOINER}": "\\"}
+
+
+class _Cue(NamedTuple):
+    """In seconds. A stop at infinity means that it shows until the next."""
+
+    start: float
+    stop: float
+    text: str
+
+
+def add_subtitles(
+    output: OutputContainer,
+    path: Path,
+    index: int,
+    span: tuple[float, float],
+    stack: ExitStack,
+    leave_out: Callable[[str], None],
+) -> Iterator[av.Packet]:
+    """Add a track for the file's stream `index`, and return its packets.
+
+    They cover `span`, in seconds of the input, whose start becomes zero. What is opened closes with `stack`.
+    """
+    origin, end = span
+    container = stack.enter_context(open_container(path))
+    original: Any = container.streams[index]
+    if original.codec_context.codec.canonical_name == "eia_608":
+        original.codec_context.options = {"real_time": "1"}  # or a caption would come only as it ends
+    written: Any = output.add_stream("mov_text")
+    written.codec_context.subtitle_header = _plain_header()
+    written.time_base = written.codec_context.time_base = _MILLISECOND
+
+    def packets() -> Any:
+        cues = (_decoded(packet, leave_out) for packet in _packets_showing(container, original, path, origin, end))
+        for start, stop, text in _one_at_a_time(filter(None, cues)):
+            stop = stop if min(stop, end) < math.inf else start + _LAST_CAPTION
+            first, last = (round((min(max(time, origin), end) - origin) / _MILLISECOND) for time in (start, stop))
+            if first < last:
+                encoded = text.encode()[:_LONGEST_TEXT].decode(errors="ignore").encode()
+                packet = av.Packet(len(encoded).to_bytes(2) + encoded)
+                packet.stream, packet.time_base = written, _MILLISECOND
+                packet.pts, packet.dts, packet.duration = first, first, last - first
+                yield packet
+
+    return stack.enter_context(closing(packets()))
+
+
+def _plain_header() -> bytes:
+    """FFmpeg's own style for text that states none."""
+    decoder: Any = av.CodecContext.create("subrip", "r")
+    decoder.open()
+    return decoder.subtitle_header
+
+
+def _plain_text(dialogue: str, *, is_ass: bool) -> str:
+    """Without the commands and drawings of ASS, into which FFmpeg decodes every kind of text subtitle."""
+    words, is_drawing = [], False
+    for number, piece in enumerate((_ANY_BRACES if is_ass else _COMMANDS).split(dialogue)):
+        if number % 2 == 0:
+            words.append("" if is_drawing else piece)
+        elif scales := _DRAWING_SCALE.findall(piece):
+            is_drawing = int(scales[-1]) > 0
+    return re.sub(r"\\.", lambda escape: _ESCAPES.get(escape[0], escape[0]), "".join(words)).strip()
+
+
+def _packets_showing(
+    container: InputContainer, stream: Any, path: Path, origin: float, end: float
+) -> Iterator[av.Packet]:
+    """In order, at least those that show between two times, however long before they began."""
+    cues = indexed_cues(path) if format_of(container) == "matroska" else []
+    if not cues:
+        # Only in MP4 can one track be read without the others.
+        yield from _packets_between(container, stream, -math.inf, end, is_alone=format_of(container) == "mov")
+        return
+    recent = origin - _RECENT
+    half_tick = float(stream.time_base) / 2
+    for start in sorted({start for start, stop in cues if start < recent and stop > origin}):
+        yield from _packets_between(container, stream, start - half_tick, min(start + half_tick, recent))
+    yield from _packets_between(container, stream, recent, end)
+
+
+def _packets_between(
+    container: InputContainer, stream: Any, start: float, end: float, *, is_alone: bool = False
+) -> Iterator[av.Packet]:
+    clock = Clock(container)
+    clock.seek(start)
+    with suppress(av.FFmpegError):  # it is decoding the picture that refuses a broken file
+        for packet in clock.packets(stream if is_alone else None):
+            if packet.pts is None or not packet.size:
+                continue
+            time = float(packet.pts * packet.time_base)
+            if time > end + _MISPLACED:
+                return
+            if packet.stream_index == stream.index and start <= time < end:
+                yield packet
+
+
+def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
+    decoder = packet.stream.codec_context
+    try:
+        parts = decoder.decode(packet)
+    except av.InvalidDataError:  # not UTF-8, as Matroska and MP4 require
+        leave_out("letters of its subtitles that are not UTF-8")
+        try:
+            parts = decoder.decode(av.Packet(bytes(packet).decode(errors="replace").encode()))
+        except av.InvalidDataError:
+            return None
+    if not parts:
+        return None
+    codec = decoder.codec.canonical_name
+    dialogues = [part.ass.decode(errors="replace").split(",", _ASS_FIELDS)[-1] for part in parts]
+    if any("{\\" in dialogue for dialogue in dialogues):
+        leave_out("the styles, positions and drawings of its subtitles, which become plain text")
+    text = "\n".join(_plain_text(dialogue, is_ass=codec == "ass") for dialogue in dialogues)
+    start = float(packet.pts * packet.time_base)
+    length = math.inf if codec == "eia_608" else float((packet.duration or 0) * packet.time_base)
+    return _Cue(start, start + length, text)
+
+
+def _one_at_a_time(cues: Iterator[_Cue]) -> Iterator[_Cue]:
+    """MP4 shows one cue at a time, so those that overlap are shown as lines of one."""
+    showing: list[_Cue] = []
+    now = -math.inf
+    while True:
+        cue = next(cues, None)
+        until = math.inf if cue is None else cue.start
+        while showing and now < until:
+            change = min(until, *(one.stop for one in showing))
+            # ASS draws a line several times over, for outlines and shadows.
+            yield _Cue(now, change, "\n".join(dict.fromkeys(one.text for one in showing)))
+            now, showing = change, [one for one in showing if one.stop > change]
+        if cue is None:
+            return
+        now = max(now, cue.start)
+        showing = [one for one in showing if one.stop < math.inf]
+        if cue.text and cue.stop > now:
+            showing.append(cue)
