@@ -164,7 +164,7 @@ def eyelink_samples_alone(study):
 def data_viewer(study):
     header = "RECORDING_SESSION_LABEL,TRIAL_INDEX,CURRENT_FIX_START,CURRENT_FIX_DURATION,CURRENT_FIX_X,CURRENT_FIX_Y,v"
     rows = [(t.observer, t.number, *fixation[1:], t.video) for t in study for fixation in t.fixations()]
-    return {"report.xls": text(header, rows, "\t").encode("utf-16")}, RECT
+    return {"report.xls": text(header, rows, "\t").encode("utf-16")}, RECT | {"onset": 0}
 
 
 def tobii_pro_lab(study):
@@ -339,6 +339,7 @@ def test_every_layout_gives_the_same_gaze(tmp_path, video, layout, seed):
 
     assert [name.removeprefix("sub-") for name in gaze.observers] == list(OBSERVERS)
     assert [trial.fixations for trial in gaze.trials] == [layout in OF_FIXATIONS] * len(OBSERVERS)
+    assert_allclose([(*trial.shown, trial.picture_share) for trial in gaze.trials], [(0, 2, 1)] * 3, atol=1e-4)
     assert_allclose([trial.tracked for trial in gaze.trials], 0.9, atol=1e-4)
     stride = PER_FIXATION if layout in OF_FIXATIONS else 1
     for index, trial in enumerate(each for each in study if each.video == "frames.mp4"):

@@ -228,17 +228,6 @@ def test_rows_of_people_who_are_not_told_apart_all_count(read, caplog):
     assert "several rows for one moment" in caplog.text
 
 
-def test_one_id_in_two_files(tmp_path, video, caplog):
-    def read_both(*conditions):
-        for name, condition in zip("ab", conditions, strict=True):
-            (tmp_path / f"{name}.csv").write_text(f"observer,condition,time,duration,x,y\n1,{condition},0,2,9,5")
-        return read_gaze(sorted(tmp_path.iterdir()), video).observers
-
-    assert read_both("on", "on") == ("1 (a)", "1 (b)")
-    assert "the id '1' is in several files" in caplog.text
-    assert read_both("on", "off") == ("1",)
-
-
 def test_an_observer_without_an_onset_is_named(read, tmp_path, caplog):
     (tmp_path / "onsets.csv").write_text("Participant;Video;Onset;End\na;frames.mp4;100;101,5\n")
     rows = "".join(f"{who},{99 + i / 10:.1f},{i + 2},5\n" for who in "ab" for i in range(50))

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from avsal.core.errors import AvsalError
+from avsal.core.files import expand_patterns
 from avsal.gaze import Reading
+from avsal.gaze.reading import TABLE_ENDINGS
 
 if TYPE_CHECKING:
     from avsal.gaze import Gaze
@@ -22,16 +24,21 @@ class GazeOptions:
     Parameters
     ----------
     files
-        Gaze tables or tracker exports.
+        Gaze tables or tracker exports, a pattern such as exports/*.csv, or a folder of them.
     """
 
     files: Annotated[tuple[Path, ...], Parameter(name="--gaze", consume_multiple=True)] = ()
-    reading: Annotated[Reading, Parameter(name="*")] = field(default_factory=Reading)
+    # Shifts come from a table, and are no option.
+    reading: Annotated[Reading, Parameter(name="*", parse="^(?!shifts$)")] = field(default_factory=Reading)
 
     @property
     def inputs(self) -> tuple[Path, ...]:
         """What an output must not replace."""
-        return (*self.files, self.reading.onsets) if self.reading.onsets else self.files
+        named = expand_patterns(self.files)
+        in_folders = [
+            file for path in named if path.is_dir() for file in path.iterdir() if file.suffix.lower() in TABLE_ENDINGS
+        ]
+        return (*named, *in_folders, *self.reading.tables)
 
     def read(self, video: "Video | Source") -> "Gaze | None":
         """The gaze on a video (a path or an open source), or None if no file was named."""

@@ -1,7 +1,7 @@
 """From a recording's clock and screen to the video's. Whatever is not known is asked for, never guessed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ _LONGEST_HOLD = 2.5  # sampling periods: a longer wait for the next sample is a 
 _SAME_RATE = 0.01  # frame rates that differ by less are one rate, rounded
 _CENTRING = 2  # pixels by which a centred video may be off through rounding
 _SAME_ASPECT = 0.02
+_EMPTY_BOX = (300, 150)  # what a browser gives a video that has not loaded
 
 
 class Stimulus:
@@ -81,6 +82,8 @@ class Timing:
 def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading, video: Stimulus | None) -> Timing:
     """Put a trial on the video's clock. The recording's rows must be in order of time."""
     unit, time, duration = reading.time_unit or recording.unit, recording.time, recording.duration
+    if video and trial.frames_seen is not None and trial.onset is None and reading.onset is None:
+        trial = _timed_by_frames(trial, SECONDS.get(unit, 1), video)
     start = trial.onset if trial.onset is not None and reading.onset is None else trial.start
     end = min(trial.end, trial.offset, recording.end)
     if duration is None:
@@ -116,6 +119,28 @@ def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading
     lengths = duration * SECONDS[unit] if is_linear else to_seconds(time + duration) - seconds
     first_frame = -math.inf if trial.frames is None else float(to_seconds(np.array(start)))
     return Timing(rows, seconds, lengths, first_frame, float(to_seconds(np.array(end))))
+
+
+def _timed_by_frames(trial: Trial, tick: float, video: Stimulus) -> Trial:
+    """Find the onset from the frames that were seen, on a clock that counts `tick` seconds."""
+    assert trial.frames_seen is not None
+    time, frame = trial.frames_seen.T
+    # Each frame was somewhere between its start and its end, which bounds the onset on both sides.
+    latest, earliest = (time - (video.time_of(edge) - video.start) / tick for edge in (frame, frame + 1))
+    if earliest.max() - latest.min() <= video.period / tick:
+        return replace(trial, onset=(earliest.max() + latest.min()) / 2)
+    # No one onset fits, so the player stalled or drifted, and gaze follows the frames.
+    onsets = (earliest + latest) / 2
+    shown, firsts = np.unique(frame, return_index=True)
+    starts = np.maximum.accumulate(onsets[firsts] + (video.time_of(shown) - video.start) / tick)
+    frames = np.column_stack([starts, shown])
+    if shown[0] > 0:
+        frames = np.vstack([(onsets[0], 0), frames])
+    offset = min(trial.offset, onsets[-1] + (video.edges[-1] - video.start) / tick)
+    last_frame = np.searchsorted(video.edges, video.start + (offset - onsets[-1]) * tick - video.period / 2) - 1
+    if last_frame > shown[-1]:
+        frames = np.vstack([frames, (offset - video.period / tick, last_frame)])
+    return replace(trial, onset=frames[0, 0], offset=offset, frames=frames)
 
 
 def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -162,7 +187,9 @@ def align_positions(
     placement = reading.video_rect or reading.placement or trial.rect or recording.placement
     shows_screen = bool(screen and (placement or not recording.on_media))
     if video and not placement:
-        if trial.corner:
+        if trial.box:
+            placement = _rect_in_box(path, trial.box, video)
+        elif trial.corner:
             placement = _centred_rect(path, trial.corner, screen, video, context)
         elif recording.on_media:
             placement = (0, 0, *video.size)
@@ -185,6 +212,8 @@ def align_positions(
     if origin != "top-left":
         xy = _from_top_left(xy, origin, screen_size)
     if not video:
+        if any(recording.shift):
+            context.notify(f"{path}: is not shifted, since shifts are in a video's pixels; give the video too")
         return Placed(xy, screen)
     size = np.array(video.size, float)
     if isinstance(placement, tuple | list):
@@ -200,7 +229,7 @@ def align_positions(
     scales = size / shown
     # A stretched video has two scales, and their geometric mean keeps areas right.
     screen_span = float(screen_size[0] * np.sqrt(scales.prod())) if shows_screen else None
-    return Placed((xy - corner) * scales, video.size, screen_span)
+    return Placed((xy - corner) * scales + recording.shift, video.size, screen_span)
 
 
 def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> np.ndarray:
@@ -209,6 +238,24 @@ def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> n
     zero = screen_size * (shares[horizontal or "center"], shares[vertical])
     directions = (-1 if horizontal == "right" else 1, 1 if vertical == "top" else -1)
     return zero + xy * directions
+
+
+def _rect_in_box(path: Path, box: Rect, video: Stimulus) -> Rect:
+    """Where a browser draws a stimulus within its element: an image fills it, and a video keeps its shape."""
+    corner, size = np.array(box[:2]), np.array(box[2:])
+    scales = size / video.size
+    has_video_shape = abs(scales[0] / scales[1] - 1) < _SAME_ASPECT
+    is_default = np.allclose(size, _EMPTY_BOX) and video.size != _EMPTY_BOX
+    # With only one side given, the other is the default's, or follows the default's shape.
+    is_half_default = np.isclose(size, _EMPTY_BOX).any() or np.isclose(size[0] / size[1], 2, atol=0.01)
+    if not video.is_still and (is_default or (is_half_default and not has_video_shape)):
+        raise AvsalError(
+            f"{path}: measured the place of {video.name} as {size[0]:g}x{size[1]:g} before it had loaded; "
+            "give --video-rect LEFT TOP WIDTH HEIGHT, and in new studies set the plugin's width and height"
+        )
+    shown = size if video.is_still or has_video_shape else scales.min() * np.array(video.size)
+    left, top = corner + (size - shown) / 2
+    return left, top, shown[0], shown[1]
 
 
 def _centred_rect(

@@ -11,6 +11,7 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, check_size, open_table, open_text, quoted, typical_step
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye, without_lost_codes
@@ -21,6 +22,7 @@ from avsal.gaze.trial_messages import free_text, read_trials, with_named_variabl
 FILE_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
 _RECORDING = re.compile(r"(?<=_recording-)[^_]+")
+_FIRST_SAMPLE_LAG = 1  # seconds from the start of a recording within which its first sample comes
 _FOLDER_DEPTH = 4  # data set, subject, session, kind of data
 
 
@@ -32,10 +34,10 @@ def eye_files(path: Path) -> list[Path]:
     return [file for file in files if "x_coordinate" in str(_sidecar(file, "physio").get("Columns"))] or [path]
 
 
-def read_bids(path: Path, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+def read_bids(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
     """One run, with all its eyes. `wanted` are the names that the stimulus may have."""
     try:
-        return [_read_run(path, reading, wanted)]
+        return [_read_run(path, reading, wanted, context)]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise _invalid(path, error) from error
 
@@ -46,7 +48,7 @@ def _invalid(path: Path, cause: object) -> AvsalError:
     )
 
 
-def _read_run(path: Path, reading: Reading, wanted: Sequence[str]) -> Recording:
+def _read_run(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> Recording:
     presentation = _sidecar(path, "events").get("StimulusPresentation", {})
     origin = reading.stated_origin() or _origin(presentation.get("ScreenOrigin", ("top", "left")))
     eyes: dict[str, np.ndarray] = {}  # each (n, 3): time, x and y
@@ -66,9 +68,11 @@ def _read_run(path: Path, reading: Reading, wanted: Sequence[str]) -> Recording:
     chosen = [reading.eye] if reading.eye in eyes else list(eyes)
     cells = np.concatenate([eyes[eye] for eye in chosen])
     unit = reading.time_unit or _time_unit(path, about, eyes[eye][:, 0])
-    # The events' clock reads StartTime at the first sample.
-    zero = eyes[eye][0, 0] - float(about.get("StartTime", 0)) / SECONDS[unit]
-    events = with_named_variables(path, list(_events(path, zero, SECONDS[unit])), reading, wanted)
+    events = with_named_variables(path, list(_events(path, SECONDS[unit])), reading, wanted)
+    events = [trial for trial in events if trial.names]
+    if events and reading.onset is None and not reading.onsets:
+        zero = _events_zero(path, float(about.get("StartTime", 0)), eyes[eye][:, 0], SECONDS[unit], events, context)
+        events = [replace(trial, onset=zero + (trial.onset or 0), offset=zero + trial.offset) for trial in events]
     size = presentation.get("ScreenResolution")
     width, height = map(float, size) if isinstance(size, list) else (0, 0)
     recording = Recording(
@@ -80,8 +84,7 @@ def _read_run(path: Path, reading: Reading, wanted: Sequence[str]) -> Recording:
         units="pixels",
         origin=origin,
         screen=(width, height) if width > 0 and height > 0 else None,
-        trials=tuple(trial for trial in events if trial.names)
-        or read_trials(path, messages, replace(reading, columns={}), wanted),
+        trials=tuple(events) or read_trials(path, messages, replace(reading, columns={}), wanted),
         messages=free_text(messages),
     )
     is_left = np.repeat([eye == "left" for eye in chosen], [len(eyes[eye]) for eye in chosen])
@@ -117,8 +120,33 @@ def _time_unit(path: Path, about: dict[str, Any], time: np.ndarray) -> TimeUnit:
     raise AvsalError(f"{path}: its JSON file gives no unit for the timestamps; give --time-unit")
 
 
-def _events(path: Path, zero: float, tick: float) -> Iterator[Trial]:
-    """A trial for each of the run's events, whose second 0 is `zero` on a clock that counts `tick` seconds."""
+def _events_zero(
+    path: Path, start_time: float, time: np.ndarray, tick: float, events: Sequence[Trial], context: Context
+) -> float:
+    """The events' second 0 on the clock of the samples' (n,) times, which counts `tick` seconds."""
+
+    def has_events(zero: float) -> bool:
+        return any(zero + (trial.onset or 0) <= time.max() and zero + trial.offset > time[0] for trial in events)
+
+    # By the standard, the events' clock reads StartTime at the first sample.
+    zero = time[0] - start_time / tick
+    if has_events(zero):
+        return zero
+    for timestamp in (start_time, start_time / tick):
+        if abs(timestamp - time[0]) * tick < _FIRST_SAMPLE_LAG and has_events(timestamp):
+            context.notify(
+                f"{path}: StartTime is the tracker's first timestamp, as eye2bids writes it, so the events' onsets "
+                "are taken to count from there"
+            )
+            return timestamp
+    raise AvsalError(
+        f"{path}: with a StartTime of {start_time:.12g}, no event falls within the recording; "
+        "set it to the seconds that the events' clock read at the first sample"
+    )
+
+
+def _events(path: Path, tick: float) -> Iterator[Trial]:
+    """A trial for each of the run's events, timed in units of `tick` seconds."""
     for file in _related(path, "events.tsv")[-1:]:
         table = open_table(file, "onset duration stimfile")
         if "onset" not in table.keys:
@@ -142,8 +170,8 @@ def _events(path: Path, zero: float, tick: float) -> Iterator[Trial]:
             yield Trial(
                 label=variables.pop("trial", None),
                 variables=variables,
-                onset=zero + onset / tick,
-                offset=zero + offset / tick,
+                onset=onset / tick,
+                offset=offset / tick,
             )
 
 

@@ -78,7 +78,7 @@ def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video:
 
 def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus, context: Context) -> None:
     """Catch tables that were taken to be in video pixels and are not."""
-    x, y = (np.concatenate([track.seen[:, axis] for track in tracks]) for axis in (0, 1))
+    x, y = np.concatenate([track.seen - track.showing.recording.shift for track in tracks]).T
     if not len(x):
         return
     width, height = video.size
@@ -86,6 +86,8 @@ def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus, conte
         raise AvsalError(
             f"{path}: positions look like fractions; give --units fraction, height or norm, or --units pixels if not"
         )
+    if any(any(track.showing.recording.shift) for track in tracks):  # the user has said where they lie
+        return
     inside = np.mean((x >= 0) & (x < width) & (y >= 0) & (y < height))
     remedy = f"if they are on a screen, name it with --screen WIDTH HEIGHT and {PLACE_IT}"
     off = f"{path}: {1 - inside:.0%} of the positions are off the {width}x{height} picture; {remedy}"

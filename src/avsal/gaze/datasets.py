@@ -8,7 +8,7 @@ from pathlib import Path
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.files import VIDEO_ENDINGS, distinct_names
+from avsal.core.files import IMAGE_ENDINGS, VIDEO_ENDINGS, distinct_names
 from avsal.core.tables import open_text, quoted
 
 _DHF1K_SPLITS = {"train": range(1, 601), "validation": range(601, 701), "test": range(701, 1001)}
@@ -36,7 +36,9 @@ def find_items(
     elif (path / "annotation").is_dir():
         items = _dhf1k(path, subset)
     else:
-        items = [item for item in _diem(path) or _plain(path) if fnmatchcase(item.name, subset or "*")]
+        items = [
+            item for item in _diem(path) or _plain(path, bool(gaze), context) if fnmatchcase(item.name, subset or "*")
+        ]
     if not items:
         found = f"no video in the subset {quoted(subset)}" if subset else "no videos"
         raise AvsalError(
@@ -51,9 +53,9 @@ def find_items(
     return watched
 
 
-def _videos(folder: Path) -> list[Path]:
+def _videos(folder: Path, endings: Sequence[str] = VIDEO_ENDINGS) -> list[Path]:
     files = sorted(file for file in folder.glob("*") if file.is_file() and not file.name.startswith("."))
-    return [file for file in files if file.suffix.lower() in VIDEO_ENDINGS]
+    return [file for file in files if file.suffix.lower() in endings]
 
 
 def gaze_beside(video: Path) -> tuple[Path, ...]:
@@ -62,8 +64,17 @@ def gaze_beside(video: Path) -> tuple[Path, ...]:
     return tuple(sorted(video.parent.glob(f"{glob.escape(video.stem)}.[gG][aA][zZ][eE].*")))
 
 
-def _plain(folder: Path) -> list[Item]:
-    videos = _videos(folder)
+def _plain(folder: Path, shares_gaze: bool, context: Context) -> list[Item]:
+    """An image is a stimulus if it has gaze beside it, or if shared gaze has no video to be about."""
+    videos, images = _videos(folder), _videos(folder, IMAGE_ENDINGS)
+    of_videos = {video.stem for video in videos}
+    images = [image for image in images if image.stem not in of_videos]  # the others are thumbnails
+    if not shares_gaze:
+        videos = sorted([*videos, *filter(gaze_beside, images)])
+    elif videos and images:
+        context.notify(f"{folder}: left out {len(images)} image(s) beside its videos; to use them, give them a folder")
+    else:
+        videos = videos or images
     names = distinct_names([Path(video.name) for video in videos])
     return [Item(names[Path(video.name)], video, gaze_beside(video)) for video in videos]
 

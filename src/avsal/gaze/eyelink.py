@@ -9,13 +9,16 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import check_size, open_text, quoted
+from avsal.core.tables import check_size, column_key, open_text, quoted
 from avsal.gaze.eyes import choose_eye, merge_eye_rows, no_such_eye, without_lost_codes
+from avsal.gaze.names import folded, some
+from avsal.gaze.presets import PLAIN
 from avsal.gaze.reading import Eye, Reading
 from avsal.gaze.recording import Message, Recording
 from avsal.gaze.trial_messages import BLOCK_END, BLOCK_START, NUMBER, free_text, read_trials
 
-FIRST_LINE = re.compile(r"\*\* CONVERTED FROM|\d+(\.\d)?(\s+(-?[\d.]+)){3,}\s+[.ICR]{3,5}\s*$")
+_FIRST_LINE_LENGTH = 1000  # enough to tell the format by
+_FIRST_LINE = re.compile(r"\*\* CONVERTED FROM|\d+(\.\d)?(\s+(-?[\d.]+)){3,}\s+[.ICR]{3,5}\s*$")
 _MESSAGE = re.compile(rf"MSG\s+{NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")
 _SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([NUMBER] * 4))
 _LOST = re.compile(r"\.(?<=\s\.)(?!\S)")  # a dot by itself
@@ -23,6 +26,12 @@ _BATCH = 100_000  # lines of samples held as text
 _SAMPLE_FIELDS = [0, 1, 2, 4, 5]  # time, then x and y of each eye; the pupil lies between
 _FIXATION_FIELDS = [2, 5, 6, 4]  # start, x, y, duration
 _BINOCULAR_FIELDS, _BINOCULAR_FLAGS = 7, 5
+
+
+def is_eyelink(path: Path) -> bool:
+    with open_text(path) as file:
+        first_line = file.readline(_FIRST_LINE_LENGTH)
+    return path.name.lower().endswith((".asc", ".asc.gz")) or bool(_FIRST_LINE.match(first_line))
 
 
 def read_eyelink(
@@ -56,13 +65,56 @@ def read_eyelink(
     )
     timed = np.isfinite(recording.time + (0 if recording.duration is None else recording.duration))
     notes = free_text(messages)
+    of_trials = replace(reading, columns={role: name for role, name in reading.columns.items() if role != "observer"})
+    recording = replace(
+        recording if timed.all() else recording.rows(timed),
+        screen=_screen(note.text for note in notes),
+        trials=read_trials(path, messages, of_trials, wanted),
+        messages=notes,
+    )
+    variable = _observer_variable(path, recording, reading.columns.get("observer"))
+    return _by_observer(recording, variable) if variable else [recording]
+
+
+def _observer_variable(path: Path, recording: Recording, given: str | None) -> str | None:
+    """The trial variable that the user named; or else one that is called the participant, and never changes."""
+    names = list(dict.fromkeys(name for trial in recording.trials for name in trial.variables))
+    if given:
+        if matches := [name for name in names if folded(name) == folded(given)]:
+            return matches[0]
+        others = f", but {some(names)}" if names else ""
+        raise AvsalError(f"{path}: has no trial variable {quoted(given)}{others}; correct --columns.observer")
+    for pattern in PLAIN.columns["observer"].split():
+        for name in names:
+            values = {trial.variables[name] for trial in recording.trials if name in trial.variables}
+            if re.fullmatch(pattern, column_key(name)) and len(values) == 1:
+                return name
+    return None
+
+
+def _by_observer(recording: Recording, variable: str) -> list[Recording]:
+    """A recording for each value of a trial variable. A trial that lacks it has that of the trial before."""
+    observer = next(trial.variables[variable] for trial in recording.trials if variable in trial.variables)
+    owners, trials = [], []
+    for trial in recording.trials:
+        variables = dict(trial.variables)
+        observer = variables.pop(variable, observer)
+        owners.append(observer)
+        trials.append(replace(trial, variables=variables))
+    if len(set(owners)) == 1:
+        return [replace(recording, observer=observer, trials=tuple(trials))]
+    later_starts = np.array([trial.start for trial in trials[1:]])
+    trial_of_row = later_starts.searchsorted(recording.time, "right")
     return [
         replace(
-            recording if timed.all() else recording.rows(timed),
-            screen=_screen(note.text for note in notes),
-            trials=read_trials(path, messages, reading, wanted),
-            messages=notes,
+            recording.rows((np.array(owners) == observer)[trial_of_row]),
+            observer=observer,
+            trials=tuple(trial for trial, owner in zip(trials, owners, strict=True) if owner == observer),
+            messages=tuple(
+                each for each in recording.messages if owners[later_starts.searchsorted(each.time, "right")] == observer
+            ),
         )
+        for observer in dict.fromkeys(owners)
     ]
 
 

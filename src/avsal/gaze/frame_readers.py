@@ -8,17 +8,23 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import number_in
-from avsal.core.tables import Table, check_size
+from avsal.core.tables import Table, check_size, open_text
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import Recording, Trial
 
-DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
+_DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
+_LONGEST_DIEM_ROW = 1000
 _DIEM_SCREEN = (1280, 960)
 _DIEM_RATE = 30
 _DIEM_TRACKED = (1, 2)  # the events of a fixation and a saccade
 _MOST_BINARY_LEVELS = 16  # a binary map that was saved with loss has a few levels, and a blurred one has many
 _DIEM_COLUMNS = ("frame", *(f"{eye} {part}" for eye in ("left", "right") for part in ("x", "y", "pupil", "event")))
+
+
+def is_diem(path: Path) -> bool:
+    with open_text(path) as file:
+        return bool(_DIEM_ROW.fullmatch(file.readline(_LONGEST_DIEM_ROW)))
 
 
 def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
@@ -104,11 +110,15 @@ def read_picture(path: Path) -> np.ndarray:
     return picture
 
 
+def fixation_maps(folder: Path) -> dict[int, Path]:
+    return numbered_files(folder, "fixMap_*.mat", "*.png", "*.mat")
+
+
 def read_fixation_maps(folder: Path) -> list[Recording]:
     """STAViS's and DHF1K's binary maps, which do not say who looked."""
-    files = numbered_files(folder, "fixMap_*.mat", "*.png", "*.mat")
+    files = fixation_maps(folder)
     if not files:
-        raise AvsalError(f"{folder}: holds no numbered fixation maps; give the gaze files themselves")
+        raise AvsalError(f"{folder}: holds no exports and no numbered fixation maps; give the gaze files themselves")
     frames, points = [], []
     for number, file in files.items():
         picture = read_picture(file)

@@ -1,30 +1,36 @@
-"""From the trials of every file to one `Gaze`, in which each observer is one person."""
+"""From the trials of every file to one `Gaze`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from avsal.core.context import Context
 from avsal.gaze.align import Stimulus
 from avsal.gaze.checks import repeated
-from avsal.gaze.names import label_key, some
-from avsal.gaze.points import CAUSES, Gaze
-from avsal.gaze.tracks import Track
+from avsal.gaze.names import some
+from avsal.gaze.observers import settle_observers
+from avsal.gaze.points import CAUSES, Gaze, Viewing
+from avsal.gaze.recording import Recording
+from avsal.gaze.tracks import Track, count_dropped
 
 _ALWAYS_COUNTED = ("lost", "off_picture", "outside_video")
 
 
-def join_tracks(tracks: Sequence[Track], dropped: Mapping[str, int], video: Stimulus | None, context: Context) -> Gaze:
-    """Join trials that are on one clock and one picture."""
+def join_tracks(
+    tracks: Sequence[Track], by_file: Mapping[Path, Sequence[Recording]], video: Stimulus | None, context: Context
+) -> Gaze:
+    """Join trials that are on one clock and one picture. `by_file` has all that was read, whether it is used or not."""
+    dropped = count_dropped([recording for recordings in by_file.values() for recording in recordings], tracks)
     # A trial that nothing names, and that lies wholly outside the video's time, is not one of this video's.
     viewed = [
         track
         for track in tracks
         if track.showing.is_stated or len(track.time) or track.dropped["lost"] or track.dropped["off_picture"]
     ]
-    tracks = _told_apart(viewed or tracks, context)
+    tracks = settle_observers(viewed or tracks, by_file, context)
     if video and (twice := repeated(tracks)):
         file = next(iter(twice.values()))[0].viewing.file
         context.notify(
@@ -33,11 +39,6 @@ def join_tracks(tracks: Sequence[Track], dropped: Mapping[str, int], video: Stim
             "--trial or --condition picks one"
         )
     observers = {name: index for index, name in enumerate(dict.fromkeys(track.viewing.observer for track in tracks))}
-    spellings = Counter(map(label_key, observers))
-    if alike := [name for name in observers if spellings[label_key(name)] > 1]:
-        context.notify(
-            f"{tracks[0].viewing.file}: {some(alike)} count as different people; if they are one, spell them alike"
-        )
     counts = [len(track.time) for track in tracks]
     columns = {
         name: np.concatenate([track.columns.get(name, np.full(len(track.time), np.nan)) for track in tracks])
@@ -51,34 +52,20 @@ def join_tracks(tracks: Sequence[Track], dropped: Mapping[str, int], video: Stim
         y=np.concatenate([track.xy[:, 1] for track in tracks]),
         observers=tuple(observers),
         size=tracks[0].size if len({track.size for track in tracks}) == 1 else None,
-        dropped={cause: dropped.get(cause, 0) for cause in CAUSES if dropped.get(cause) or cause in _ALWAYS_COUNTED},
+        dropped={cause: dropped[cause] for cause in CAUSES if dropped[cause] or cause in _ALWAYS_COUNTED},
         trial=np.arange(len(tracks), dtype=np.int32).repeat(counts),
-        trials=tuple(track.viewing for track in tracks),
+        trials=_numbered([track.viewing for track in tracks]),
         columns=columns,
         still=bool(video and video.is_still),
     )
 
 
-def _told_apart(tracks: Sequence[Track], context: Context) -> list[Track]:
-    """An id that two files use in the same condition is two people, who get their files' names."""
-    files = defaultdict(set)
-    for track in tracks:
-        if not track.showing.recording.unique_name and not track.showing.recording.crowd:
-            files[track.viewing.observer, track.viewing.condition].add(track.viewing.file)
-    clashes = {observer: paths for (observer, _), paths in files.items() if len(paths) > 1}
-    if clashes:
-        first_file = min(map(str, next(iter(clashes.values()))))
-        context.notify(
-            f"{first_file}: the id {some(clashes)} is in several files, and is "
-            "taken for a different person in each; "
-            "if it is one person, put their rows in one file"
-        )
-    renamed = []
-    for track in tracks:
-        observer, file = track.viewing.observer, track.viewing.file
-        if observer in clashes and file:
-            stems = [path.stem for path in clashes[observer] if path]
-            name = f"{observer} ({file.stem if len(set(stems)) == len(stems) else file})"
-            track = replace(track, viewing=replace(track.viewing, observer=name))
-        renamed.append(track)
-    return renamed
+def _numbered(viewings: Sequence[Viewing]) -> tuple[Viewing, ...]:
+    """Where an observer has trials without labels in several files, count them from 1."""
+    totals, seen = Counter(viewing.observer for viewing in viewings), Counter[str]()
+    numbered = []
+    for viewing in viewings:
+        seen[viewing.observer] += 1
+        needs_label = viewing.label is None and totals[viewing.observer] > 1
+        numbered.append(replace(viewing, label=str(seen[viewing.observer])) if needs_label else viewing)
+    return tuple(numbered)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from avsal.gaze.names import MEDIA, folded
+from avsal.gaze.names import MEDIA, folded, is_image
 from avsal.gaze.recording import Message
 
 
@@ -16,8 +16,9 @@ def _word_set(text: str) -> frozenset[str]:
 _STARTS = _word_set("start starts started starting begin begins onset on play plays playing show shown showing display")
 _STOPS = _word_set("stop stops stopped end ends ended offset off finish finished done")
 _VIDEOS = _word_set("video vid movie film clip media stimulus stim playback file")
+_STILLS = _word_set("image img picture pic photo media stimulus stim file")
 _NOT_PICTURES = _word_set("sound audio tone beep recording calibration")
-_KNOWN = _STARTS | _STOPS | _VIDEOS
+_KNOWN = _STARTS | _STOPS | _VIDEOS | _STILLS
 _ANY_FILE = re.compile(rf"(?:{MEDIA})(?![^\W_])", re.I)
 
 
@@ -35,7 +36,7 @@ class Mention:
     @property
     def is_bare(self) -> bool:
         """The name alone, as SMI writes it, or with a word such as "video"."""
-        return self.other_words <= _VIDEOS
+        return self.other_words <= _VIDEOS | _STILLS
 
 
 def words(text: str) -> list[str]:
@@ -74,10 +75,11 @@ def holding(messages: Sequence[Message], text: str) -> list[Message]:
     return [message for message in partial if folded(message.text) == text] or partial
 
 
-def announces_video(message: Message) -> bool:
-    """Whether a message says no more than that a video starts, as VIDEO_START does."""
+def announces(message: Message, name: str) -> bool:
+    """Whether a message says no more than that a stimulus of this file's kind starts, as VIDEO_START does."""
     said = {word for word in words(message.text) if not word.isdecimal()}
-    return bool(said & _STARTS and said & _VIDEOS) and said <= _STARTS | _VIDEOS
+    kinds = _STILLS if is_image(name) else _VIDEOS
+    return bool(said & _STARTS and said & kinds) and said <= _STARTS | kinds
 
 
 def says_start(message: Message) -> bool:
@@ -102,7 +104,7 @@ def starts_file(message: Message) -> bool:
 def end_of(opener: Message, messages: Iterable[Message], name: str) -> float:
     """When the stimulus `name` that `opener` started was stopped, or the next one started; infinity if never."""
     opening = words(opener.text)
-    expected = {*opening, *words(name), *_VIDEOS, "trial"} - _STOPS
+    expected = {*opening, *words(name), *(_STILLS if is_image(name) else _VIDEOS), "trial"} - _STOPS
     for message in messages:
         if message.time <= opener.time:
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ MEDIA_ENDING = re.compile(f"(?:{MEDIA})$", re.I)
 VIDEO_ENDING = re.compile(f"(?:{_VIDEO})$", re.I)
 STIMULUS_COLUMN = "(?:stimulus|stim|video|media|clip|movie)(?:id|name|file|filename)?"
 CONDITION_COLUMN = "condition(?:name|id)? cond"
+PART_OF_STUDY = "(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?"
 _LISTED = 3
 
 
@@ -32,6 +33,11 @@ def folded(text: str) -> str:
 def label_key(label: str) -> str:
     """What stays of a label however it is typed: no letter case, wide letters or final full stop."""
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
+def id_key(observer: str) -> str:
+    """What stays of an observer's id through typing and spreadsheets: no letter case, and no zeros in front."""
+    return label_key(observer).lstrip("0")
 
 
 def spelt_alike(cells: pd.Series) -> pd.Series:
@@ -52,6 +58,10 @@ def stimulus_key(name: str) -> str:
     return folded(MEDIA_ENDING.sub("", file_name))
 
 
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_ENDINGS)
+
+
 def some(names: Iterable[str]) -> str:
     """The first few of the distinct names, for a message."""
     names = list(dict.fromkeys(names))
@@ -59,10 +69,10 @@ def some(names: Iterable[str]) -> str:
     return ", ".join(map(quoted, names[:_LISTED])) + more
 
 
-def stimulus_column(path: Path, columns: Mapping[str, pd.Series], wanted: Iterable[str]) -> str | None:
+def stimulus_column(path: Path, columns: Mapping[str, pd.Series], wanted: Sequence[str]) -> str | None:
     """Which of these categorical columns names the stimulus.
 
-    It is the one that holds a `wanted` name; or else one of video files; or else one that is called so.
+    It is the one that holds a `wanted` name; or else one of files of that kind; or else one that is called so.
     """
     called = [name for name in columns if re.fullmatch(STIMULUS_COLUMN, column_key(name))]
     for key in map(stimulus_key, wanted):
@@ -77,8 +87,9 @@ def stimulus_column(path: Path, columns: Mapping[str, pd.Series], wanted: Iterab
             raise AvsalError(f"{path}: {some(names)} each hold {quoted(key)}; pick one with --columns.stimulus")
         if names:
             return names[0]
-    of_videos = [name for name, cells in columns.items() if any(map(VIDEO_ENDING.search, cells.cat.categories))]
-    return next(iter(of_videos or called), None)
+    ending = MEDIA_ENDING if any(map(is_image, wanted)) else VIDEO_ENDING
+    of_files = [name for name, cells in columns.items() if any(map(ending.search, cells.cat.categories))]
+    return next(iter(of_files or called), None)
 
 
 def condition_column(columns: Mapping[str, pd.Series], wanted: str | None) -> str | None:

@@ -16,6 +16,8 @@ UNIT_ENDINGS: dict[TimeUnit, str] = {
     "frame": "frames?",
 }
 _UNIT = f"(?:in)?(?:{'|'.join(UNIT_ENDINGS.values())})"
+# The numbers that mean good gaze in a validity column. On Tobii's scale from 0 to 4, an eye was found at 0 and 1.
+ONE_IS_VALID, TOBII_SCALE = frozenset("1"), frozenset("01")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,13 @@ class Preset:
     placement: Placement | None = None
     duration_unit: TimeUnit | None = None  # where it is not `unit` and the column's name does not say
     plain: bool = False  # taken to be in video pixels and on the video's clock
+    keeps_columns: bool = False  # the user chose its other columns, so all are carried with the gaze
+    valid: frozenset[str] | None = None  # the format's scale of validity
     on_media: bool = False  # positions are pixels of the stimulus
+    blank_is_beside: bool = False  # valid gaze has no position while it is beside the stimulus
+    paired: bool = False  # one cell holds both x and y
+    sample_type: str | None = None  # what the type column has on each row of gaze
+    spans_trial: bool = False  # a trial's samples go on, tracked or not, until it ends
     one_row_each: str | None = None  # a column that must change with every row
     names_while_shown: bool = False  # a stimulus's name stands on just the rows during which it was shown
     clock_restarts: bool = False  # time counts from each stimulus's start
@@ -86,6 +94,7 @@ PLAIN = Preset(
         ),
     },
     plain=True,
+    keeps_columns=True,
 )
 FIXATION_START = _ranked("fixationstart fixstart", _UNIT)
 
@@ -104,6 +113,7 @@ _TOBII = Preset(
         "screen_height": "recordingresolutionheight(?:px)?",
         **_flags("valid", "validity"),
     },
+    valid=TOBII_SCALE,
     names_while_shown=True,
 )
 _TOBII_RECT = {
@@ -122,10 +132,12 @@ def _tobii(point: str) -> tuple[Preset, ...]:
         for end in (_PIXELS, "mcsnorm", "mcspx")
     )
     media_size = {f"rect_{side}": f"originalmedia{side}(?:px)? media{side}" for side in ("width", "height")}
+    # A fixation point is blank in every saccade too.
+    relative = replace(_TOBII, blank_is_beside=point == "gazepoint")
     return (
         replace(_TOBII, columns=on_screen | _TOBII_RECT, units="pixels"),
-        replace(_TOBII, columns=fractions, units="fraction", placement="stretch"),
-        replace(_TOBII, columns=on_media | media_size, units="pixels", on_media=True),
+        replace(relative, columns=fractions, units="fraction", placement="stretch"),
+        replace(relative, columns=on_media | media_size, units="pixels", on_media=True),
     )
 
 
@@ -138,6 +150,7 @@ def _gazepoint(name: str, kind: str, columns: dict[str, str], one_row_each: str 
         signature=f"{kind}pogx",
         unit="s",
         units="fraction",
+        valid=ONE_IS_VALID,
         one_row_each=one_row_each,
         names_while_shown=True,
         clock_restarts=True,
@@ -148,11 +161,33 @@ _GAZEPOINT_SAMPLES = {"time": r"time\d*", "left_valid": "lpogv", "right_valid": 
     each="{eye}pog{axis}", sides=("l", "r")
 )
 _DATA_VIEWER = {**PLAIN.columns, "observer": "recordingsessionlabel " + PLAIN.columns["observer"]}
+_TOBII_SDK = Preset(
+    "Tobii SDK",
+    {role: PLAIN.columns[role] for role in ("observer", "trial", "condition", "stimulus", "event")}
+    | {"time": "systemtimestamp devicetimestamp"}
+    | {f"{eye}_valid": f"{eye}gazepointvalid(?:ity)?" for eye in ("left", "right")},
+    units="fraction",
+    valid=ONE_IS_VALID,
+)
+
+
+def _gorilla(name: str, columns: dict[str, str]) -> Preset:
+    return Preset(
+        name,
+        {"observer": "participant(?:private)?id", "type": "type"} | columns,
+        unit="ms",
+        units="fraction",
+        origin="bottom-left",
+        sample_type="prediction",
+        spans_trial=True,
+    )
+
 
 SMI = Preset(
     "SMI",
     {"time": "time", "type": "type", **_positions(each="{eye}por{axis}px", sides=("[lb]", "r"))},
     unit="us",
+    sample_type="smp",
     units="pixels",
     comment="#",
 )
@@ -175,7 +210,26 @@ IMOTIONS = Preset(
 PRESETS = (
     *_tobii("gazepoint"),
     *_tobii("fixationpoint"),
+    replace(_TOBII_SDK, columns=_TOBII_SDK.columns | _positions(each="{eye}gazepointondisplayarea{axis}")),
+    replace(_TOBII_SDK, columns=_TOBII_SDK.columns | _positions(each="{eye}gazepointondisplayarea"), paired=True),
     SMI,
+    Preset(
+        "SMI BeGaze",
+        {
+            "time": "recordingtime(?:ms)?",
+            "observer": "participant",
+            "trial": "trial",
+            "stimulus": "stimulus",
+            "sensor": "categorygroup",
+            "event": "content",
+            **{f"{eye}_lost": f"category{eye}" for eye in ("left", "right")},
+            "lost": "category(?:binocular)?",
+            **_positions("pointofregard(?:binocular)?{axis}px", "pointofregard{eye}{axis}px"),
+        },
+        unit="ms",
+        units="pixels",
+        names_while_shown=True,
+    ),
     IMOTIONS,
     _gazepoint("Gazepoint fixations", "f", {"time": "fpogs", "duration": "fpogd"}, one_row_each="fpogid"),
     _gazepoint("Gazepoint", "b", _GAZEPOINT_SAMPLES),
@@ -201,7 +255,7 @@ PRESETS = (
         {
             "time": "timestampns",
             "observer": "recordingid",
-            "valid": "gazedetectedonsurface",
+            "on_surface": "gazedetectedonsurface",
             **_positions("gazepositiononsurface{axis}normalized"),
         },
         unit="ns",
@@ -214,39 +268,37 @@ PRESETS = (
             "duration": "durationms",
             "end": "endtimestampns",
             "observer": "recordingid",
-            "valid": "fixationdetectedonsurface",
+            "on_surface": "fixationdetectedonsurface",
             **_positions("fixation{axis}normalized"),
         },
         unit="ns",
         units="fraction",
     ),
-    Preset(
-        "Gorilla",
-        {
-            "time": "timeelapsed",
-            "observer": "participant(?:private)?id",
-            "trial": "spreadsheetrow",
-            "type": "type",
-            **_positions("{axis}prednormali[sz]ed"),
-        },
-        unit="ms",
-        units="fraction",
-        origin="bottom-left",
+    _gorilla("Gorilla", {"time": "timeelapsed", "trial": "spreadsheetrow", **_positions("{axis}prednormali[sz]ed")}),
+    _gorilla(
+        "Gorilla Task Builder 2",
+        {"time": "elapsed", "trial": "trialnumber", **_positions("predictedgaze{axis}normali[sz]ed")},
     ),
     Preset(
         "Data Viewer fixation report",
         _DATA_VIEWER
         | {"time": "currentfixstart", "duration": "currentfixduration", "end": "currentfixend"}
+        | {"frame": "videoframeindexstart", "frame_name": "videonamestart"}
+        | {"end_frame": "videoframeindexend", "end_frame_name": "videonameend"}
         | _positions("currentfix{axis}"),
         unit="ms",
-        plain=True,
+        units="pixels",
+        keeps_columns=True,
     ),
     Preset(
         "Data Viewer sample report",
-        _DATA_VIEWER | {"time": "timestamp", "duration": "", "end": ""} | _positions("averagegaze{axis}"),
+        _DATA_VIEWER
+        | {"time": "timestamp", "duration": "", "end": "", "frame": "videoframeindex", "frame_name": "videoname"}
+        | _positions("averagegaze{axis}"),
         signature="recordingsessionlabel",
         unit="ms",
         units="pixels",
+        spans_trial=True,
     ),
 )
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import threading
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,22 +12,23 @@ import numpy as np
 
 from avsal.core.context import LOGGER, Context
 from avsal.core.errors import AvsalError
-from avsal.core.files import PathLike
-from avsal.core.tables import open_text
+from avsal.core.files import PathLike, check_input
 from avsal.gaze import bids, eyelink, frame_readers
 from avsal.gaze.align import Stimulus
 from avsal.gaze.checks import check_tracks
+from avsal.gaze.design_table import Names
 from avsal.gaze.eyes import no_such_eye
+from avsal.gaze.files import default_observers, find_gaze_files, of_other_videos
 from avsal.gaze.join import join_tracks
-from avsal.gaze.onsets import read_onsets
+from avsal.gaze.names import some, stimulus_key
+from avsal.gaze.onsets import Onsets, read_onsets
+from avsal.gaze.owners import read_owners
 from avsal.gaze.points import CAUSES, Gaze
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import Recording
-from avsal.gaze.tracks import Track, count_dropped, to_tracks
+from avsal.gaze.tracks import Track, to_tracks
 from avsal.gaze.trials import NotShown, choose_trials
 from avsal.media.source import Source, Video, open_source
-
-_FIRST_LINE_LENGTH = 1000  # enough to tell a format by
 
 
 def read_gaze(
@@ -38,12 +37,21 @@ def read_gaze(
     reading: Reading | None = None,
     **options: Any,
 ) -> Gaze:
-    """Read gaze files of any supported kind. `options` are the fields of `Reading`.
+    """Read gaze files of any supported kind, or a pattern or a folder of them. `options` are the fields of `Reading`.
 
     With `video` (a path or an open source), the result is in its pixels and on its clock, and rows that are off its
     picture are dropped and counted. Without, it stays on the screen and on the file's clock.
     """
-    return read_in_run(paths, video, replace(reading or Reading(), **options), Context())
+    reading, context = replace(reading or Reading(), **options), Context()
+    files = find_gaze_files(paths, reading, context)
+    check_owners(files, reading, context)
+    return read_in_run(files, video, reading, context)
+
+
+def check_owners(files: Sequence[Path], reading: Reading, context: Context) -> None:
+    """Hold the table of `--files`, if there is one, against all the gaze files of a run."""
+    if reading.files:
+        read_owners(Path(reading.files)).check(files, context)
 
 
 class SharedFiles:
@@ -52,6 +60,11 @@ class SharedFiles:
     def __init__(self, video_names: Sequence[str]) -> None:
         self._video_names, self._lock = video_names, threading.Lock()
         self._parsed: dict[Path, list[Recording] | AvsalError] = {}
+        self._is_used: dict[Path, bool] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process parses the files for itself."""
+        return SharedFiles, (self._video_names,)
 
     def read(self, path: Path, observer: str, reading: Reading, context: Context) -> list[Recording]:
         with self._lock:
@@ -66,41 +79,53 @@ class SharedFiles:
             raise parsed
         return parsed
 
+    def is_used(self, path: Path, recordings: Sequence[Recording], reading: Reading, onsets: Onsets | None) -> bool:
+        """Whether a file shows any of the videos."""
+        if path not in self._is_used:
+            self._is_used[path] = any(
+                _shows(path, recordings, replace(reading, stimulus=name), name, onsets) for name in self._video_names
+            )
+        return self._is_used[path]
+
+
+def _shows(path: Path, recordings: Sequence[Recording], reading: Reading, video: str, onsets: Onsets | None) -> bool:
+    try:
+        choose_trials(path, recordings, reading, video, onsets, Context(listener=lambda _: None))
+    except AvsalError as error:
+        return not isinstance(error, NotShown)  # that video's own reading tells any other fault
+    return True
+
 
 def read_in_run(
-    paths: PathLike | Iterable[PathLike],
+    files: Sequence[Path],
     video: Video | Source | None,
     reading: Reading,
     context: Context,
     shared: SharedFiles | None = None,
 ) -> Gaze:
-    """`read_gaze` as a part of a longer run, to whose `context` the notices go."""
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    files = list(dict.fromkeys(_first_eye(file) for file in files))
+    """`read_gaze` of files that have been found, as a part of a longer run, to whose `context` the notices go."""
     if not files:
         raise AvsalError("no gaze file was given; name one with --gaze")
     stimulus = None if video is None else Stimulus(open_source(video))
     if stimulus is None and (reading.placement or reading.video_rect):
         context.notify(f"{files[0]}: with no video, positions stay on the screen; give the video to place them")
     video_name = stimulus.name if stimulus else None
-    wanted = [name for name in (reading.stimulus, video_name) if name]
+    if video_name and not shared and (others := of_other_videos(files, video_name)):
+        context.notify(f"skipped {some(map(str, others))}, named after other videos than {video_name}")
+        files = [file for file in files if file not in others]
+    by_file = _read_files(files, reading, video_name, context, shared)
     onsets = read_onsets(Path(reading.onsets), context.notify) if reading.onsets else None
-    stems = Counter(file.stem for file in files)
+    if onsets and video_name:
+        _check_onsets(onsets, by_file, video_name, context)
+
     tracks: list[Track] = []
-    every_recording: list[Recording] = []
-    lacking = []
-    for file in files:
+    lacking = {}
+    for file, recordings in by_file.items():
         context.check()
-        observer = file.stem if stems[file.stem] == 1 else str(file)
-        if shared:
-            recordings = shared.read(file, observer, reading, context)
-        else:
-            recordings = _read_file(file, observer, reading, wanted, context)
-        every_recording += recordings
         try:
             showings = choose_trials(file, recordings, reading, video_name, onsets, context)
         except NotShown as error:
-            lacking.append(str(error))
+            lacking[file] = str(error)
             continue
         with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers overflow on their way to being dropped
             own = to_tracks(file, showings, reading, stimulus, context)
@@ -108,10 +133,12 @@ def read_in_run(
                 check_tracks(file, own, reading, stimulus, context)
         tracks += own
     if not tracks:
-        raise AvsalError(lacking[0])
-    for message in lacking:
-        context.notify(f"skipped {message}")
-    gaze = join_tracks(tracks, count_dropped(every_recording, tracks), stimulus, context)
+        raise AvsalError(next(iter(lacking.values())))
+    for file, message in lacking.items():
+        if not (shared and shared.is_used(file, by_file[file], reading, onsets)):
+            context.notify(f"skipped {message}")
+
+    gaze = join_tracks(tracks, by_file, stimulus, context)
     if not len(gaze):
         raise AvsalError(f"{files[0]}: no row is usable ({_losses(gaze)}); check --onset, --time-unit and --screen")
     if any(count for cause, count in gaze.dropped.items() if cause not in ("outside_video", "other_trials")):
@@ -124,9 +151,35 @@ def read_in_run(
     return gaze
 
 
-def _first_eye(path: Path) -> Path:
-    """Any of a BIDS run's files stands for all of them."""
-    return bids.eye_files(path)[0] if bids.FILE_NAME.search(path.name) and path.is_file() else path
+def _read_files(
+    files: Sequence[Path], reading: Reading, video_name: str | None, context: Context, shared: SharedFiles | None
+) -> dict[Path, list[Recording]]:
+    """Each file's recordings, with what the user says of whose they are and how they are shifted."""
+    wanted = [name for name in (reading.stimulus, video_name) if name]
+    owners = read_owners(Path(reading.files)) if reading.files else None
+    shifted = Names(reading.shifts)
+    by_file: dict[Path, list[Recording]] = {}
+    for file, observer in default_observers(files).items():
+        context.check()
+        if shared:
+            recordings = shared.read(file, observer, reading, context)
+        else:
+            recordings = _read_file(file, observer, reading, wanted, context)
+        by_file[file] = []
+        for recording in owners.apply(file, recordings, observer, context) if owners and recordings else recordings:
+            x, y = reading.shifts.get(shifted.find(recording.observer) or "", (0, 0))
+            by_file[file].append(replace(recording, shift=(recording.shift[0] + x, recording.shift[1] + y)))
+    return by_file
+
+
+def _check_onsets(onsets: Onsets, by_file: dict[Path, list[Recording]], video: str, context: Context) -> None:
+    """Name those who have an onset of this video, and no gaze."""
+    listed = Names(onsets.rows)
+    known = [name for file, own in by_file.items() for name in (file.stem, file.name, *(one.observer for one in own))]
+    found = {"", *map(listed.find, known)}
+    expected = [name for name, rows in onsets.rows.items() if any(row.video == stimulus_key(video) for row in rows)]
+    if unused := [name for name in expected if name not in found]:
+        context.notify(f"{onsets.path}: the rows for {some(unused)} are not used, since no gaze file has them")
 
 
 def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
@@ -135,20 +188,17 @@ def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     if path.is_dir():
         _refuse_options(path, reading, has_eyes=False)
         return frame_readers.read_fixation_maps(path)
-    with open_text(path) as file:
-        first_line = file.readline(_FIRST_LINE_LENGTH)
+    check_input(path)
     if ending == ".edf":
         raise AvsalError(f"{path}: EDF is EyeLink's binary format; convert it to ASC with their edf2asc")
     if ending == ".mat":
         _refuse_options(path, reading, has_eyes=False)
         return frame_readers.read_coutrot(path, reading)
     if bids.FILE_NAME.search(path.name):
-        return bids.read_bids(path, reading, wanted)
-    if ".asc" in (ending, Path(path.stem).suffix.lower() if ending == ".gz" else "") or eyelink.FIRST_LINE.match(
-        first_line
-    ):
+        return bids.read_bids(path, reading, wanted, context)
+    if eyelink.is_eyelink(path):
         return eyelink.read_eyelink(path, observer, reading, wanted, context)
-    if frame_readers.DIEM_ROW.fullmatch(first_line):
+    if frame_readers.is_diem(path):
         _refuse_options(path, reading, has_eyes=True)
         return frame_readers.read_diem(path, observer, reading)
     from avsal.gaze.table_reader import read_table

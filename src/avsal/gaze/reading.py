@@ -1,6 +1,7 @@
 """What a user can say about a gaze file that the file does not say itself."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal, get_args
@@ -20,7 +21,7 @@ Rect = tuple[float, float, float, float]  # left, top, width and height, in scre
 LABEL_ROLES = ("observer", "trial", "stimulus", "condition", "event", "eye", "valid", "lost")
 ROLES = (*LABEL_ROLES, "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y")
 EVERY_TRIAL = "all"
-_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".gz")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".gz")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,8 @@ class Reading:
 
     Parameters
     ----------
+    files
+        A table of file and observer, which says whose each gaze file is; then any columns, such as session or shift_x.
     stimulus
         The video's name in the recording, or the text of the message that marks its start. Default: its file name.
     start_message
@@ -59,8 +62,13 @@ class Reading:
         The eye to use; both gives the mean of those that were tracked.
     condition
         Keep only the trials of this condition, such as AudioVisual in Coutrot's databases.
+    valid
+        The values of a table's validity column that mean good gaze, as 1, or 0,1 on Tobii's scale.
+    shifts
+        By observer, the x and y in video pixels by which to move their gaze. A study takes them from its groups.
     """
 
+    files: Path | None = None
     stimulus: str | None = None
     start_message: str | None = None
     end_message: str | None = None
@@ -76,6 +84,8 @@ class Reading:
     origin: Origin | None = None
     eye: Eye = "both"
     condition: str | None = None
+    valid: str | None = None
+    shifts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         choices = {"time_unit": TimeUnit, "units": Units, "origin": Origin, "placement": Placement, "eye": Eye}
@@ -89,7 +99,7 @@ class Reading:
         for name, numbers, count in (("--screen", self.screen, 2), ("--video-rect", self.video_rect, 4)):
             if numbers and not (len(numbers) == count and all(map(math.isfinite, numbers)) and min(numbers[-2:]) > 0):
                 raise AvsalError(f"{name} cannot be {numbers}; give {count} numbers, with width and height above 0")
-        if str(self.trial).lower().endswith(_TABLE_ENDINGS):
+        if str(self.trial).lower().endswith(TABLE_ENDINGS):
             raise AvsalError(f"{self.trial}: --trial takes one trial's label; a table goes to --trials of avsal study")
         if self.placement and self.video_rect:
             raise AvsalError("--placement and --video-rect both say where the video was; give one of them")
@@ -97,6 +107,11 @@ class Reading:
         given = [name for name, value in starts.items() if value is not None]
         if len(given) > 1:
             raise AvsalError(f"{given[0]} and {given[1]} both say when the video began; give one of them")
+
+    @property
+    def tables(self) -> list[Path]:
+        """The user's tables that it names."""
+        return [Path(table) for table in (self.files, self.onsets) if table]
 
     def first_given(self) -> str | None:
         """The first option that differs from its default, as the command line spells it."""

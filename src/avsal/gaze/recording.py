@@ -32,8 +32,10 @@ class Trial:
     onset: float | None = None  # of its stimulus
     offset: float = math.inf
     rect: Rect | None = None
+    box: Rect | None = None  # of its element in a web page
     corner: tuple[float, float] | None = None  # the stimulus's top left, where its size is not stated
     frames: np.ndarray | None = None  # (n, 2): when a frame appeared, and its index
+    frames_seen: np.ndarray | None = None  # (n, 2): some moment at which a frame was on the screen, and its index
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +51,7 @@ class Recording:
     frame_rate: float | None = None  # of the frames that `time` counts
     onset: float | None = None  # of every trial that states none
     trials: tuple[Trial, ...] = (Trial(),)
+    whole: Trial = Trial()  # stands for the recording where none of its trials is meant
     messages: tuple[Message, ...] = ()  # in order of time
     end: float = math.inf  # when its one trial stopped, where the file states that
     dropped: Mapping[str, int] = field(default_factory=dict)  # how many more rows the file has, by cause
@@ -60,12 +63,13 @@ class Recording:
     origin: Origin = "top-left"
     screen: tuple[float, float] | None = None
     placement: Placement | Rect | None = None
+    shift: tuple[float, float] = (0, 0)  # video pixels by which the user moves its gaze
     on_media: bool = False  # positions are pixels of the stimulus, not of the screen
     unplaced: str | None = None  # the cause and remedy to give if the video's place is unknown
 
     def trial_at(self, time: float) -> Trial:
         """The last trial that spans a time, or else one that spans everything."""
-        return next((trial for trial in reversed(self.trials) if trial.start <= time < trial.end), Trial())
+        return next((trial for trial in reversed(self.trials) if trial.start <= time < trial.end), self.whole)
 
     def rows(self, index: np.ndarray) -> "Recording":
         """With only these rows, in this order."""

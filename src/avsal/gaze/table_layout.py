@@ -13,7 +13,9 @@ from avsal.gaze.reading import LABEL_ROLES, Reading
 
 EYE_PREFIXES = {"both": "", "left": "left_", "right": "right_"}
 FLAG_ROLES = tuple(prefix + flag for prefix in EYE_PREFIXES.values() for flag in ("valid", "lost"))
-TEXT_ROLES = frozenset({*LABEL_ROLES, *FLAG_ROLES, "alias", "sensor", "type", "resolution"})
+TEXT_ROLES = frozenset(
+    {*LABEL_ROLES, *FLAG_ROLES, "alias", "sensor", "type", "resolution", "on_surface", "frame_name", "end_frame_name"}
+)
 _MOST_NUMERIC_LABELS = 50  # a column whose early rows have more distinct numbers is a measurement
 # A tracker's export has dozens of columns that describe the eyes and the apparatus, not the trial.
 _APPARATUS = re.compile(
@@ -35,6 +37,16 @@ def open_gaze_table(path: Path, reading: Reading) -> Table:
     patterns = [pattern for preset in (*PRESETS, PLAIN) for pattern in preset.columns.values() if pattern]
     named = [column_key(name) for name in reading.columns.values()]
     return open_table(path, " ".join([*dict.fromkeys(patterns), *named, SCENE_CAMERA, WEBGAZER]))
+
+
+def has_gaze_columns(path: Path, reading: Reading) -> bool:
+    """Whether a file has a header with times and positions, as a participant list or a note has not."""
+    table = open_gaze_table(path, reading)
+    try:
+        named = named_columns(table, reading)
+    except AvsalError:
+        return False
+    return table.find(WEBGAZER) is not None or any(_roles(table, each, named, reading) for each in (*PRESETS, PLAIN))
 
 
 def named_columns(table: Table, reading: Reading) -> dict[str, int]:
@@ -82,6 +94,8 @@ def _roles(table: Table, preset: Preset, named: dict[str, int], reading: Reading
     left_out = {prefix + axis for prefix in EYE_PREFIXES.values() if prefix not in wanted for axis in "xy"}
     if preset.columns.get("stimulus") == PLAIN.columns["stimulus"]:
         left_out |= {"stimulus", "condition"}  # those are found by their values too
+    if not (has("frame") or has("end_frame")):  # alone, the name of a frame's video is a stimulus column as any other
+        left_out |= {"frame_name", "end_frame_name"}
     if "end" in named:
         left_out.add("duration")
     roles = {
@@ -108,14 +122,14 @@ def _changes_with_each_row(table: Table, column: str) -> bool:
 def _with_other_columns(layout: Layout) -> Layout:
     table, preset = layout.table, layout.preset
     others = {name: index for index, name in enumerate(table.names) if name and index not in layout.roles.values()}
-    if not preset.plain:
+    if not preset.keeps_columns:
         others = {name: index for name, index in others.items() if not _APPARATUS.search(table.keys[index])}
     if not others or preset.comment:
         return layout
     early = table.early_cells(others.values())
     measurements = {name: index for name, index in others.items() if _is_measurement(early[index])}
     labels = {name: index for name, index in others.items() if name not in measurements}
-    return replace(layout, labels=labels, measurements=measurements if preset.plain else {})
+    return replace(layout, labels=labels, measurements=measurements if preset.keeps_columns else {})
 
 
 def _is_measurement(cells: pd.Series) -> bool:

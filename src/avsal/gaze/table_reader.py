@@ -15,9 +15,10 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, typical_step
 from avsal.gaze import table_rows, table_times
+from avsal.gaze.data_viewer import FRAME_ROLES, with_frames
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
 from avsal.gaze.jspsych import read_jspsych
-from avsal.gaze.names import condition_column, spelt_alike, stimulus_column
+from avsal.gaze.names import PART_OF_STUDY, condition_column, spelt_alike, stimulus_column
 from avsal.gaze.presets import IMOTIONS, SMI, WEBGAZER, Preset
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import SECONDS, Message, Recording, Trial
@@ -25,8 +26,9 @@ from avsal.gaze.table_layout import TEXT_ROLES, Layout, open_gaze_table, recogni
 
 _OTHER = "other "  # before the name of a column that has no role, so that it cannot be taken for one
 _TRIAL_ROLES = ("observer", "trial", "stimulus", "alias", "condition")
-_PART_OF_STUDY = re.compile("(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?")
-_START_EVENT = "VideoStimulusStart|MovieStart|StartMedia"
+_START_EVENT = "(?:Video|Image)StimulusStart|(?:Movie|Image)Start|StartMedia"
+_END_EVENT = "(?:Video|Image)StimulusEnd|(?:Movie|Image)End|EndMedia"
+_PAIR = r"^\W?\s*([^,;\s]+)[,;\s]+([^,;\s\])]+)"  # as Python writes a tuple, a list or an array
 _NO_VALUE = ("NA", ".")  # as R and Data Viewer write it
 _LONGEST_LEAD = 0.25  # seconds from a stimulus's start to its first sample
 _LONGEST_DURATION = 50  # typical steps between rows
@@ -47,6 +49,8 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
         path, every_row, context
     )
     rows = every_row if is_gaze.all() else every_row[is_gaze]
+    if rows.empty and preset.sample_type and not every_row.empty:  # as Gorilla's files of calibration
+        return []
     if rows.empty:
         raise AvsalError(f"{path}: has a header but no rows of gaze; export it again")
     table.require(rows, {role: roles[role] for role in ("time", "observer") if role in roles})
@@ -54,6 +58,10 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     groups = _groups(rows, runs=not preset.plain)
     whole = _as_one_recording(layout, rows, groups, observer, reading, context)
     variables, columns = _other_columns(rows, groups)
+    frames = rows.filter(["frame", "end_frame"]).to_numpy()
+    has_frames, first_frame = bool(np.isfinite(frames).any()), 0 if (frames == 0).any() else 1
+    if has_frames:
+        columns |= {role: rows[role].to_numpy() for role in FRAME_ROLES if role in rows}
     whole = replace(whole, columns=columns)
     owners = _owners(every_row, is_gaze, groups)
     not_gaze = np.bincount(owners[~is_gaze], minlength=len(groups))
@@ -64,7 +72,7 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
 
     recordings = []
     firsts = rows.iloc[[group[0] for group in groups]].to_dict("records")
-    starts = _start_events(every_row, brings_message)
+    starts, ends = (_event_times(every_row, brings_message, kind) for kind in (_START_EVENT, _END_EVENT))
     for number, (group, first) in enumerate(zip(groups, firsts, strict=True)):
         facts = {role: value for role, value in first.items() if not pd.isna(value)}
         recording = replace(
@@ -79,12 +87,15 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
             parts = [recording]
         else:
             parts = _split_at_restarts(recording) if "observer" in roles or not preset.plain else [recording]
-        own_starts = starts.get((facts.get("observer"), facts.get("trial")), [])
+        own_starts, own_ends = (times[facts.get("observer"), facts.get("trial")] for times in (starts, ends))
         for part in parts:
             trial = _trial(preset, facts, variables[number])
             if trial.names and preset.names_while_shown:
                 trial = replace(trial, onset=_onset(part, preset, own_starts))
-            recordings.append(replace(part, trials=(trial,)))
+                part = replace(part, end=_end(part, own_starts, own_ends))
+            elif preset.spans_trial and trial.label:
+                part = replace(part, end=_end(part, (), ()))
+            recordings.append(with_frames(part, trial, first_frame) if has_frames else replace(part, trials=(trial,)))
     return recordings
 
 
@@ -93,12 +104,15 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     table = layout.table
     labels = {_OTHER + name: index for name, index in layout.labels.items()}
     measurements = {_OTHER + name: index for name, index in layout.measurements.items()}
+    pairs = [role for role in layout.roles if role.endswith(("_x", "_y")) and layout.preset.paired]
     rows = table.read(
         layout.roles | labels | measurements,
-        text=TEXT_ROLES | labels.keys(),
+        text=TEXT_ROLES | labels.keys() | set(pairs),
         unchecked=measurements.keys(),
         comment=layout.preset.comment,
     )
+    for role in pairs:
+        rows[role] = pd.to_numeric(rows[role].str.extract(_PAIR)["xy".index(role[-1])], errors="coerce")
     candidates = {name: rows[_OTHER + name] for name in layout.labels}
     found = {}
     if "stimulus" not in rows:
@@ -121,7 +135,7 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
 
 def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:
     """The row numbers of each trial. With `runs`, a stimulus that is shown again starts a new one."""
-    parts = [name for name in rows if _PART_OF_STUDY.fullmatch(column_key(name.removeprefix(_OTHER)))]
+    parts = [name for name in rows if re.fullmatch(PART_OF_STUDY, column_key(name.removeprefix(_OTHER)))]
     labelled = [name for name in (*_TRIAL_ROLES, *parts) if name in rows and rows[name].dtype == "category"]
     if not labelled:
         return [np.arange(len(rows))]
@@ -179,7 +193,7 @@ def _as_one_recording(
     recording = Recording(
         observer=observer,
         time=time,
-        xy=table_rows.positions(table.path, rows, preset, reading),
+        xy=table_rows.positions(layout, rows, reading),
         duration=duration,
         unit=unit,
         plain=preset.plain,
@@ -250,13 +264,13 @@ def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> 
     )
 
 
-def _start_events(rows: pd.DataFrame, brings_message: np.ndarray) -> dict[tuple[str | None, ...], list[float]]:
-    """The times at which stimuli started, by observer and recording, wherever in the file their rows stand."""
-    starts = defaultdict(list)
-    for row in rows[brings_message & table_rows.matches(rows, "event", _START_EVENT)].to_dict("records"):
+def _event_times(rows: pd.DataFrame, brings_message: np.ndarray, kind: str) -> dict[tuple[Any, ...], list[float]]:
+    """The times of these events, by observer and recording, wherever in the file their rows stand."""
+    times = defaultdict(list)
+    for row in rows[brings_message & table_rows.matches(rows, "event", kind)].to_dict("records"):
         labels = (row.get(role) for role in ("observer", "trial"))
-        starts[tuple(label if isinstance(label, str) else None for label in labels)].append(row["time"])
-    return starts
+        times[tuple(label if isinstance(label, str) else None for label in labels)].append(row["time"])
+    return times
 
 
 def _onset(recording: Recording, preset: Preset, start_events: Sequence[float]) -> float:
@@ -268,6 +282,17 @@ def _onset(recording: Recording, preset: Preset, start_events: Sequence[float]) 
     if starts:
         return min(starts, key=lambda time: abs(time - first))
     return 0 if preset.clock_restarts and (earliest < 0 or recording.duration is not None) else first
+
+
+def _end(recording: Recording, start_events: Sequence[float], end_events: Sequence[float]) -> float:
+    """When a stimulus went: at its end event, or else with its last sample. Fixations need not last until then."""
+    lead = _LONGEST_LEAD / SECONDS.get(recording.unit, 1)
+    under_way = recording.time.min(initial=math.inf) + lead
+    next_start = min((time for time in start_events if time > under_way), default=math.inf)
+    if ends := [time for time in end_events if under_way < time <= next_start + lead]:
+        return min(ends)
+    step = typical_step(recording.time)
+    return recording.time.max() + step if step and recording.duration is None else math.inf
 
 
 def _rect(facts: dict[str, Any], preset: Preset) -> Rect | None:

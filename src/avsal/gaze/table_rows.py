@@ -1,6 +1,7 @@
 """What each row of a gaze table is: a look, lost gaze, a message, or something else."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,16 @@ from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.names import some
 from avsal.gaze.presets import Preset
 from avsal.gaze.reading import Reading
-from avsal.gaze.table_layout import EYE_PREFIXES
+from avsal.gaze.table_layout import EYE_PREFIXES, Layout
+from avsal.gaze.validity import invalid_rows
 
 _MIN_CONFIDENCE = 0.6  # Pupil Labs' own default
 _ZERO, _ONE = r"0(?:[.,]0*)?", r"1(?:[.,]0*)?"
-_TOBII_DOUBT = r"[234](?:[.,]0*)?"  # on Tobii's scale from 0 to 4, an eye was found at 0 and 1
 _YES, _NO = "true|t|yes|y|wahr|vrai", "false|f|no|n|falsch|faux"
-_GAZE_SENSOR = r".*\b(?:eye ?track\w*|et|gaze)\b.*"
-_SAMPLE_TYPE = "smp|prediction"  # SMI's and Gorilla's
+_GAZE_SENSOR = r".*\b(?:eye ?track\w*|et|gaze)\b.*|eye"
+_SAMPLE_TYPE = "smp|prediction"  # SMI's and Gorilla's, in a table whose columns the user has named
 _FIXATION, _SACCADE, _BLINK = "fix(?:ation)?", "sacc(?:ade)?", "blink|eyes ?not ?found|lost|track ?loss"
-_NO_MESSAGE = rf"{_ZERO}|\.|n/?a|nan|none|sample|unclassified|{_FIXATION}|{_SACCADE}|{_BLINK}"
+_NO_MESSAGE = rf"{_ZERO}|\.|-|n/?a|nan|none|sample|unclassified|{_FIXATION}|{_SACCADE}|{_BLINK}"
 _SUMMARY = r"(?:grand |sub ?)?(?:means?|averages?|avg|median|totals?|sum):?"
 _SPREAD = "sd|se|sem|std|stdev|min|max"  # someone's initials or name, unless there is a mean too
 _LEFT, _RIGHT = "l|left|os", "r|right|od"
@@ -65,6 +66,8 @@ def gaze_rows(rows: pd.DataFrame, preset: Preset, brings_message: np.ndarray) ->
     for role, pattern in (("sensor", _GAZE_SENSOR), ("type", _SAMPLE_TYPE)):
         if (is_sample := matches(rows, role, pattern)).any():
             is_other |= ~is_sample
+    if preset.sample_type and "type" in rows:
+        is_other |= ~matches(rows, "type", preset.sample_type)
     if "duration" in rows or "end" in rows:  # a list of fixations may have the saccades between them too
         is_other |= matches(rows, "type", _SACCADE) | matches(rows, "event", _SACCADE)
     return ~is_other
@@ -80,35 +83,44 @@ def eye_rows(rows: pd.DataFrame, reading: Reading) -> tuple[np.ndarray, np.ndarr
     return left, right
 
 
-def positions(path: Path, rows: pd.DataFrame, preset: Preset, reading: Reading) -> np.ndarray:
-    """(n, 2) as the file has them, with NaN where gaze was lost."""
-    lost = _flagged(rows)
+def positions(layout: Layout, rows: pd.DataFrame, reading: Reading) -> np.ndarray:
+    """(n, 2) as the file has them; NaN where gaze was lost, and infinite where it is only known to be off the video."""
+    origin = reading.stated_origin() or layout.preset.origin
+    written = {
+        eye: without_lost_codes(rows[[f"{prefix}x", f"{prefix}y"]].to_numpy(), origin)
+        for eye, prefix in EYE_PREFIXES.items()
+        if f"{prefix}x" in rows and f"{prefix}y" in rows
+    }
+    has_position = np.any([~np.isnan(xy[:, 0]) for xy in written.values()], axis=0)
+    invalid = invalid_rows(layout, rows, has_position, reading)
+    lost = _lost_rows(rows, invalid)
+    eyes = {}
+    for eye, xy in written.items():
+        is_lost = lost[""] | lost[EYE_PREFIXES[eye]]
+        eyes[eye] = np.where(is_lost[:, None], np.nan, xy) if is_lost.any() else xy
+    has_row_for_each_eye = "both" in eyes and matches(rows, "eye", f"{_LEFT}|{_RIGHT}").any()
+    xy = choose_eye(
+        layout.table.path, eyes, "both" if has_row_for_each_eye and reading.eye not in eyes else reading.eye
+    )
+    if layout.preset.blank_is_beside and invalid:
+        is_rated = rows[[f"{prefix}valid" for prefix in invalid]].notna().any(axis=1).to_numpy()
+        is_valid = is_rated & ~np.all(list(invalid.values()), axis=0) & ~lost[""] & ~lost[EYE_PREFIXES[reading.eye]]
+        xy = np.where((is_valid & ~has_position)[:, None], np.inf, xy)
+    return xy
+
+
+def _lost_rows(rows: pd.DataFrame, invalid: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The rows that any column marks as lost, each (n,), by the prefix of the eye."""
+    lost = {
+        prefix: matches(rows, f"{prefix}lost", f"{_YES}|{_ONE}|{_BLINK}") | invalid.get(prefix, False)
+        for prefix in EYE_PREFIXES.values()
+    }
     for role in ("type", "event"):
         lost[""] |= matches(rows, role, _BLINK)
     if "confidence" in rows:
         lost[""] |= ~(rows["confidence"].to_numpy() >= _MIN_CONFIDENCE)
+    if "on_surface" in rows:  # Neon gives a look beside the surface a position outside 0 to 1
+        is_within = (rows["x"].between(0, 1) & rows["y"].between(0, 1)).to_numpy()
+        lost[""] |= is_within & matches(rows, "on_surface", f"{_NO}|{_ZERO}")
     lost[""] |= lost["left_"] & lost["right_"]
-    eyes = {}
-    for eye, prefix in EYE_PREFIXES.items():
-        if f"{prefix}x" in rows and f"{prefix}y" in rows:
-            xy = rows[[f"{prefix}x", f"{prefix}y"]].to_numpy()
-            xy = without_lost_codes(xy, reading.stated_origin() or preset.origin)
-            is_lost = lost[""] | lost[prefix]
-            eyes[eye] = np.where(is_lost[:, None], np.nan, xy) if is_lost.any() else xy
-    has_row_for_each_eye = "both" in eyes and matches(rows, "eye", f"{_LEFT}|{_RIGHT}").any()
-    return choose_eye(path, eyes, "both" if has_row_for_each_eye and reading.eye not in eyes else reading.eye)
-
-
-def _flagged(rows: pd.DataFrame) -> dict[str, np.ndarray]:
-    """The rows that validity and track-loss columns mark as lost, each (n,), by the prefix of the eye."""
-    prefixes = EYE_PREFIXES.values()
-    ones, doubts = (
-        any(matches(rows, f"{prefix}valid", pattern).any() for prefix in prefixes) for pattern in (_ONE, _TOBII_DOUBT)
-    )
-    # 1 is valid and 0 is not, unless the scale is Tobii's, on which a flawless recording is all 0.
-    is_tobii_scale = doubts or not ones
-    invalid = f"{_NO}|invalid|{_TOBII_DOUBT if is_tobii_scale else _ZERO}"
-    return {
-        prefix: matches(rows, f"{prefix}valid", invalid) | matches(rows, f"{prefix}lost", f"{_YES}|{_ONE}")
-        for prefix in prefixes
-    }
+    return lost

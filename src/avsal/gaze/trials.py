@@ -42,6 +42,8 @@ def choose_trials(
     context: Context,
 ) -> list[Showing]:
     """The trials that show the video of this file name, or without one, all of them. Raises NotShown if none does."""
+    if not recordings:
+        raise NotShown(f"{path}: has no rows of gaze; give the files of the trials")
     wanted, marker = reading.stimulus or video, reading.start_message
     chosen = _naming(recordings, wanted)
     stimulus_is_message = reading.stimulus and not marker and _is_message(reading.stimulus, recordings, chosen)
@@ -121,6 +123,8 @@ def _require_name(path: Path, recordings: Sequence[Recording], reading: Reading,
     is_picked = reading.trial not in (None, EVERY_TRIAL)
     if not reading.stimulus and (not shown or is_placed or is_picked):
         return
+    if not shown and _is_named_after(path, wanted):
+        return
     if others := shown + [message.text for recording in recordings for message in recording.messages]:
         raise NotShown(
             f"{path}: does not show {quoted(wanted)}, but {some(others)}; give its name there with --stimulus"
@@ -130,14 +134,19 @@ def _require_name(path: Path, recordings: Sequence[Recording], reading: Reading,
     )
 
 
+def _is_named_after(path: Path, video: str) -> bool:
+    return folded(path.name).startswith(f"{stimulus_key(video)}.")
+
+
 def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[Showing]:
     """All that a file has. A file that is named after the video says thereby that all of it shows the video."""
-    is_stated = bool(reading.trial or (video and folded(path.name).startswith(f"{stimulus_key(video)}.")))
+    is_stated = bool(reading.trial or (video and _is_named_after(path, video)))
     showings = []
     for recording in recordings:
-        by_trial = len(recording.trials) == 1 or reading.trial or reading.condition
-        for trial in recording.trials if by_trial else [Trial()]:
-            if not (reading.trial and video):
+        has_frames = all(trial.frames_seen is not None for trial in recording.trials)
+        by_trial = len(recording.trials) == 1 or has_frames or reading.trial or reading.condition
+        for trial in recording.trials if by_trial else [recording.whole]:
+            if not (reading.trial and video) and trial.frames_seen is None:
                 trial = replace(trial, onset=None, offset=math.inf, frames=None)
             if len(recording.trials) == 1:
                 trial = replace(trial, start=-math.inf, end=math.inf)
@@ -213,12 +222,13 @@ def _from_marker(
 
 def _from_announcement(showing: Showing, video: str | None) -> Showing:
     """Start a trial that names the video at its one message that plainly starts it, if there is such."""
-    if showing.is_stated and video and showing.trial.onset is None and not showing.recording.plain:
+    is_timed = showing.trial.onset is not None or showing.trial.frames_seen is not None or showing.recording.plain
+    if showing.is_stated and video and not is_timed:
         within = _messages_in(showing)
         named = [
             each.message for each in messages.mentions(within, stimulus_key(video)) if each.says_start or each.is_bare
         ]
-        openers = named or list(filter(messages.announces_video, within))
+        openers = named or [each for each in within if messages.announces(each, video)]
         if len(openers) == 1:
             return _started_by(openers[0], showing, video)
     return showing

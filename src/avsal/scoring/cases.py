@@ -14,7 +14,8 @@ from avsal.engine.jobs import run_jobs
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.datasets import Item, find_items, gaze_beside
-from avsal.gaze.read import SharedFiles, read_in_run
+from avsal.gaze.files import find_gaze_files
+from avsal.gaze.read import SharedFiles, check_owners, read_in_run
 from avsal.media.source import Source, Video, open_source
 
 Result = TypeVar("Result")
@@ -57,9 +58,8 @@ class Case:
             video=absolute(self.video),
             gaze=self.gaze if isinstance(self.gaze, Gaze) else tuple(map(absolute, self.gaze)),
             options={name: absolute(value) for name, value in self.options.items()},
-            reading=replace(self.reading, onsets=absolute(self.reading.onsets)),
+            reading=replace(self.reading, files=absolute(self.reading.files), onsets=absolute(self.reading.onsets)),
             densities=absolute(self.densities),
-            shared=None,
         )
 
     @property
@@ -69,7 +69,7 @@ class Case:
         named = [
             *video,
             *(() if isinstance(self.gaze, Gaze) else self.gaze),
-            self.reading.onsets,
+            *self.reading.tables,
             *self.options.values(),
         ]
         return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
@@ -89,9 +89,7 @@ def find_cases(
     context: Context,
 ) -> list[Case]:
     reading, options = reading or Reading(), {name: value for name, value in options.items() if value is not None}
-    if isinstance(gaze, str | os.PathLike):
-        gaze = [gaze]
-    given = gaze if isinstance(gaze, Gaze) else tuple(map(Path, gaze or ()))
+    given = gaze if isinstance(gaze, Gaze) else tuple(find_gaze_files(gaze or (), reading, context))
     if isinstance(given, Gaze) and (option := reading.first_given()):
         raise AvsalError(f"{option} says how to read a file, and a Gaze is already read; give it to read_gaze instead")
     if not isinstance(video, str | os.PathLike):
@@ -105,6 +103,7 @@ def find_cases(
         if "faces" in options and not Path(options["faces"]).is_dir():
             raise AvsalError(f"{video}: a table of --faces fits one video; give a folder of NAME.faces.csv")
         items = find_items(Path(video), given, subset, context)
+        check_owners(given or [file for item in items for file in item.gaze], reading, context)
         shared = SharedFiles([item.video.name for item in items]) if given else None
         return [_in_folder(item, reading, _with_faces(item, options, context), shared) for item in items]
     else:
@@ -116,6 +115,8 @@ def find_cases(
         given = gaze_beside(path)
     if given == ():
         raise AvsalError(f"{name}: there is no {Path(name).stem}.gaze.csv beside it; name the gaze with --gaze")
+    if not isinstance(given, Gaze):
+        check_owners(given, reading, context)
     return [Case(Path(name).stem, video, given, reading, options)]
 
 

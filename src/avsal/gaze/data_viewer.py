@@ -1,0 +1,42 @@
+"""The video frame columns of EyeLink Data Viewer's reports, which say what was on the screen at each row."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from avsal.gaze.recording import Recording, Trial
+
+FRAME_ROLES = ("frame", "frame_name", "end_frame", "end_frame_name")
+_NO_NAME = "."
+
+
+def with_frames(recording: Recording, trial: Trial, first_frame: int) -> Recording:
+    """A trial for each video that the frame columns, which are among the recording's, show within `trial`."""
+    columns = dict(recording.columns)
+    ends = recording.time if recording.duration is None else recording.time + recording.duration
+    # A fixation's end is the first moment after it, and its end frame is the one before that.
+    times = {"frame": recording.time, "end_frame": np.maximum(ends - 1, recording.time)}
+    moments = pd.concat(
+        pd.DataFrame({"time": time, "frame": columns[role] - first_frame, "name": columns.get(f"{role}_name")})
+        for role, time in times.items()
+        if role in columns
+    ).sort_values("time", kind="stable")
+    time, frame = moments["time"].to_numpy(), moments["frame"].to_numpy(float)
+    names = moments["name"].astype(object).fillna(_NO_NAME).to_numpy()
+
+    shown = np.flatnonzero(~np.isnan(frame))
+    starts_anew = (np.diff(frame[shown]) < 0) | (names[shown][1:] != names[shown][:-1])
+    runs = np.split(shown, np.flatnonzero(starts_anew) + 1) if len(shown) else []
+    trials: list[Trial] = []
+    for run in runs:
+        own_name = () if names[run[0]] == _NO_NAME else (names[run[0]],)
+        # Experiment Builder plays a converted copy, whose name may differ from the variable's.
+        aliases = trial.names if len(runs) == 1 or not own_name else ()
+        offset = time[run[-1] + 1] if run[-1] + 1 < len(time) else math.inf
+        start = trials[-1].offset if trials else -math.inf
+        seen = np.column_stack([time[run], frame[run]])
+        trials.append(replace(trial, names=(*own_name, *aliases), frames_seen=seen, start=start, offset=offset))
+    others = {name: cells for name, cells in columns.items() if name not in FRAME_ROLES}
+    return replace(recording, columns=others, trials=tuple(trials))

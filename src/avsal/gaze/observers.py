@@ -1,0 +1,98 @@
+"""Which trials of several files are one person's. One id is one person, unless two files have the same trial."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+from avsal.core.context import Context
+from avsal.core.errors import AvsalError
+from avsal.core.tables import column_key, quoted
+from avsal.gaze.names import PART_OF_STUDY, id_key, some, stimulus_key
+from avsal.gaze.points import TIME_TOLERANCE
+from avsal.gaze.recording import Recording
+from avsal.gaze.tracks import Track
+
+_OCCASION = re.compile(
+    f"{PART_OF_STUDY}|(?:ses|visit|day|wave|phase|part|timepoint|occasion)(?:id|name|index|number|nr|no)?"
+)
+TrialLabels = Mapping[tuple[Path | None, str], set[str | None]]  # of all trials, by file and observer
+
+
+def settle_observers(
+    tracks: Sequence[Track], by_file: Mapping[Path, Sequence[Recording]], context: Context
+) -> list[Track]:
+    """The tracks with one spelling for each person. Refuses an id that may be two people's."""
+    labels: dict[tuple[Path | None, str], set[str | None]] = defaultdict(set)
+    for file, recordings in by_file.items():
+        for recording in recordings:
+            labels[file, recording.observer].update(trial.label for trial in recording.trials)
+    alike = defaultdict(list)
+    for track in tracks:
+        if not track.showing.recording.crowd:
+            alike[id_key(track.viewing.observer)].append(track)
+    usual: dict[str, str] = {}
+    for own in alike.values():
+        _refuse_two_people(own, labels)
+        usual |= _one_spelling(own, labels, context)
+    observers = [usual.get(track.viewing.observer, track.viewing.observer) for track in tracks]
+    return [
+        replace(track, viewing=replace(track.viewing, observer=observer))
+        for track, observer in zip(tracks, observers, strict=True)
+    ]
+
+
+def _refuse_two_people(tracks: Sequence[Track], labels: TrialLabels) -> None:
+    for one, other in combinations(tracks, 2):
+        if one.viewing.observer != other.viewing.observer or one.viewing.file == other.viewing.file:
+            continue
+        is_settled = one.showing.recording.unique_name and other.showing.recording.unique_name
+        if not is_settled and _may_be_one_trial(one, other, labels):
+            raise AvsalError(
+                f"{one.viewing.file}: {quoted(one.viewing.observer)} has the same trial in {other.viewing.file}, and "
+                "may be one person or two; say whose each file is with --files, a table of file and observer, "
+                "or give two people two ids"
+            )
+
+
+def _one_spelling(tracks: Sequence[Track], labels: TrialLabels, context: Context) -> dict[str, str]:
+    """P1 in one file and p1 in another are one id, as 01 and 1 are; but not if they share a file or a trial."""
+    spellings = list(dict.fromkeys(track.viewing.observer for track in tracks))
+    if len(spellings) == 1:
+        return {}
+    named = f"{tracks[0].viewing.file}: {some(spellings)}"
+    pairs = (pair for pair in combinations(tracks, 2) if pair[0].viewing.observer != pair[1].viewing.observer)
+    if any(one.viewing.file == other.viewing.file or _may_be_one_trial(one, other, labels) for one, other in pairs):
+        context.notify(f"{named} count as different people; if they are one, spell them alike")
+        return {}
+    context.notify(f"{named} count as one person; if they are not, give them other names with --files")
+    return dict.fromkeys(spellings, spellings[0])
+
+
+def _may_be_one_trial(one: Track, other: Track, labels: TrialLabels) -> bool:
+    """Whether tracks of two files cover the same time, and no session, condition or the like tells them apart."""
+    if not (one.span and other.span):
+        return False
+    if min(one.span[1], other.span[1]) - max(one.span[0], other.span[0]) <= TIME_TOLERANCE:
+        return False
+    ours, theirs = _occasion(one), _occasion(other)
+    if any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys()):
+        return False
+    # Two people see a video under different numbers too, if the order is random. But one person's numbers run on.
+    our_labels, their_labels = (labels[each.viewing.file, each.viewing.observer] for each in (one, other))
+    return None in our_labels | their_labels or bool(our_labels & their_labels)
+
+
+def _occasion(track: Track) -> dict[str, str]:
+    """What a trial's file says of its place within the study."""
+    trial = track.showing.trial
+    facts = {
+        column_key(name): value for name, value in trial.variables.items() if _OCCASION.fullmatch(column_key(name))
+    }
+    if trial.condition:
+        facts["condition"] = trial.condition
+    if trial.names and not track.viewing.stimulus:  # read without a video, trials differ in what they show
+        facts["stimulus"] = stimulus_key(trial.names[0])
+    return {name: id_key(value) for name, value in facts.items()}
