@@ -64,6 +64,7 @@ def main() -> None:
         (events := Path(scratch, "events.csv")).write_text(f"event,time\nstart,{START}\n")
         result = avsal.study(folder, events=events, window=(0, SECONDS))
     trials, agreements = result.observers.set_index(["video", "observer"]), agreement_of(sorted(folder.glob("*.mp4")))
+    measures = [name for name in result.measures if trials[name].nunique() > 1]  # a constant can give no finding
     observers = trials.index.get_level_values("observer")
     long = [curves_of(result.bins.query("event == 'start'"), name) for name in ("nss", "on_speaker", "on_eyes")]
 
@@ -81,7 +82,7 @@ def main() -> None:
         for _ in range(arguments.splits):
             levels = pd.Series(split(), trials.index)
             rows = trials.assign(level=levels, agreement=agreements(levels)).reset_index()
-            tests = compare_levels(rows, [factor], result.measures, 0).set_index("measure")
+            tests = compare_levels(rows, [factor], measures, 0).set_index("measure")
             found["p < 0.05"].append((tests["p"] < ALPHA).mean())
             found["of agreement"].append(tests["p"]["agreement"] < ALPHA)
             found["any corrected"].append((tests["p_corrected"] < ALPHA).any())

@@ -1,12 +1,14 @@
 import gzip
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pytest
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables import read_numbers
+from avsal.core.tables import open_table, read_numbers, write_columns, write_rows
 from avsal.core.tables import text as limits
+from avsal.media.face_table import read_face_table
 
 CLEAN = "time,face,left\n0.04,Ann,1226.5\n0.08,NA,-3\n"
 SAVED = {
@@ -123,3 +125,29 @@ def test_limits(tmp_path, monkeypatch):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 400))
     with pytest.raises(AvsalError, match="limit of 1,000 rows"):
         read(tmp_path / "t.csv.gz")
+
+
+LABELS = ["-6dB", "+1", "=sum(A1)", "@home", "'-quoted", "''=twice", "'plain", "a,b", "NA"]
+
+
+def test_labels_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
+    header = ["-label", "time"]
+    write_rows(tmp_path / "rows.csv", header, [(label, -1.5) for label in LABELS])
+    write_columns(tmp_path / "columns.csv", {"-label": np.array(LABELS, object), "time": np.full(len(LABELS), -1.5)})
+    text = (tmp_path / "rows.csv").read_text()
+    assert text == (tmp_path / "columns.csv").read_text()
+    assert not any(line.startswith(tuple("=+-@")) for line in text.splitlines())
+    assert open_table(tmp_path / "rows.csv", "time").names == header
+    found = read_numbers(tmp_path / "rows.csv", header, text=["-label"])
+    assert found["-label"].tolist() == LABELS and set(found["time"]) == {-1.5}
+
+
+def test_an_undefined_value_is_an_empty_cell(tmp_path):
+    write_rows(tmp_path / "t.csv", ["time", "a", "b"], [(np.nan, None, np.float64(0.5))])
+    assert (tmp_path / "t.csv").read_text().splitlines() == ["time,a,b", ",,0.5"]
+
+
+@pytest.mark.parametrize(("second_time", "names"), [(0.1, ("ann",)), (0, ("Ann", "ann"))])
+def test_two_spellings_are_one_face_unless_they_are_seen_together(tmp_path, second_time, names):
+    (tmp_path / "f.csv").write_text(f"time,face,left,top,right,bottom\n0,Ann,0,0,9,9\n{second_time},ann,9,9,20,20")
+    assert read_face_table(tmp_path / "f.csv", SimpleNamespace(width=50, height=50)).names == names

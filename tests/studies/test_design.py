@@ -229,3 +229,34 @@ def test_without_sound_everything_says_that_speakers_were_guessed(run, with_and_
         assert rows["speakers_guessed"].tolist() == (rows["video"] == "face").tolist()
     quality, methods = result.save(tmp_path / "out").read_text("utf-8").split('<h2 id="methods">')
     assert "Speakers were guessed from the picture" in quality and "speakers were guessed from the picture" in methods
+
+
+def test_a_shift_brings_gaze_from_beside_the_picture_onto_it(run):
+    gaze = "observer,time,duration,x,y\np1,0,1,325,50\np1,1,1,100,50\np1,2,2,110,50\np2,0,4,100,50"
+    result = run(gaze=gaze, groups="observer,group,shift_x,shift_y\nP1,a,-20,5\np2,a,,")
+    assert result.fixations[["x", "y"]].to_numpy().tolist() == [[305, 55], [80, 55], [90, 55], [100, 50]]
+    assert result.observers["picture_share"].tolist() == approx([1, 1])
+
+
+def test_one_id_in_two_spellings_is_one_participant(run, clip, tmp_path):
+    folder = tmp_path / "videos"
+    folder.mkdir()
+    for video, ids in (("a", ("P1", "02", "x", "X")), ("b", ("p1", "2"))):
+        shutil.copy(clip, folder / f"{video}.mp4")
+        rows = "".join(f"{observer},0,4,50,50\n" for observer in ids)
+        (folder / f"{video}.gaze.csv").write_text(f"observer,time,duration,x,y\n{rows}")
+    result = run(folder, gaze=None)
+    assert result.fixations["observer"].value_counts().to_dict() == {"P1": 2, "02": 2, "x": 1, "X": 1}
+
+
+def test_files_without_ids_are_people_until_a_table_says_whose_they_are(run, clip, tmp_path):
+    folder = tmp_path / "videos"
+    folder.mkdir()
+    for video in "ab":
+        shutil.copy(clip, folder / f"{video}.mp4")
+        (tmp_path / f"ann_{video}.csv").write_text(f"video,time,duration,x,y\n{video},0,4,50,50")
+    gaze = sorted(tmp_path.glob("ann_*"))
+    assert said(run(folder, gaze=gaze), "--files")
+    result = run(folder, gaze=gaze, files="file,ID,day\nann_a.csv,Ann,1\nann_b.csv,Ann,2")
+    assert result.observers[["observer", "day"]].to_numpy().tolist() == [["Ann", 1], ["Ann", 2]]
+    assert not said(result, "--files") and tmp_path / "files.csv" in result.inputs

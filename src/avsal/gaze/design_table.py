@@ -132,11 +132,16 @@ def as_numbers(cells: pd.Series) -> pd.Series:
     return pd.Series([numbers.get(cell) for cell in cells], cells.index, object)
 
 
+def video_key(name: str) -> str:
+    """What stays of a video's name however it is typed, with or without its folder and ending."""
+    return stimulus_key(label_key(name))
+
+
 class Names:
     """Finds which observer or video a table means, though a spreadsheet changed its case or dropped its zeros."""
 
     def __init__(self, names: Iterable[str], *, of_videos: bool = False) -> None:
-        plain: Callable[[str], str] = stimulus_key if of_videos else label_key
+        plain = video_key if of_videos else label_key
         self._keys: list[Callable[[str], str]] = [str, plain, lambda name: plain(name).lstrip("0")]
         self._bearers: dict[tuple[int, str], list[str]] = defaultdict(list)
         for name in dict.fromkeys(names):

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from avsal.core.errors import AvsalError
-from avsal.gaze.design_table import Names, filled_cells, read_design_table
-from avsal.gaze.names import folded, stimulus_key
+from avsal.gaze.design_table import Names, filled_cells, read_design_table, video_key
 
 
 class _Row(NamedTuple):
-    video: str  # its `stimulus_key`
+    video: str  # its `video_key`
     onset: float
     end: float | None
     file: str | None  # the gaze file's name, where an observer has several with clocks of their own
 
     def is_for(self, file: Path) -> bool:
-        return self.file is None or stimulus_key(self.file) in (folded(file.name), folded(file.stem))
+        return self.file is None or video_key(self.file) in (video_key(file.name), video_key(file.stem))
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Onsets:
         rows = [row for row in self.rows.get(own, []) if row.is_for(file)]
         spans = []
         for row in rows:
-            if row.video == stimulus_key(video):
+            if row.video == video_key(video):
                 next_onset = min((other.onset for other in rows if other.onset > row.onset), default=math.inf)
                 spans.append((row.onset, next_onset if row.end is None else row.end))
         return list(dict.fromkeys(spans))
@@ -54,7 +53,7 @@ def read_onsets(path: Path, tell_unused: Callable[[str], None] | None = None) ->
     )
     rows = defaultdict(list)
     for line, cells in filled_cells(table).items():
-        row = _Row(stimulus_key(cells["video"]), cells["onset"], cells.get("end"), cells.get("file"))
+        row = _Row(video_key(cells["video"]), cells["onset"], cells.get("end"), cells.get("file"))
         if row.end is not None and row.end <= row.onset:
             raise AvsalError(f"{path}: line {line} ends before it starts; correct it")
         rows[cells.get("observer", "")].append(row)

@@ -7,6 +7,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import read_numbers, typical_step
+from avsal.core.tables.labels import spelt_alike
 from avsal.media.container import VideoInfo
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
@@ -35,18 +36,19 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
     table = read_numbers(path, COLUMNS[:-1], optional=["speaking", *LANDMARKS], text=["face"])
     order = np.argsort(table["time"], kind="stable")
     times, boxes = table["time"][order], np.column_stack([table[name] for name in COLUMNS[2:6]])[order]
-    names, faces = np.unique(table["face"][order], return_inverse=True)
+    names, faces = np.unique(_one_name_each(table["face"][order], times), return_inverse=True)
     speaking = table["speaking"][order] if "speaking" in table else None
     landmarks = np.column_stack([table.get(name, np.full(len(times), np.nan)) for name in LANDMARKS])[order]
     points = landmarks.reshape(-1, 2, 2)
-    faults = {
-        "has only one of an x and a y; give both or neither": (np.isnan(points).sum(2) == 1).any(1),
-        "has no area; give left < right and top < bottom": ~(boxes[:, 2:] > boxes[:, :2]).all(1),
-        "has a `speaking` that is not 0 or 1; correct it": ~np.isin(0 if speaking is None else speaking, (0, 1)),
-    }
-    for fault, rows in faults.items():
-        if rows.any():
-            raise AvsalError(f"{path}: the face at {times[rows.argmax()]:.3f} s {fault}")
+
+    def refuse(is_faulty: np.ndarray, fault: str) -> None:
+        if is_faulty.any():
+            raise AvsalError(f"{path}: the face at {times[is_faulty.argmax()]:.3f} s {fault}")
+
+    refuse((np.isnan(points).sum(2) == 1).any(1), "has only one of an x and a y; give both or neither")
+    refuse(np.any(boxes[:, 2:] <= boxes[:, :2], axis=1), "has no area; give left < right and top < bottom")
+    if speaking is not None:
+        refuse(~np.isin(speaking, (0, 1)), "has a `speaking` that is not 0 or 1; correct it")
     outside = (boxes[:, :2] >= (width, height)).any(1) | (boxes[:, 2:] <= 0).any(1)
     if len(boxes) and (outside.mean() > MOST_OUTSIDE or boxes.max() <= LARGEST_FRACTION):
         raise AvsalError(f"{path}: the boxes do not fit the {width} x {height} picture; give them in its pixels")
@@ -57,3 +59,13 @@ def read_face_table(path: Path, video: VideoInfo) -> FaceTable:
             "move them too, or empty their cells"
         )
     return FaceTable(path, times, faces, tuple(map(str, names)), boxes, landmarks, speaking, typical_step(times))
+
+
+def _one_name_each(names: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Ann and ann are one face, unless that would show a face twice at one time."""
+    import pandas as pd
+
+    usual = spelt_alike(pd.Series(names, dtype="category")).to_numpy(str)
+    if len(set(zip(usual, times, strict=True))) < len(set(zip(names, times, strict=True))):
+        return names
+    return usual

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -145,7 +146,7 @@ class Areas:
         membership = np.column_stack([self.trials.isin(each.trials) for each in self.assignments])
         layouts, layout_of_trial = np.unique(membership, axis=0, return_inverse=True)
         for number, layout in enumerate(layouts):
-            own = [self.assignments[index] for index in np.flatnonzero(layout)]
+            own = list(compress(self.assignments, layout))
             if not own:
                 continue
             places = np.array([list(self.measures).index(each.name) for each in own])

@@ -56,6 +56,7 @@ class VideoTables:
     event_times: pd.DataFrame
     facts: dict[str, Any]  # its row of `Study.videos`
     used_lines: dict[str, set[int]]  # of the design's areas, trials and events
+    named_after_files: set[str]  # the observers whose name is only their gaze file's
 
 
 @single_threaded_libraries()
@@ -113,6 +114,7 @@ def measure_video(plan: Plan, case: Case, context: Context, progress: Progress) 
         event_times=_event_table(case.name, events),
         facts=_facts(case.name, gaze, trials, moments, film, degree),
         used_lines={"areas": _lines(areas), "trials": trial_lines, "events": _lines(listed)},
+        named_after_files={each.observer for each in gaze.trials if each.file and each.observer == each.file.stem},
     )
 
 

@@ -18,7 +18,7 @@ from avsal.gaze import Gaze, Reading
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.gaze.design_table import Names
 from avsal.gaze.groups import read_groups, shifted
-from avsal.gaze.names import some, spelt_alike
+from avsal.gaze.names import some
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL
 from avsal.models.naming import ModelsLike, name_models
@@ -27,6 +27,7 @@ from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, time_courses
 from avsal.studies.design import ON_NEW_SPEAKER, Design, read_design
 from avsal.studies.measuring import CUT, MEASURES, TURN, Plan, VideoTables, measure_video
+from avsal.studies.participants import spell_conditions_alike, spell_observers_alike, tell_if_files_are_people
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
 from avsal.studies.tables import nss_column
@@ -172,7 +173,10 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     if observers.empty:
         best = f"{excluded['tracked'].max():.2f}"
         raise AvsalError(f"--least-tracked {settings.least_tracked} leaves no trial, as the best has {best}; lower it")
-    _spell_conditions_alike([observers, fixations, bins, excluded])
+    every_trial, of_trials = _joined([observers, excluded]), [observers, fixations, bins, excluded]
+    tell_if_files_are_people(every_trial, {name for video in videos for name in video.named_after_files}, context)
+    spell_observers_alike(every_trial, of_trials)
+    spell_conditions_alike(of_trials)
     if len(excluded):
         context.notify(
             f"left out {len(excluded)} of {len(excluded) + len(observers)} trials, of {some(excluded['observer'])}, "
@@ -217,15 +221,6 @@ def _check_measures(chosen: Sequence[str], known: Sequence[str]) -> None:
 
 def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
-
-
-def _spell_conditions_alike(tables: Sequence[pd.DataFrame]) -> None:
-    """Files may differ, as in Muted and muted. The first table has the say."""
-    written = tables[0]["condition"].dropna()
-    usual = dict(zip(written, spelt_alike(written.astype("category")), strict=True))
-    if changes := {spelling: other for spelling, other in usual.items() if spelling != other}:
-        for table in tables:
-            table["condition"] = table["condition"].replace(changes)
 
 
 def _groups(observers: pd.DataFrame, design: Design, context: Context) -> list[Factor]:
