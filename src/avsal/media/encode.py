@@ -83,13 +83,14 @@ class VideoWriter:
         """Add a frame that is shown from `time`, in seconds on the input's clock. The writer keeps it."""
         frame, side_data = rendered
         tick = round((time - self._origin) / _TICK)
-        if self._source:
-            tell_left_out(self._source, self._context, *(f"its {what}" for what in sorted(side_data.not_carried)))
+        for what in sorted(side_data.not_carried):
+            self._leave_out(f"its {what}")
         if self._held is None:
             self._start(frame)
             if self._source:
                 self._add_other_tracks(self._source, time)
-                side_data = _as_opening(side_data, self._source, time)
+                captions = with_earlier_captions(side_data.captions, self._source, time, self._leave_out)
+                side_data = replace(side_data, captions=captions)
             if self._source and tick < 0:  # it was already being held when the excerpt began
                 set_shown_for(frame, max(shown_for(frame) + float(tick * _TICK), 0))
                 tick = 0
@@ -125,6 +126,9 @@ class VideoWriter:
         extras.add(first_time, all_tracks=self._all_tracks)
         self._others = heapq.merge(*extras.tracks, key=lambda packet: (packet.pts or 0) * packet.time_base)
         self._next_other = next(self._others, None)
+
+    def _leave_out(self, what: str) -> None:
+        tell_left_out(self._name, self._context, what)
 
     def _finish(self, last: av.VideoFrame) -> None:
         # MP4 adds up its length in decoding order. As a key frame, the last frame is last in that order too.
@@ -180,10 +184,3 @@ class VideoWriter:
             raise AvsalError(
                 f"{self._name}: MP4 cannot hold its times or its sound ({error.strerror}); convert it with FFmpeg first"
             ) from error
-
-
-def _as_opening(side_data: SideData, source: Source, time: float) -> SideData:
-    """That of the frame at `time`, with the captions that came before it."""
-    if source.start > source.info.start and source.path and source.path.is_file():
-        return replace(side_data, captions=with_earlier_captions(side_data.captions, source.path, time))
-    return side_data

@@ -27,6 +27,7 @@ from avsal.media.geometry import resize
 from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.media.tone_mapping import is_hdr, to_standard_range
+from avsal.media.write.extras import tell_left_out
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load
@@ -158,7 +159,7 @@ def _one_map(
 
 def _density(gaze: Gaze, time: float, source: Source, sigma: float) -> np.ndarray | None:
     """On the grid of maps. `sigma` is in video pixels."""
-    points, shape = gaze.at(time)[0], source.map_shape
+    points, shape = gaze.on_frame(time)[0], source.map_shape
     if not len(points):
         return None
     cells_per_pixel = np.divide(shape[::-1], (source.width, source.height))
@@ -173,12 +174,13 @@ def _draw(
     small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
     arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
     if gaze is not None:
-        points = gaze.at(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
+        points = gaze.on_frame(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
         _draw_points(arrays, points, planes.colours)
     return arrays
 
 
 def _for_png(planes: Planes, source: Source, context: Context) -> Planes:
+    tell_left_out(source.name, context, *(f"its {what}" for what in sorted(planes.side_data.not_carried)))
     if not is_hdr(planes):
         return planes
     context.notify(f"{source.name}: is HDR, which this PNG cannot hold, so it is tone-mapped to BT.709")

@@ -139,13 +139,19 @@ def test_subtitles_become_plain_text(tmp_path, caplog, codec, written, shown):
 
 @pytest.mark.parametrize("muxer", [None, {"live": "1"}], ids=["indexed", "without an index"])
 def test_an_excerpt_shows_a_cue_that_began_long_before(tmp_path, muxer):
-    lines = [(1000, 99000, b"Sign"), (1000, 2000, b"Gone"), (40000, 41000, b"Gone"), (94000, 96000, b"Late")]
+    lines = [
+        (500, 99000, b"Shop"),
+        (1000, 99000, b"Sign"),
+        (1000, 2000, b"Gone"),
+        (40000, 41000, b"Gone"),
+        (94000, 96000, b"Late"),
+    ]
     film = subtitled(tmp_path, lines, seconds=100, fps=1, muxer=muxer)
-    expected = [(0, 1, "Sign\nLate"), (1, 2, "Sign")]
+    expected = [(0, 1, "Shop\nSign\nLate"), (1, 2, "Shop\nSign")]
     assert cues(reframed(film, start=95, end=98)) == expected
     whole = reframed(film).rename(tmp_path / "whole.mp4")
     assert cues(reframed(whole, start=95, end=98)) == expected
-    assert cues(reframed(whole, start=90, end=92)) == [(0, 2, "Sign")]
+    assert cues(reframed(whole, start=90, end=92)) == [(0, 2, "Shop\nSign")]
 
 
 def test_subtitles_are_read_only_around_an_excerpt_and_the_cues_that_show_in_it(tmp_path, monkeypatch):

@@ -7,9 +7,10 @@ that bring an empty decoder to where the whole film has it.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 import av
@@ -17,31 +18,35 @@ import av
 from avsal.media.clock import INTERLEAVE, Clock
 from avsal.media.container import open_container, picture_stream
 from avsal.media.excerpt import ROUNDING
+from avsal.media.source import Source
 from avsal.media.write.sei import A53_CAPTIONS, MOST_TRIPLETS, TRIPLET
 
 LOOK_BACK, LONGEST_CAPTION = 30.0, 600.0  # seconds that are read; the second only if captions were few in the first
 _CODECS = {"h264", "hevc", "mpeg2video"}
-_VALID_608 = 0xFC  # the first byte of a triplet, plus its field: 0 or 1
+# A triplet's first byte is markers, and then its kind: CEA-608's for its first field, one more for its second.
+_MARKERS, _KIND_BITS, _FIELD_608, _STARTS_708 = 0xF8, 0x07, 4, 7
 _PADDING, _CONTROLS, _SECOND_CHANNEL = (0, 0), range(0x10, 0x20), 0x08
 # The second bytes of CEA-608's commands, whose first is 0x14 or 0x15.
 _POP_ON, _PAINT_ON, _TEXT_MODES = 0x20, 0x29, (0x2A, 0x2B)
 _ROLL_UP_ROWS = {0x25: 2, 0x26: 3, 0x27: 4}
 _ERASE_SHOWN, _NEW_ROW, _ERASE_LOADED, _SWAP = 0x2C, 0x2D, 0x2E, 0x2F
-_ENOUGH_CHANGES = 5  # after so many erasures, swaps or new rows, nothing earlier is left
+_ENOUGH_CHANGES = 6  # after so many erasures, swaps or new rows, nothing earlier is left
 
 _Pair = tuple[int, int]  # without parity bits
 
 
-def with_earlier_captions(triplets: bytes, path: Path, time: float) -> bytes:
+def with_earlier_captions(triplets: bytes, source: Source, time: float, leave_out: Callable[[str], None]) -> bytes:
     """The caption data of the frame at `time`, for a film that begins with that frame."""
-    for seconds in (LOOK_BACK, LONGEST_CAPTION):
-        earlier = _triplets_between(path, time - seconds, time)
-        fields = [_Field(0), _Field(1)]
-        for triplet in _split(earlier):
-            for one in fields:
-                one.take(triplet)
-        if not (earlier or triplets) or fields[0].changes >= _ENOUGH_CHANGES:
-            break
+    path, file_start = source.path, source.info.start
+    if source.start <= file_start or not (path and path.is_file()):
+        return triplets
+    recent = _triplets_between(path, time - LOOK_BACK, time)
+    fields = _fields_after(recent)
+    is_settled = fields[0].changes >= _ENOUGH_CHANGES or time - LOOK_BACK <= file_start
+    if not is_settled and (triplets or recent or _triplets_between(path, file_start, file_start + LOOK_BACK)):
+        fields = _fields_after(_triplets_between(path, time - LONGEST_CAPTION, time))
+    if any(triplet[0] & _KIND_BITS == _STARTS_708 for triplet in _split(recent)):
+        leave_out("any CEA-708 caption that began before --start; CEA-608's are whole")
     own = [triplet for triplet in _split(triplets) if not any(one.is_repeat(triplet) for one in fields)]
     return b"".join([*fields[0].replay(), *fields[1].replay(), *own])
 
@@ -86,7 +91,7 @@ class _Field:
 
     def __init__(self, number: int) -> None:
         self.changes = 0
-        self._number = number
+        self._number, self._kind = number, _FIELD_608 + number
         self._channels: dict[int, _Channel] = defaultdict(_Channel)
         self._addressed: int | None = None
         self._unrepeated: _Pair | None = None
@@ -113,13 +118,19 @@ class _Field:
     def replay(self) -> Iterator[bytes]:
         for channel in sorted(self._channels, key=lambda channel: channel == self._addressed):
             for pair in self._channels[channel].replay(prefix=0x14 + self._number + channel):
-                triplet = bytes([_VALID_608 + self._number, *map(_with_odd_parity, pair)])
+                triplet = bytes([_MARKERS | self._kind, *map(_with_odd_parity, pair)])
                 yield triplet * 2 if pair[0] in _CONTROLS else triplet
 
     def _pair(self, triplet: bytes) -> _Pair | None:
         pair = triplet[1] & 0x7F, triplet[2] & 0x7F
-        is_own = triplet[0] & 0x07 == (_VALID_608 + self._number) & 0x07
-        return pair if is_own and pair != _PADDING else None
+        return pair if triplet[0] & _KIND_BITS == self._kind and pair != _PADDING else None
+
+
+def _fields_after(triplets: bytes) -> list[_Field]:
+    fields = [_Field(0), _Field(1)]
+    for one, triplet in product(fields, _split(triplets)):
+        one.take(triplet)
+    return fields
 
 
 def _command(pair: _Pair) -> int | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 # The identifiers of RFC 9559's elements.
-_SEGMENT, _SEEK_HEAD, _INFO, _CUES = 0x18538067, 0x114D9B74, 0x1549A966, 0x1C53BB6B
+_EBML, _SEGMENT, _SEEK_HEAD, _INFO, _CUES = 0x1A45DFA3, 0x18538067, 0x114D9B74, 0x1549A966, 0x1C53BB6B
 _SEEK, _SEEK_ID, _SEEK_POSITION, _TIMESTAMP_SCALE = 0x4DBB, 0x53AB, 0x53AC, 0x2AD7B1
 _CUE_POINT, _CUE_TIME, _CUE_TRACK_POSITIONS, _CUE_DURATION = 0xBB, 0xB3, 0xB7, 0xB2
 _USUAL_SCALE = 10**6  # nanoseconds in a tick
@@ -14,17 +14,16 @@ _LARGEST_ELEMENT = 2**26  # bytes
 
 
 def indexed_cues(path: Path) -> list[tuple[float, float]]:
-    """The start and stop, in seconds, of the cues of all subtitle tracks. Empty if the index does not say."""
+    """The start and stop, in seconds, of the cues of all subtitle tracks. Empty if no such index says."""
     with path.open("rb") as file:
         try:
             return list(_cues(file))
-        except (KeyError, ValueError, OSError):
+        except (KeyError, ValueError, OverflowError, OSError):
             return []
 
 
 def _cues(file: BinaryIO) -> Iterator[tuple[float, float]]:
-    _element(file)  # the file's header
-    if _header(file)[0] != _SEGMENT:
+    if _element(file)[0] != _EBML or _header(file)[0] != _SEGMENT:
         return
     segment = file.tell()
     kind, seek_head = _element(file)

@@ -23,9 +23,9 @@ from avsal.media.write.tags import copy_file_tags, copy_track_tags
 from avsal.media.write.timecode import timecode_at
 
 
-def tell_left_out(source: Source, context: Context, *things: str) -> None:
+def tell_left_out(name: str, context: Context, *things: str) -> None:
     for thing in things:
-        context.notify(f"{source.name}: the output leaves out {thing}")
+        context.notify(f"{name}: the output leaves out {thing}")
 
 
 class Extras:
@@ -101,6 +101,8 @@ class Extras:
             written = self._output.streams.subtitles[-1]
             self._leave_out(*copy_track_tags(written, stream))
             written.disposition |= stream.disposition & Disposition.default
+        if texts and not any(stream.disposition & Disposition.default for stream in texts):
+            self._context.notify(f"{path}: no subtitle track is its default, but in the output the first one is")
         self._leave_out_all(len(streams) - len(texts), "subtitle track(s) that are not text, which MP4 cannot hold")
 
     def _add_cover(self, path: Path, index: int) -> None:
@@ -120,7 +122,7 @@ class Extras:
         self.tracks.append(iter([packet]))
 
     def _leave_out(self, *things: str) -> None:
-        tell_left_out(self._source, self._context, *things)
+        tell_left_out(self._source.name, self._context, *things)
 
     def _leave_out_all(self, count: int, things: str) -> None:
         if count > 0:

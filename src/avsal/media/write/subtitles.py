@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 
 from avsal.media.clock import Clock
 from avsal.media.container import format_of, open_container
+from avsal.media.excerpt import ROUNDING
 from avsal.media.write.cue_index import indexed_cues
 
 _MILLISECOND = Fraction(1, 1000)
@@ -48,16 +49,12 @@ def add_subtitles(
     They cover `span`, in seconds of the input, whose start becomes zero. What is opened closes with `stack`.
     """
     origin, end = span
-    container = stack.enter_context(open_container(path))
-    original: Any = container.streams[index]
-    if original.codec_context.codec.canonical_name == "eia_608":
-        original.codec_context.options = {"real_time": "1"}  # or a caption would come only as it ends
     written: Any = output.add_stream("mov_text")
     written.codec_context.subtitle_header = _plain_header()
     written.time_base = written.codec_context.time_base = _MILLISECOND
 
-    def packets() -> Any:
-        cues = (_decoded(packet, leave_out) for packet in _packets_showing(container, original, path, origin, end))
+    def packets() -> Generator[av.Packet]:
+        cues = (_decoded(packet, leave_out) for packet in _packets_showing(path, index, origin, end))
         for start, stop, text in _one_at_a_time(filter(None, cues)):
             stop = stop if min(stop, end) < math.inf else start + _LAST_CAPTION
             first, last = (round((min(max(time, origin), end) - origin) / _MILLISECOND) for time in (start, stop))
@@ -89,40 +86,35 @@ def _plain_text(dialogue: str, *, is_ass: bool) -> str:
     return re.sub(r"\\.", lambda escape: _ESCAPES.get(escape[0], escape[0]), "".join(words)).strip()
 
 
-def _packets_showing(
-    container: InputContainer, stream: Any, path: Path, origin: float, end: float
-) -> Iterator[av.Packet]:
+def _packets_showing(path: Path, index: int, origin: float, end: float) -> Iterator[av.Packet]:
     """In order, at least those that show between two times, however long before they began."""
-    cues = indexed_cues(path) if format_of(container) == "matroska" else []
-    if not cues:
-        # Only in MP4 can one track be read without the others.
-        yield from _packets_between(container, stream, -math.inf, end, is_alone=format_of(container) == "mov")
-        return
-    recent = origin - _RECENT
-    half_tick = float(stream.time_base) / 2
+    cues = indexed_cues(path)
+    recent = origin - _RECENT if cues else -math.inf
     for start in sorted({start for start, stop in cues if start < recent and stop > origin}):
-        yield from _packets_between(container, stream, start - half_tick, min(start + half_tick, recent))
-    yield from _packets_between(container, stream, recent, end)
+        yield from _packets_between(path, index, start - ROUNDING, min(start + ROUNDING, recent))
+    yield from _packets_between(path, index, recent, end)
 
 
-def _packets_between(
-    container: InputContainer, stream: Any, start: float, end: float, *, is_alone: bool = False
-) -> Iterator[av.Packet]:
-    clock = Clock(container)
-    clock.seek(start)
-    with suppress(av.FFmpegError):  # it is decoding the picture that refuses a broken file
-        for packet in clock.packets(stream if is_alone else None):
+def _packets_between(path: Path, index: int, start: float, end: float) -> Iterator[av.Packet]:
+    with open_container(path) as container, suppress(av.FFmpegError):  # decoding the picture refuses a broken file
+        clock = Clock(container)
+        clock.seek(start)
+        # MP4 lets one track be read alone. Elsewhere the others show when to stop, if no cue does.
+        for packet in clock.packets(container.streams[index] if format_of(container) == "mov" else None):
             if packet.pts is None or not packet.size:
                 continue
             time = float(packet.pts * packet.time_base)
             if time > end + _MISPLACED:
                 return
-            if packet.stream_index == stream.index and start <= time < end:
+            if packet.stream_index == index and start <= time < end:
                 yield packet
 
 
 def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
     decoder = packet.stream.codec_context
+    codec = decoder.codec.canonical_name
+    if codec == "eia_608" and not decoder.is_open:
+        decoder.options = {"real_time": "1"}  # or a caption would come only as it ends
     try:
         parts = decoder.decode(packet)
     except av.InvalidDataError:  # not UTF-8, as Matroska and MP4 require
@@ -133,7 +125,6 @@ def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
             return None
     if not parts:
         return None
-    codec = decoder.codec.canonical_name
     dialogues = [part.ass.decode(errors="replace").split(",", _ASS_FIELDS)[-1] for part in parts]
     if any("{\\" in dialogue for dialogue in dialogues):
         leave_out("the styles, positions and drawings of its subtitles, which become plain text")

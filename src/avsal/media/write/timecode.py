@@ -1,6 +1,7 @@
 """SMPTE timecodes."""
 
 import re
+from dataclasses import replace
 
 from av.container import InputContainer
 
@@ -14,7 +15,7 @@ _MINUTES_A_DAY = 24 * 60
 
 def timecode_at(time: float, container: InputContainer, source: Source) -> str | None:
     """Of the frame that is shown from `time`. None if the file, which `container` is, has no timecode."""
-    first_time, first_frame = next(iter(source.whole.frames(Context(listener=ignore))))
+    first_time, first_frame = next(iter(replace(source.whole, keep_partial=True).frames(Context(listener=ignore))))
     tags = [stream.metadata for stream in container.streams] + [container.metadata]
     stated = [value for some in tags for name, value in some.items() if name.lower() == "timecode"]
     if (in_picture := first_frame.metadata.get("timecode")) and not _ZERO.fullmatch(in_picture):
