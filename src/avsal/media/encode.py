@@ -134,7 +134,10 @@ class VideoWriter:
         # MP4 adds up its length in decoding order. As a key frame, the last frame is last in that order too.
         last.pict_type = PictureType.I
         self._encode(last, self._held_for)
+        is_too_short_to_reorder = self._last_dts is None and len(self._lengths) <= 2
         for packet in self._video.encode(None):
+            if is_too_short_to_reorder:  # x265 then leaves the decoding times unset
+                packet.dts = packet.pts
             self._mux_picture(packet, is_last=packet.pts == last.pts)
         # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
         source = self._source

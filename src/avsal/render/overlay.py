@@ -83,21 +83,20 @@ def overlay(
     """
     source, context, screen = open_source(video, **inputs), Context.of(threads), Screen(screen_width, distance)
     is_still, heats_gaze = Path(output).suffix.lower() == ".png", heat == "gaze"
-    faults = {
-        f"the opacity cannot be {opacity}; give a number from 0 to 1": not 0 <= opacity <= 1,
-        f"heat cannot be {heat!r}; choose model or gaze": heat not in ("model", "gaze"),
-        f"{output}: --at picks one frame; end the name in .png, or leave it out": at is not None and not is_still,
-        "--group and --groups go together; give both": (group is None) != (groups is None),
-        "--heat gaze and --group draw gaze, and none was given; add --gaze": gaze is None and (heats_gaze or group),
-        "--heat gaze draws no prediction; leave out -m, --maps and --faces": (
-            heats_gaze and (model is not None or maps is not None or source.faces)
-        ),
-        "--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out": (
-            not heats_gaze and (blur is not None or screen.is_known)
-        ),
-    }
-    if fault := next((fault for fault, applies in faults.items() if applies), None):
-        raise AvsalError(fault)
+    if not 0 <= opacity <= 1:
+        raise AvsalError(f"the opacity cannot be {opacity}; give a number from 0 to 1")
+    if heat not in ("model", "gaze"):
+        raise AvsalError(f"heat cannot be {heat!r}; choose model or gaze")
+    if at is not None and not is_still:
+        raise AvsalError(f"{output}: --at picks one frame; end the name in .png, or leave it out")
+    if (group is None) != (groups is None):
+        raise AvsalError("--group and --groups go together; give both")
+    if gaze is None and (heats_gaze or group):
+        raise AvsalError("--heat gaze and --group draw gaze, and none was given; add --gaze")
+    if heats_gaze and (model is not None or maps is not None or source.faces):
+        raise AvsalError("--heat gaze draws no prediction; leave out -m, --maps and --faces")
+    if not heats_gaze and (blur is not None or screen.is_known):
+        raise AvsalError("--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out")
     if gaze is not None and groups is not None and group is not None:
         gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
     time = _time_of_frame(source, at) if is_still else None

@@ -174,8 +174,8 @@ def _refuse_any(reason: str, **options: object) -> None:
 
 def _natural_shape(crops: CropPath, source: Source) -> Shape:
     """The size that most frames are cropped to. If all are shown wider, the video's long side stays as it is."""
-    is_cropped = ~crops.is_filled
-    sizes, counts = np.unique(crops.boxes[is_cropped | ~is_cropped.any(), 2:], axis=0, return_counts=True)
+    boxes = crops.boxes if crops.is_filled.all() else crops.boxes[~crops.is_filled]
+    sizes, counts = np.unique(boxes[:, 2:], axis=0, return_counts=True)
     size = sizes[counts.argmax()]
     width, height = size * min(max(source.width, source.height) / size.max(), 1) + 0.5
     return even(height), even(width)

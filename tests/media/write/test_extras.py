@@ -178,7 +178,7 @@ def test_subtitles_are_read_only_around_an_excerpt_and_the_cues_that_show_in_it(
     ],
 )
 def test_chapters_keep_their_times(tmp_path, excerpt, expected):
-    given = [(1000, 2000, "One"), (3000, 4000, "Two")]
+    given = [(1000, 2000, "One"), (3000, 9000, "Two")]
     chapters = [
         {"id": at + 1, "start": start, "end": end, "time_base": MILLISECOND, "metadata": {"title": title}}
         for at, (start, end, title) in enumerate(given)
@@ -193,7 +193,9 @@ def test_chapters_keep_their_times(tmp_path, excerpt, expected):
             )
             for one in container.chapters()
         ]
-    assert found == expected
+    assert [title for *_, title in found] == [title for *_, title in expected]
+    assert np.array([one[:2] for one in found]).flat[:-1] == approx(np.array([one[:2] for one in expected]).flat[:-1])
+    assert found[-1][1] == approx(expected[-1][1], abs=0.2)  # the sound runs a little longer
 
 
 @pytest.mark.parametrize("name", ["film.mkv", "film.mov"])

@@ -224,3 +224,9 @@ def test_an_interlaced_excerpt_has_the_frames_of_the_whole(interlaced):
 def test_a_grey_video_is_written_on_one_thread(tmp_path):
     avsal.predict(videos.still(5), "center", fps=25, threads=1).save(tmp_path / "maps.mp4")
     assert b" threads=1 " in (tmp_path / "maps.mp4").read_bytes()  # x264 records its settings
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_few_frames_become_hevc(tmp_path, count):
+    avsal.reframe(videos.still(count), tmp_path / "out.mp4", "center", fps=25, aspect="1:1", codec="hevc")
+    assert videos.decoded(tmp_path / "out.mp4")[0] == approx(np.arange(count) / 25)

@@ -1,5 +1,6 @@
 """All that a file holds besides its picture goes into the output, or is named in a notice."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
@@ -54,7 +55,8 @@ class Extras:
             written.disposition |= Disposition.default
             if timecode := timecode_at(first_time, container, source):
                 written.metadata["timecode"] = timecode
-            add_chapters(self._output, container, self._origin, source.excerpt.end)
+            end = source.start + (source.stated_length or math.inf)  # a chapter past it would lengthen the film
+            add_chapters(self._output, container, self._origin, min(end, source.excerpt.end))
             if all_tracks:
                 self._add_further_sound(container, source.path)
                 self._add_subtitles(container, source.path)

@@ -19,6 +19,7 @@ _SYNONYMS = {"author": "artist", "date_released": "date", "summary": "descriptio
 _TECHNICAL = re.compile(
     r"major_brand|minor_version|compatible_brands|vendor_id|encoder.*|software|timecode|creation_time|duration|bps"
     r"|number_of_.*|_statistics_.*|variant_bitrate|hd_video|gapless_playback|itunsmpb|rotate|alpha_mode|stereo_mode"
+    r"|.*_um?id|uid|operational_pattern_ul|application_platform|company_name|product_.*|toolkit_.*"
 )
 _LOCATION = re.compile(r"loc(ation|i)|gps|xyz|geo|latitude|longitude|altitude|coordinates")
 _COORDINATES = re.compile(r"[+-]\d{2,6}\.\d+[+-]\d{3,7}\.\d+")  # ISO 6709
