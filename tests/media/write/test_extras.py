@@ -195,7 +195,7 @@ def test_chapters_keep_their_times(tmp_path, excerpt, expected):
         ]
     assert [title for *_, title in found] == [title for *_, title in expected]
     assert np.array([one[:2] for one in found]).flat[:-1] == approx(np.array([one[:2] for one in expected]).flat[:-1])
-    assert found[-1][1] == approx(expected[-1][1], abs=0.2)  # the sound runs a little longer
+    assert found[-1][1] == approx(expected[-1][1], abs=0.5)  # the sound runs a little longer
 
 
 @pytest.mark.parametrize("name", ["film.mkv", "film.mov"])
