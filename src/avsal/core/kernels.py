@@ -1,11 +1,19 @@
 """Compiling, with Numba, the few loops that no library has."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+ROOM_FOR_BLAS = 2**27  # bytes
+
+# Numba loads SciPy's BLAS with the first kernel. If a limit on memory leaves no room for its buffer, that library tries
+# again for ever, and no signal stops it. So load it now, just after a request for more room, which raises MemoryError.
+np.empty(ROOM_FOR_BLAS, np.uint8)
+importlib.import_module("scipy.linalg")
 
 
 def kernel(*, fastmath: bool | set[str] = False, inline: bool = False) -> Callable[[Function], Function]:

@@ -47,7 +47,7 @@ def _one_opencv_thread() -> Iterator[None]:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    """Finding them is slow. Those that avsal uses came with NumPy and OpenCV, and so are loaded by now."""
+    """Finding them is slow. Those that avsal uses came with NumPy, SciPy and OpenCV, and so are loaded by now."""
     return ThreadpoolController()
 
 
