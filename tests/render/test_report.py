@@ -84,3 +84,12 @@ def test_worst_moments_are_lasting_dips_and_far_apart():
     scores[100:115], scores[130:145], scores[300:315], scores[400:415] = 0, 0.5, 1, 2
     assert worst_moments(times, scores) == approx([4.2, 12.2, 16.2], abs=0.3)
     assert len(worst_moments(times, np.ones(500))) == 0
+
+
+@pytest.mark.parametrize("mute", [False, True])
+def test_the_page_knows_when_speakers_were_guessed(tmp_path, mute):
+    table, syllables = tmp_path / "faces.csv", videos.syllables(1, 3)
+    frames = videos.talkers([np.zeros(300), syllables], table)
+    sound = {} if mute else {"audio": videos.voice(syllables), "sample_rate": videos.RATE}
+    page = avsal.report(frames, tmp_path / "a.html", ["full", "center"], fps=25, faces=table, **sound)
+    assert [model["guessesSpeakers"] for model in data_of(page)["models"]] == [mute, False]

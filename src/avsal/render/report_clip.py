@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from avsal.core.maps import NOTHING, resample, to_bytes
-from avsal.cues.notices import NO_FACES
+from avsal.cues.notices import NO_FACES, SPEAKERS_GUESSED
 from avsal.cues.speech import detect_speech, speech_series
 from avsal.engine.analysis import checked, to_densities
 from avsal.engine.runner import Results
@@ -28,6 +28,7 @@ FRAMES_AT_ONCE = 16  # that are held as floats; so few stay in the processor's c
 SOUND = "sound"
 # The names of series.
 AUDIBLE, SPEECH, SCORE, SOUND_WEIGHT, LIKELIHOOD = "audible", "speech", "score", "sound weight", "likelihood of "
+GUESSED = "speakers guessed"  # 1 in a clip whose speakers came from the picture alone
 
 
 def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Results:
@@ -44,6 +45,7 @@ def _model_result(model: Model, clip: Clip, looks: list[np.ndarray] | None) -> C
     assert result.maps is not None
     tiles, scores = _map_tiles(result.maps, clip, looks)
     series = {SCORE: scores} if looks else {}
+    series[GUESSED] = np.full(len(clip.times), float(SPEAKERS_GUESSED in result.notices_if_any))
     if (weight := _sound_weight(result, words_for(model), clip)) is not None:
         series[SOUND_WEIGHT] = weight
     parts = result.parts if len(result.parts) > 1 else {}  # a lone part is the map itself

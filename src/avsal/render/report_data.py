@@ -11,7 +11,7 @@ from avsal.engine.stitcher import Stitched, Stretch
 from avsal.gaze import Gaze
 from avsal.media.source import Source
 from avsal.models import Model
-from avsal.render.report_clip import AUDIBLE, LIKELIHOOD, SCORE, SOUND, SOUND_WEIGHT, SPEECH
+from avsal.render.report_clip import AUDIBLE, GUESSED, LIKELIHOOD, SCORE, SOUND, SOUND_WEIGHT, SPEECH
 from avsal.render.report_words import words_for
 
 # Lanes, faces and gaze have an entry, a tick, for each frame of a short film, and for fewer of a long one.
@@ -87,7 +87,7 @@ class _ModelTimeline:
 
     def add(self, times: np.ndarray, ticks: list[int], result: Stitched) -> None:
         self._stretches += 1
-        for name in result.series.keys() & {SCORE, SOUND_WEIGHT}:
+        for name in result.series.keys() & {SCORE, SOUND_WEIGHT, GUESSED}:
             self._series[name].append(result.series[name][ticks])
         for cue, tiles in result.parts.items():
             self._blank[cue].append(tiles.max((1, 2))[ticks] < BLANK)
@@ -106,6 +106,7 @@ class _ModelTimeline:
             "line": self._words.line,
             "cues": [self._cue(cue, weights.get(cue)) for cue in self._blank],
             "findsSpeakers": self._faces is not None,
+            "guessesSpeakers": bool(series[GUESSED].any()),
             "faces": self._faces and self._faces.finish(origin),
             "soundWeight": _rounded(series[SOUND_WEIGHT]) if SOUND_WEIGHT in series else None,
             "score": _score(ticks, series[SCORE]) if SCORE in series else None,

@@ -152,9 +152,10 @@ function stopFromHere(id, direction) {
 }
 
 function whyLanesAreAbsent() {
-  const { faces, findsSpeakers, soundWeight } = model(), reasons = [];
+  const { faces, findsSpeakers, guessesSpeakers, soundWeight } = model(), reasons = [];
   if (!findsSpeakers) reasons.push("This model does not work out who speaks.");
   else if (!faces?.turns.length) reasons.push(`This model finds no ${faces ? "one speaking" : "faces"} in this video.`);
+  else if (guessesSpeakers) reasons.push("Where there is no sound, speakers were guessed from the picture.");
   if (!data.heard) reasons.push("The models had no sound to listen to.");
   else if (!soundWeight && data.models.some((other) => other.soundWeight)) reasons.push("Sound weight is not measured for this model.");
   return reasons.join(" ");
