@@ -2,7 +2,7 @@ import os
 import shutil
 import threading
 import time
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import platforms
@@ -40,8 +40,9 @@ def test_a_bad_file_stops_nothing_and_a_rerun_does_only_what_changed(tmp_path, c
 
 
 def test_no_two_videos_share_an_output():
-    names = distinct_names([Path(name) for name in ("a.mp4", "A.mp4", "a.avi", "a.avi.mov", "a.avi.mov.ts", "b.mp4")])
-    assert len({name.casefold() for name in names.values()}) == 6 and names[Path("b.mp4")] == "b"
+    files = ["a.mp4", "A.mp4", "a.avi", "a.avi.mov", "a.avi.mov.ts", "b.mp4"]
+    names = distinct_names([PurePosixPath(file) for file in files])  # to Windows, the first two are one path
+    assert len({name.casefold() for name in names.values()}) == 6 and names[PurePosixPath("b.mp4")] == "b"
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about the worker that dies
@@ -72,7 +73,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_maps(tmp_path, drum_video)
     assert all(np.array_equal(np.load(path), np.load(out / path.name)) for path in local.written.values())
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.skipif(os.name == "nt", reason="making links on Windows needs a privilege")
 def test_nothing_is_passed_over_without_a_word(tmp_path, caplog, monkeypatch):
     folder = tmp_path / "in"
     for made in (folder / "locked", tmp_path / "far"):

@@ -200,6 +200,8 @@ def test_the_page_plays_seeks_switches_layers_and_comes_back(browser, request, s
         page.goto(silent.as_uri())
         settled(page).keyboard.press("ArrowRight")
         assert clock(page) == 1
+        # A change of address that came late would be taken for the end of going back.
+        browsers.until(lambda: "t=1.0" in page.evaluate("location.hash"))
         page.go_back()
         assert clock(page) == approx(middle + 0.04)
         assert text(page, "#models .choice:has(:checked) .name") == MARKUP

@@ -126,10 +126,10 @@ def test_the_course_after_a_change_of_turn_has_its_half_second_of_delay(result):
 
 
 def test_the_folder_keeps_text_as_text_and_replaces_only_its_own(result, tmp_path):
-    page = result.save(tmp_path / "new" / "out").read_text()
+    page = result.save(tmp_path / "new" / "out").read_text("utf-8")
     out = tmp_path / "new" / "out"
     assert MARKUP not in page and "&lt;b&gt;$x$" in page and "http" not in page.replace("http-equiv", "")
-    assert any("&lt;b&gt;$x$" in figure.read_text() for figure in (out / "figures").iterdir())
+    assert any("&lt;b&gt;$x$" in figure.read_text("utf-8") for figure in (out / "figures").iterdir())
     starts = {
         "fixations": "observer,group,video,trial,time,duration,x,y,area,part,speaking,nss,",
         "observers": "observer,group,video,tracked,nss,agreement,on_faces,on_eyes,on_mouth,on_speaker,",
