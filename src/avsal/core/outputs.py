@@ -1,6 +1,5 @@
 """Output files. One takes its name only when it is complete, and never replaces an input."""
 
-import csv
 import errno
 import os
 import secrets
@@ -18,7 +17,6 @@ from avsal.core.files import PathLike
 PARTIAL = ".partial"  # the ending of whatever is still being written
 _LOCK = ".lock"  # of an empty file beside a partial one, which its writer holds
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Path:
@@ -46,11 +44,12 @@ def check_outputs(outputs: Iterable[tuple[PathLike | None, str]], inputs: Sequen
                 raise AvsalError(f"{path}: unknown format; end the name in {' or '.join(endings.split())}")
             if Path(path).resolve() in taken:
                 raise AvsalError(f"{path}: is named for two outputs; give each its own name")
+            check_closed(Path(path))
             taken.add(Path(path).resolve())
 
 
 def check_closed(path: Path) -> None:
-    """Refuse a file that another program keeps from being replaced or removed. For outputs that change together."""
+    """Before the work starts, refuse a file that another program keeps from being replaced, as Excel does."""
     try:
         with suppress(FileNotFoundError):
             _try_renaming(path)
@@ -146,24 +145,6 @@ def remove_partials(path: Path) -> None:
                 leftover.unlink()
 
 
-def write_csv(
-    path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]], inputs: Iterable[PathLike | None] = ()
-) -> None:
-    """Stream a table. Pass numbers as numbers: text that a spreadsheet would run as a formula is quoted."""
-    with atomic_output(path, inputs) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(csv_cell, header))
-        for row in rows:
-            writer.writerow(csv_cell(value, time=name == "time") for name, value in zip(header, row, strict=True))
-
-
-def csv_cell(value: object, *, time: bool = False) -> object:
-    """What is written for a value."""
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
-    return f"{value:.6f}" if time else value
-
-
 def _named(path: PathLike) -> Path:
     if Path(path) == Path("-"):
         raise AvsalError("-: results cannot go to standard output; give the output a name")
@@ -220,7 +201,7 @@ def _remove(file: Path) -> None:
 def _try_renaming(file: Path) -> None:
     """Raises `OSError` if Windows would not let the file be replaced, as when a player has it open."""
     if sys.platform == "win32":
-        file.replace(file)
+        file.rename(file)
 
 
 def _kept_beside(path: Path, temporary: Path, error: OSError) -> AvsalError:

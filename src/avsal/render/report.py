@@ -47,7 +47,7 @@ def report(
         raise AvsalError(f"{output}: would show no model; give at least one")
     check_outputs([(output, ".html .htm")], source.inputs)
     video_file, script_file = (check_output(path, source.inputs) for path in _side_names(output))
-    for path in (output, video_file, script_file):
+    for path in (video_file, script_file):
         check_closed(path)
     context, stale = Context.of(threads), _earlier_side_files(output)
     templates = Environment(loader=PackageLoader("avsal.render", "page"), autoescape=True, undefined=StrictUndefined)
