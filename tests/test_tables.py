@@ -151,3 +151,15 @@ def test_an_undefined_value_is_an_empty_cell(tmp_path):
 def test_two_spellings_are_one_face_unless_they_are_seen_together(tmp_path, second_time, names):
     (tmp_path / "f.csv").write_text(f"time,face,left,top,right,bottom\n0,Ann,0,0,9,9\n{second_time},ann,9,9,20,20")
     assert read_face_table(tmp_path / "f.csv", SimpleNamespace(width=50, height=50)).names == names
+
+
+@pytest.mark.parametrize("label", ["\N{MINUS SIGN}12", "a\N{EN DASH}b", "\N{EURO SIGN}5", "\N{DEGREE SIGN}"])
+def test_one_sign_in_a_short_table_is_read_as_utf_8(tmp_path, label):
+    (tmp_path / "t.csv").write_text(f"time,face,left\n0,{label},1\n", "utf-8")
+    assert read(tmp_path / "t.csv")["face"].tolist() == [label]
+
+
+def test_a_thousands_separator_is_blamed_and_not_the_plain_number(tmp_path):
+    (tmp_path / "t.csv").write_text('time,face,left\n0.5,a,"1,004"\n1,a,"1,200"\n')
+    with pytest.raises(AvsalError, match="'1,004'"):
+        read(tmp_path / "t.csv")

@@ -70,8 +70,10 @@ def test_an_area_is_there_when_its_rows_say(run, table, dwell):
     ("table", "cause"),
     [
         (f"area,time,shape,{BOX}\ntoy,0,ellipse,{HERE}", "line 2 has 'ellipse' for shape"),
+        ("area,time,shape,points\ntoy,0,polygon,0 0 9 9 0 9", "'polygon' for shape"),
+        ("area,time,left,top,width,height\ntoy,0,0,0,9,9", "no column right, bottom"),
         (f"area,time,visible,{BOX}\ntoy,0,half,{HERE}", "'half' for visible"),
-        (f"area,time,{BOX}\ntoy,0,1,1,9,", "lacks a side"),
+        (f"area,time,{BOX}\ntoy,0,1,1,9,\ntoy,1,{HERE}", "lacks a side"),
         (f"area,time,end,{BOX}\ntoy,2,1,{HERE}", "ends before it starts"),
         (f"area,time,end,{BOX}\ntoy,0,2000,{HERE}", "outside the video"),
         (f"area,time,end,duration,{BOX}\ntoy,0,2,1,{HERE}", "keep one of the two"),

@@ -29,15 +29,13 @@ _LONG_GAP = 0.5  # seconds between such rows, over which the thing may well have
 
 def read_areas(path: Path, context: Context) -> pd.DataFrame:
     """Rows in order of time, with `end` and `CORNERS`. A row that hides its area has NaN corners."""
-    loose = (*SELECTORS, "end", "duration", "visible", "shape")
+    loose = (*CORNERS, "end", "duration", "visible", "shape", *SELECTORS)
     rows = read_design_table(
-        path,
-        ("area", "time", *CORNERS),
-        optional=("video", *loose),
-        may_be_empty=(*CORNERS, *loose),
-        tell_unused=context.notify,
+        path, ("area", "time"), optional=("video", *loose), may_be_empty=loose, tell_unused=context.notify
     )
     _check_labels(path, rows, "shape", _RECTANGLE, "only rectangles are drawn, so give the box around it")
+    if missing := [side for side in CORNERS if side not in rows]:
+        raise AvsalError(f"{path}: has no column {', '.join(missing)}, or leaves it empty; give each box's four sides")
     _check_labels(path, rows, "visible", _YES + _NO, "give 1 or 0")
     if "visible" in rows:
         rows.loc[rows["visible"].fillna("").map(label_key).isin(_NO), CORNERS] = np.nan

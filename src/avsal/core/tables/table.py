@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MISSING = ["", ".", "-", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "null", "NULL", "None"]
 _NUL = "\ufffd"  # what a NUL is read as; some exports pad their labels with them
+_MAY_BE_THOUSANDS = r"-?[1-9]\d{0,2}[.,]\d{3}"
 _CHUNK_CELLS = 2_000_000
 _EARLY_ROWS = 5000  # enough to tell what a column holds
 # How a column is parsed. pandas's own "category" would take the labels 01 and 1 for one number.
@@ -163,7 +164,8 @@ class Table:
         for cells in self._parse(dict.fromkeys(numeric, _CELLS), ".", comment):
             flat = cells.stack().dropna()
             if swap is None:
-                commas = flat.str.contains(",", regex=False).sum() > flat.str.contains(".", regex=False).sum()
+                clear = flat[~flat.str.fullmatch(_MAY_BE_THOUSANDS)]
+                commas = clear.str.contains(",", regex=False).sum() > clear.str.contains(".", regex=False).sum()
                 swap = str.maketrans(",.", ".,") if commas else {}
             bad = flat[~np.isfinite(pd.to_numeric(flat.str.translate(swap), errors="coerce").astype(float))]
             for (line, index), cell in bad.items():
@@ -179,7 +181,7 @@ class Table:
         for cells in [early.stack()] if mark == "," else [early[[index]].stack() for index in numeric]:
             cells = cells.dropna().astype(str).str.strip()
             marked = cells[cells.str.contains(mark, regex=False)]
-            grouped = len(marked) and marked.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").all()
+            grouped = len(marked) and marked.str.fullmatch(_MAY_BE_THOUSANDS).all()
             if grouped and (mark == "," or cells.str.fullmatch(r"\d{3}").any()):
                 raise AvsalError(
                     f"{self.path}: line {marked.index[0][0]} has {quoted(marked.iloc[0])}, whose {mark!r} may mark "

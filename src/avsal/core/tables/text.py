@@ -41,8 +41,10 @@ def _encoding(path: Path, version: tuple[int, int]) -> str:
     from charset_normalizer import from_bytes
 
     whole_characters = sample + b" " * (len(sample) % 2)  # a line of UTF-16 was cut at its first byte of two
-    match = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
+    matches = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    # Other text is all but never valid UTF-8 by chance, whereas any UTF-8 reads as something in cp1252.
+    encodings = [match.encoding for match in matches]
+    return encodings[0] if encodings and "utf_8" not in encodings else "utf-8-sig"
 
 
 def check_size(path: Path) -> None:
