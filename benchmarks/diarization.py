@@ -63,8 +63,8 @@ def counts(clip, finder: Diarization) -> tuple[int, int, int, int]:
 def main() -> None:
     data = yardstick.parser(__doc__).parse_args().data
     rows, names, tallies = {}, [], []
-    for length, longest in (("pieces", split.LONGEST_CLIP), ("whole shots", np.inf)):
-        with patch.object(split, "LONGEST_CLIP", longest):
+    for length, tail in (("pieces", split.SHORTEST_TAIL), ("whole shots", np.inf)):
+        with patch.object(split, "SHORTEST_TAIL", tail):
             for film in (film for film in corpus.films(data, "conversation") if film.clips[0].sound):
                 ours = Diarization(voice_padding=corpus.held_out_values("conversation", film.key)["voice_padding"])
                 finders = {

@@ -110,6 +110,14 @@ def write(
     return path
 
 
+def punch_hole(path, at, share):
+    """Zero `share` of a file's bytes, from `at` of the way through it."""
+    data = bytearray(path.read_bytes())
+    first, count = int(at * len(data)), int(share * len(data))
+    data[first : first + count] = bytes(count)
+    path.write_bytes(data)
+
+
 def decoded(path):
     """Times and RGB frames, as stored."""
     with av.open(f"file:{path}") as container:

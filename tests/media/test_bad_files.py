@@ -39,6 +39,48 @@ def test_a_hole_in_the_middle_is_not_stepped_over(tmp_path):
         np.asarray(avsal.predict(path, "center"))
 
 
+STEP_OVER_HOLES = [("wmv", "wmv2"), ("flv", "flv"), ("nut", "mpeg4"), ("ts", "libx264"), ("mpg", "mpeg2video")]
+
+
+@pytest.mark.parametrize(("ending", "codec"), STEP_OVER_HOLES)
+def test_frames_lost_to_a_hole_are_counted(tmp_path, caplog, ending, codec):
+    path = videos.write(tmp_path / f"a.{ending}", NOISE, codec=codec, options={"bf": "0"})
+    videos.punch_hole(path, 0.5, 0.15)
+    lost = 100 - len(np.asarray(avsal.predict(path, "center")))
+    assert lost > 5 and f"{lost} frame(s) are lost" in caplog.text
+
+
+@pytest.mark.parametrize(("ending", "codec"), [*STEP_OVER_HOLES[:4], ("avi", "mpeg4")])
+def test_a_held_frame_is_no_hole(tmp_path, caplog, ending, codec):
+    times = np.arange(100) / 25 + 2 * (np.arange(100) > 50)
+    path = videos.write(tmp_path / f"a.{ending}", NOISE, codec=codec, times=times, options={"bf": "0"})
+    assert len(np.asarray(avsal.predict(path, "center"))) == 100 and not caplog.text
+
+
+def test_an_avi_that_lost_one_frame_is_refused_since_its_times_shift(tmp_path):
+    path = videos.write(tmp_path / "a.avi", NOISE, codec="mpeg4")
+    data = path.read_bytes()
+    at = data.index(b"00dc", len(data) // 2)
+    path.write_bytes(data[:at] + bytes(8) + data[at + 8 :])
+    with pytest.raises(AvsalError, match="frames are missing"):
+        np.asarray(avsal.predict(path, "center"))
+
+
+@pytest.mark.parametrize(("ending", "muxer"), [("ts", None), ("mkv", {"live": "1", "cluster_time_limit": "200"})])
+def test_a_file_that_grows_is_read_as_it_was_at_first(tmp_path, caplog, ending, muxer):
+    path = videos.write(tmp_path / f"a.{ending}", NOISE, muxer=muxer, sounds=[videos.click(1, 4)])
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    source = open_source(path)
+    path.write_bytes(whole[: len(whole) * 3 // 4])
+    maps = np.asarray(avsal.predict(source, "center"))
+    path.write_bytes(whole)
+    output = avsal.overlay(source, tmp_path / "out.mp4", maps=maps)
+    assert 40 < len(maps) == len(videos.decoded(output)[0]) < 60 and "grew" in caplog.text
+    with av.open(output) as rendered:
+        assert rendered.duration / av.time_base < 2.6
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

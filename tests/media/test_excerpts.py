@@ -23,22 +23,62 @@ def film(path, codec="libx264", sound_codec="aac"):
 
 
 @pytest.mark.parametrize(("ending", "codec", "sound_codec"), KINDS)
-def test_an_excerpt_has_the_wholes_frames_times_and_sound(tmp_path, monkeypatch, ending, codec, sound_codec):
+def test_an_excerpt_has_the_wholes_frames_times_and_sound(tmp_path, ending, codec, sound_codec):
     path = film(tmp_path / f"a.{ending}", codec, sound_codec)
     (whole,), start = videos.clips(path), open_source(path).info.start
     inside = (whole.times >= start + 6.5 - 1e-4) & (whole.times < start + 8 - 1e-4)
-    fed, feed = [], OrderedDecoder.feed
-    monkeypatch.setattr(OrderedDecoder, "feed", lambda *given, **named: fed.append(1) or feed(*given, **named))
     (part,) = videos.clips(path, start=6.5, end=8)
-    assert np.array_equal(part.times, whole.times[inside]) and np.array_equal(part.grey, whole.grey[inside])
-    assert len(fed) < 75 and videos.click_time(part) == approx(videos.click_time(whole), abs=0.003)
-    assert np.array_equal(avsal.predict(path, start=6.5, end=8).times, part.times)
+    times = avsal.predict(path, start=6.5, end=8).times
+    assert times.tolist() == part.span.finished_times.tolist() == whole.times[inside].tolist()
 
     output = avsal.overlay(path, tmp_path / "out.mp4", "center", start=6.5, end=8)
     (rendered,) = videos.clips(output)
     with av.open(output) as container:
         assert container.duration / 1e6 == approx(1.5, abs=0.002)
-    assert videos.click_time(rendered) - rendered.times[0] == approx(videos.click_time(part) - part.times[0], abs=0.005)
+    assert videos.click_time(rendered) - rendered.times[0] == approx(videos.click_time(part) - times[0], abs=0.005)
+
+
+def edited(fps):
+    """Shots of 21.1, 0.3, 1.5 and 13 seconds, each of which pans."""
+    wides = [videos.texture(seed, 64, 600) for seed in range(4)]
+    lengths = zip(wides, (21.1, 0.3, 1.5, 13), strict=True)
+    return np.array([wide[:, 20 * at // fps :][:, :96] for wide, length in lengths for at in range(int(length * fps))])
+
+
+@pytest.mark.parametrize(("fps", "model"), [(25, "full"), (60, "deep"), (25, "conversation")])
+def test_an_excerpt_has_the_wholes_maps_and_cuts(tmp_path, fps, model):
+    path = videos.write(tmp_path / "a.mp4", edited(fps), fps=fps, options={"g": "50", "preset": "ultrafast"})
+    whole = avsal.predict(path, model)
+    maps, cuts = np.asarray(whole), [shot.start for shot in avsal.shots(path)]
+    for start, end in ((19.81, 20.2), (21.5, 23), (33.01, 33.5)):
+        inside = (whole.times >= start) & (whole.times < end)
+        assert np.allclose(avsal.predict(path, model, start=start, end=end), maps[inside], rtol=1e-3, atol=0)
+        starts = [shot.start for shot in avsal.shots(path, start=start, end=end)]
+        assert starts == approx([whole.times[inside][0], *(cut for cut in cuts if start < cut < end)], abs=1e-5)
+
+
+def test_the_frames_decoded_do_not_grow_with_the_film(tmp_path, monkeypatch):
+    path = videos.write(tmp_path / "a.mp4", videos.still(6000, 0, 32, 48), options={"g": "50", "preset": "ultrafast"})
+    decoded, frames = [], OrderedDecoder.frames
+    monkeypatch.setattr(OrderedDecoder, "frames", lambda self: (decoded.append(1) or each for each in frames(self)))
+    assert len(np.asarray(avsal.predict(path, "center", start="3:00", end="3:02"))) == 50
+    assert len(decoded) < 40 * 25
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 3), (7, 9)])
+@pytest.mark.parametrize("ending", ["mp4", "mkv", "ts"])
+def test_damage_beside_an_excerpt_does_not_matter(tmp_path, caplog, ending, start, end):
+    options, muxer = {"g": "10", "qp": "4"}, {"cluster_time_limit": "200"} if ending == "mkv" else None
+    path = videos.write(tmp_path / f"a.{ending}", PAN, options=options, muxer=muxer)
+    times = avsal.predict(path, "center", start=start, end=end).times
+    videos.punch_hole(path, 0.4, 0.03)
+    assert len(np.asarray(avsal.predict(path, "center", start=start, end=end))) == len(times)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("1:05", 65), ("0:07.5", 7.5), ("1:02:03", 3723), ("90:00", 5400)])
+def test_a_time_may_be_given_as_a_player_shows_it(text, seconds):
+    assert open_source(PAN, fps=25, start=text).excerpt.start == seconds
 
 
 def test_a_frame_that_is_being_held_opens_the_excerpt(tmp_path):
@@ -48,9 +88,17 @@ def test_a_frame_that_is_being_held_opens_the_excerpt(tmp_path):
         assert container.duration / 1e6 == approx(2, abs=0.002)
 
 
+def test_a_frame_that_has_been_held_for_long_keeps_its_map(tmp_path):
+    times = [*np.arange(50) / 25, 90, 90.04]
+    path = videos.write(tmp_path / "a.mp4", PAN[:52], times=times, options={"bf": "0", "g": "10"})
+    held = np.asarray(avsal.predict(path, "deep"))[49:50]
+    assert np.allclose(avsal.predict(path, "deep", start=80, end=85), held, rtol=1e-3, atol=0)
+
+
 def test_arrays_are_cut_likewise():
     (clip,) = videos.clips(PAN, fps=25, audio=videos.click(7, 10), sample_rate=48000, start=6, end=8)
-    assert (clip.times, videos.click_time(clip)) == (approx(6 + np.arange(50) / 25), approx(7, abs=0.003))
+    assert clip.span.finished_times == approx(6 + np.arange(50) / 25)
+    assert videos.click_time(clip) == approx(7, abs=0.003)
 
 
 def test_gaze_and_stored_maps_keep_the_whole_videos_clock(tmp_path):
@@ -68,7 +116,13 @@ def test_gaze_and_stored_maps_keep_the_whole_videos_clock(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [("--start 20", "shows no frame between"), ("--start 3 --end 3", "must come after"), ("--end=-1", "cannot be -1")],
+    [
+        ("--start 20", "shows no frame between"),
+        ("--start 3 --end 3", "must come after"),
+        ("--end=-1", "cannot be -1"),
+        ("--end 1:65", "cannot be 1:65"),
+        ("--start 1:5", "cannot be 1:5"),
+    ],
 )
 def test_times_that_leave_nothing_are_refused(tmp_path, capsys, options, cause):
     assert main(["predict", str(film(tmp_path / "a.mp4")), "-o", str(tmp_path / "a.h5"), *options.split()]) == 1

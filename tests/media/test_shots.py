@@ -11,7 +11,7 @@ from avsal.cli import main
 from avsal.media import shot_network
 from avsal.media.picture import Picture
 from avsal.media.shots import LONGEST_RUN, mark_shots
-from avsal.media.thinning import Sample
+from avsal.media.thinning import AnalysedFrame, ShownFrame
 
 
 def pan(seed, count=100, speed=1):
@@ -73,7 +73,7 @@ def test_few_pictures_wait_even_if_the_film_is_all_dissolves():
         for index in range(1000):
             (still, step), tiny = divmod(index, 20), np.zeros((1, 1), np.uint8)
             alive[index] = mix = (stills[still] * (1 - step / 20) + stills[still + 1] * (step / 20)).astype(np.uint8)
-            yield Sample(index / 25, Picture(tiny, (tiny, tiny), tiny, mix, None), [index / 25])
+            yield AnalysedFrame(index / 25, Picture(tiny, (tiny, tiny), tiny, mix, None), [ShownFrame(index / 25)])
 
     assert max(len(alive) for _ in mark_shots(samples())) < LONGEST_RUN + 160
 

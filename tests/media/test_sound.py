@@ -3,6 +3,7 @@ import pytest
 import videos
 from pytest import approx
 
+import avsal
 from avsal import AvsalError
 
 
@@ -47,3 +48,10 @@ def test_a_separate_sound_starts_when_the_videos_file_does(tmp_path):
     for options in ({"audio": sound}, {"audio": videos.click(0.5, 1), "sample_rate": 48000}):
         (clip,) = videos.clips(video, **options)
         assert videos.click_time(clip) - clip.times[0] == approx(0.5, abs=0.01)
+
+
+def test_a_silent_track_beside_others_points_to_them(tmp_path, caplog):
+    sounds = [np.zeros(48000, np.float32), videos.click(0.5, 1)]
+    path = videos.write(tmp_path / "a.mp4", videos.still(25), sounds=sounds)
+    np.asarray(avsal.predict(path))
+    assert "2 sound tracks, so try another with --audio-track" in caplog.text

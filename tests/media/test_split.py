@@ -8,7 +8,7 @@ from pytest import approx
 from avsal.engine.stitcher import Stitcher
 from avsal.media.shots import NO_TRANSITION
 from avsal.media.split import LONGEST_CLIP, pieces
-from avsal.media.thinning import Sample
+from avsal.media.thinning import AnalysedFrame, ShownFrame
 from avsal.models import ClipResult
 
 
@@ -53,21 +53,21 @@ def test_clips_are_bounded_stay_in_their_shot_and_stitch_to_one_map_a_frame(shot
     samples, time = [], 0.0
     for shot, (count, step, repeats) in enumerate(shots):
         for _ in range(count):
-            samples.append(Sample(time, shot, [time + 0.001 * r for r in range(repeats)]))
+            samples.append(AnalysedFrame(time, shot, [ShownFrame(time + 0.001 * r) for r in range(repeats)]))
             time += step
     results = []
-    for span, held in pieces(marked(samples)):
+    for span, held in pieces(marked(samples), 0):
         assert len({sample.picture for sample in held}) == 1
         assert np.ptp(span.times) <= LONGEST_CLIP
         results.append((span, {"time": span.times.reshape(-1, 1, 1).copy()}))
     times, maps = zip(*((times, named["time"].ravel()) for times, named in stitch(results)), strict=True)
-    assert np.concatenate(times).tolist() == [shown for sample in samples for shown in sample.shown]
+    assert np.concatenate(times).tolist() == [shown.time for sample in samples for shown in sample.shown]
     assert np.allclose(np.concatenate(maps), [sample.time for sample in samples for _ in sample.shown])
 
 
 def test_pieces_of_a_long_shot_cross_fade():
-    samples = [Sample(index / 25, 0, [index / 25]) for index in range(300)]
-    spans = [span for span, _ in pieces(marked(samples))]
+    samples = [AnalysedFrame(index / 25, 0, [ShownFrame(index / 25)]) for index in range(300)]
+    spans = [span for span, _ in pieces(marked(samples), 0)]
     results = [(span, {"a": np.full((len(span.times), 1, 1), float(n))}) for n, span in enumerate(spans)]
     values = np.concatenate([named["a"].ravel() for _, named in stitch(results)])
     assert (values[0], values[-1], np.abs(np.diff(values)).max()) == (0, 1, approx(1 / 20, abs=0.004))

@@ -10,8 +10,8 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.media.picture import Colours
+from avsal.media.shot_features import NOISE
 from avsal.media.source import open_source
-from avsal.media.thinning import change, thin
 
 # The most analysed frames to take from each clip. The talkers are many and alike.
 FOLDERS = {"general": 240, "motion": 300, "conversation": 150, "sources": 200, "talkers": 80}
@@ -40,14 +40,21 @@ def _filmed(data: Path):
         for path in sorted((data / folder).glob("*a.mp4" if folder == "talkers" else "*")):
             if path.suffix not in (".mp4", ".avi") or path.stem in EDITED:
                 continue
-            samples = thin(open_source(path).glimpses(Context()))
+            samples = open_source(path).analysed_frames(Context())
             pictures = [sample.picture for sample in islice(samples, most)]
-            changes = np.array([0, *(change(a.thumbnail, b.thumbnail) for a, b in pairwise(pictures))])
+            changes = np.array([0, *(_change(a.thumbnail, b.thumbnail) for a, b in pairwise(pictures))])
             usual = np.array([np.median(changes[max(at - 4, 0) : at + 5]) for at in range(len(changes))])
             frames = np.stack([cv2.merge([_small(plane) for plane in (p.small, *p.chroma)]) for p in pictures])
             for part in np.split(frames, np.flatnonzero(changes > np.maximum(SUSPECT_CHANGE, 2 * usual))):
                 if len(part) >= SHORTEST_TAKE:
                     yield Take(path.stem, folder, part)
+
+
+def _change(before: np.ndarray, after: np.ndarray) -> float:
+    """Two thumbnails' mean difference over contrast, so that a cut counts as much in the dark as in the light."""
+    rows = len(before) // 3
+    contrast = sum(cv2.meanStdDev(thumbnail[:rows])[1].item() for thumbnail in (before, after)) / 2
+    return cv2.norm(before, after, cv2.NORM_L1) / before[:rows].size / (contrast + NOISE)
 
 
 def _photographed(data: Path):

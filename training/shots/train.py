@@ -19,7 +19,7 @@ from avsal.media import shot_network
 from avsal.media.shot_features import centred
 from avsal.media.shot_network import DILATIONS, REACH, feature_blocks, scores_of
 from avsal.media.shots import mark_scored
-from avsal.media.thinning import Sample
+from avsal.media.thinning import AnalysedFrame
 
 sys.path.append(str(Path(__file__).parents[1]))
 from corpus import NEAR_COPIES
@@ -110,8 +110,8 @@ def report(held_out: dict[str, np.ndarray], weights: dict[str, np.ndarray]) -> N
     is_found, false_starts = [], 0
     for number, features in enumerate(held_out["features"]):
         scores = scores_of(features, weights)
-        samples = (Sample(at / 25, None, [at]) for at in range(len(features) - 2 * REACH))
-        starts = [sample.shown[0] for sample, opens in mark_scored(zip(samples, scores, strict=True)) if opens][1:]
+        frames = (AnalysedFrame(at / 25, None) for at in range(len(features) - 2 * REACH))
+        starts = [at for at, (_, opens) in enumerate(mark_scored(zip(frames, scores, strict=True))) if opens][1:]
         for _, first, end in held_out["transitions"][held_out["transitions"][:, 0] == number]:
             match = next((at for at in starts if first - 2 <= at <= end + 2), None)
             is_found.append(match is not None)

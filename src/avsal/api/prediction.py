@@ -34,13 +34,14 @@ def predict(
         sound_shift: delay the sound by this many seconds.
         faces: a table as `avsal.speakers` writes it, to use in place of detected faces and speakers.
         keep_partial: if the file is damaged, keep the frames before the damage instead of raising.
-        start, end: take only this part, in seconds from the file's start. Times in results stay the whole video's.
+        start, end: take only this part, from the file's start, as 65.5 or "1:05.5". Its maps and times are those
+            that the whole video has there.
 
     Returns:
         A float32 map (height, width) for each decoded frame, 160 cells on its long side and summing to 1.
     """
     chosen = get_model(model)
-    return predicted(open_source(video, **inputs), chosen, Context.of(threads))
+    return predicted(open_source(video, threads=threads, **inputs), chosen, Context.of(threads))
 
 
 def predicted(source: Source, model: Model, context: Context) -> Saliency:

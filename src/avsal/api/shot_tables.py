@@ -11,9 +11,8 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_steps
 from avsal.core.outputs import check_outputs
 from avsal.core.tables import write_rows
-from avsal.media.shots import Transition, mark_shots
+from avsal.media.shots import Transition, find_shots
 from avsal.media.source import Source, Video, open_source
-from avsal.media.thinning import thin
 
 _DECIMALS = 6  # of a second, as in every table
 
@@ -46,15 +45,20 @@ class Shots:
         return Path(path)
 
     def _rows(self, progress: Progress | None) -> Generator[Shot]:
-        source, number, opening, last = self.source, 0, None, 0.0
-        with closing(source.glimpses(self.context)) as glimpses:
-            for sample, transition in mark_shots(thin(glimpses)):
-                if transition:
-                    if opening:
-                        yield _row(number, *opening, sample.shown[0])
-                        number += 1
-                    opening = sample.shown[0], transition
-                last = sample.shown[-1]
+        source, number, last = self.source, 0, 0.0
+        opening: tuple[float, Transition] | None = None
+        with closing(find_shots(source, source.excerpt, self.context)) as marked:
+            for frame, transition in marked:
+                times = [shown.time for shown in frame.shown if shown.is_in_excerpt]
+                if not times:
+                    continue
+                if opening is None:
+                    is_within_shot = times[0] > frame.shown[0].time
+                    opening = times[0], Transition.none_at(times[0]) if is_within_shot or not transition else transition
+                elif transition:
+                    yield _row(number, *opening, times[0])
+                    number, opening = number + 1, (times[0], transition)
+                last = times[-1]
                 if progress:
                     progress(last - source.start)
         if opening:
@@ -64,8 +68,8 @@ class Shots:
 def shots(
     video: Video | Source,
     *,
-    start: float | None = None,
-    end: float | None = None,
+    start: float | str | None = None,
+    end: float | str | None = None,
     fps: float | None = None,
     keep_partial: bool = False,
     threads: int | None = None,

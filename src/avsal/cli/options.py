@@ -74,10 +74,10 @@ class InputOptions:
     "Frames a second, where VIDEO is a folder of frames."
     keep_partial: bool = False
     "If the video is damaged, keep what comes before the damage."
-    start: float | None = None
-    "Begin this many seconds after the file's start, as a player counts them."
-    end: float | None = None
-    "Stop this many seconds after the file's start."
+    start: str | None = None
+    "Begin this long after the file's start, as a player counts it: 65.5 or 1:05.5."
+    end: str | None = None
+    "Stop this long after the file's start."
 
     @property
     def keywords(self) -> "Inputs":

@@ -12,8 +12,8 @@ def shots(
     /,
     *,
     output: Annotated[Path, Output],
-    start: float | None = None,
-    end: float | None = None,
+    start: str | None = None,
+    end: str | None = None,
     fps: float | None = None,
     keep_partial: bool = False,
     threads: int | None = None,
@@ -23,8 +23,8 @@ def shots(
     Args:
         video: A video, or a folder of frames.
         output: A .csv file.
-        start: Begin this many seconds after the file's start, as a player counts them.
-        end: Stop this many seconds after the file's start.
+        start: Begin this long after the file's start, as a player counts it: 65.5 or 1:05.5.
+        end: Stop this long after the file's start.
         fps: Frames a second, where VIDEO is a folder of frames.
         keep_partial: If the video is damaged, keep what comes before the damage.
         threads: How many cores to use; all by default.

@@ -12,6 +12,7 @@ from avsal.engine.analysis import analyse
 from avsal.engine.relay import Relay
 from avsal.engine.stitcher import Stitcher, Stretch
 from avsal.media.clip import Clip, Span
+from avsal.media.soundtrack import FileSound
 from avsal.media.source import Source
 from avsal.media.split import split
 from avsal.models import ClipResult, Model, Request
@@ -52,17 +53,27 @@ def _stretches(source: Source, analysis: Analysis, context: Context, progress: P
     of_every_clip: set[str] | None = None
     with closing(_analysed_clips(source, analysis, context)) as clips:
         for span, results in clips:
+            stretch = stitcher.add(span, results)
+            if stretch is None:
+                continue
             notices = {notice for result in results.values() for notice in result.notices}
             of_every_clip = notices if of_every_clip is None else of_every_clip & notices
             for notice in sorted({notice for result in results.values() for notice in result.notices_if_any}):
                 context.notify(f"{source.name}: {notice}")
-            yield stitcher.add(span, results)
-            del results
+            done = stretch.times[-1] - source.start
+            yield stretch
+            del results, stretch
             if progress:
-                progress(span.times[-1] - source.start)
+                progress(done)
     known_already = {NO_SOUND} if source.muted else set()
     for notice in sorted((of_every_clip or set()) - known_already):
-        context.notify(f"{source.name}: {notice}")
+        context.notify(f"{source.name}: {notice}{_other_tracks(source) if notice == NO_SOUND else ''}")
+
+
+def _other_tracks(source: Source) -> str:
+    """A camera or a recorder may leave its first track silent."""
+    tracks = source.sound.track_count if isinstance(source.sound, FileSound) else 0
+    return f"; it has {tracks} sound tracks, so try another with --audio-track" if tracks > 1 else ""
 
 
 def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:

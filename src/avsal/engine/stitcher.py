@@ -48,11 +48,18 @@ class Stitcher:
     def __init__(self) -> None:
         self._tails: dict[tuple[str, ...], np.ndarray] = {}  # the frames of the last clip that the next one holds too
         self._joiners: dict[str, FaceJoiner] = {}
+        self._first_time = np.inf
 
-    def add(self, span: Span, results: Mapping[str, ClipResult]) -> Stretch:
-        """The frames that this clip completes. Its maps and parts are written to."""
+    def add(self, span: Span, results: Mapping[str, ClipResult]) -> Stretch | None:
+        """The frames of the excerpt that this clip completes, if any. Its maps and parts are written to."""
         stitched = {name: self._stitch(span, name, result) for name, result in results.items()}
-        return Stretch(span.finished_times, span.shot_start, stitched, span.transition)
+        times = span.finished_times
+        if not len(times):
+            return None
+        self._first_time = min(self._first_time, times[0])
+        if span.shot_start < self._first_time:  # the excerpt begins within this shot
+            return Stretch(times, self._first_time, stitched, Transition.none_at(self._first_time))
+        return Stretch(times, span.shot_start, stitched, span.transition)
 
     def _stitch(self, span: Span, name: str, result: ClipResult) -> Stitched:
         joiner = self._joiners.setdefault(name, FaceJoiner())
@@ -71,5 +78,5 @@ class Stitcher:
             values[:shared] = fade * values[:shared] + (1 - fade) * self._tails[key]
         self._tails[key] = values[finished:].copy()
         index = span.finished_index
-        every_frame_was_analysed = len(index) == finished
-        return values[:finished] if every_frame_was_analysed else values[index]
+        takes_each_once = np.array_equal(index, np.arange(finished))
+        return values[:finished] if takes_each_once else values[index]

@@ -29,19 +29,29 @@ class Span:
     times: np.ndarray  # of the analysed frames
     shown_times: np.ndarray  # of all decoded frames
     shown_index: np.ndarray  # the analysed frame whose map each of those takes
+    is_in_excerpt: np.ndarray  # flags for those; a clip that `--start` or `--end` cuts into is analysed whole
     shot_start: float
     shared_before: int = 0  # analysed frames that the clip before holds too
     shared_after: int = 0
     transition: Transition = NO_TRANSITION  # how the shot begins
 
     @property
+    def finished_count(self) -> int:
+        """How many of the decoded frames need not wait for the next clip."""
+        return int(self.shown_index.searchsorted(len(self.times) - self.shared_after))
+
+    @property
     def finished_index(self) -> np.ndarray:
-        """The start of `shown_index`: the frames that need not wait for the next clip."""
-        return self.shown_index[self.shown_index < len(self.times) - self.shared_after]
+        """`shown_index`, of those that are in the excerpt."""
+        return self.shown_index[self._finished]
 
     @property
     def finished_times(self) -> np.ndarray:
-        return self.shown_times[: len(self.finished_index)]
+        return self.shown_times[self._finished]
+
+    @property
+    def _finished(self) -> np.ndarray:
+        return np.flatnonzero(self.is_in_excerpt[: self.finished_count])
 
     @property
     def fade_in(self) -> np.ndarray:

@@ -66,16 +66,17 @@ class Clock:
         self.joins: list[float] = []
         self._bytes: dict[int, tuple[int, int]] = {}  # where each stream's first and latest packets began
 
-    def seek(self, time: float) -> None:
-        """Go to a key frame well before `time`, where the file has an index. Others are read from their start.
+    def can_seek(self, time: float) -> bool:
+        """Whether `seek` moves. A broadcast has no index, and its joins can be found only by reading through them."""
+        start = (self._container.start_time or 0) / av.time_base
+        return format_of(self._container) in _INDEXED and time - INTERLEAVE > start
 
-        A broadcast has none, and its joins can be found only by reading through them.
-        """
-        early = time - INTERLEAVE
-        if format_of(self._container) in _INDEXED and early > (self._container.start_time or 0) / av.time_base:
+    def seek(self, time: float) -> None:
+        """Go to a key frame well before `time`, where the file has an index. Others are read from their start."""
+        if self.can_seek(time):
             with suppress(av.FFmpegError):
                 # By the picture's key frames, which are all that some indexes list.
-                self._container.seek(round(early * av.time_base))
+                self._container.seek(round((time - INTERLEAVE) * av.time_base))
 
     def packets(self, only: Stream | None = None) -> Iterator[av.Packet]:
         """The packets of one stream, or of all, in the order of the file. Some may be empty."""

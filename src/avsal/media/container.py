@@ -37,6 +37,7 @@ class VideoInfo:
     frame_rate: float
     duration: float | None
     start: float = 0.0  # of the earliest stream
+    first_frame_time: float = 0.0
     is_interlaced: bool = False
     is_broadcast: bool = False  # its duration is then only the difference of its first and last timestamps
 
@@ -121,8 +122,17 @@ def probe(path: Path) -> VideoInfo:
             duration = (container.duration or 0) / av.time_base
         start = (container.start_time or 0) / av.time_base
         rate = rate if rate <= MAX_FRAME_RATE else USUAL_FRAME_RATE
-        is_interlaced, is_broadcast = bool(frame.interlaced_frame), format_of(container) in BROADCAST
-        return VideoInfo(width, height, orientation, rate, duration or None, start, is_interlaced, is_broadcast)
+        return VideoInfo(
+            width=width,
+            height=height,
+            orientation=orientation,
+            frame_rate=rate,
+            duration=duration or None,
+            start=start,
+            first_frame_time=start if frame.time is None else frame.time,
+            is_interlaced=bool(frame.interlaced_frame),
+            is_broadcast=format_of(container) in BROADCAST,
+        )
 
 
 def too_fast(path: Path | str) -> AvsalError:

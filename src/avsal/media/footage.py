@@ -1,7 +1,7 @@
 """Where a video's pictures come from: a file, a folder of numbered frames, or an array."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,39 +11,36 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.files import numbered_images
+from avsal.core.files import check_input, numbered_images
 from avsal.media.container import MAX_FRAME_RATE, USUAL_FRAME_RATE, VideoInfo, open_container, probe
-from avsal.media.decode import TimedFrame, decode_frames, decode_glimpses, packet_times
-from avsal.media.excerpt import Excerpt
-from avsal.media.geometry import Orientation, map_shape
-from avsal.media.picture import Shrinker
-from avsal.media.picture_packets import Broken, PicturePackets
-from avsal.media.thinning import Glimpse, glimpse_each
+from avsal.media.damage import Broken
+from avsal.media.decode import DecodedFrame, DecodeRequest, decode_frames, packet_times
+from avsal.media.excerpt import WHOLE, Excerpt
+from avsal.media.geometry import Orientation
+from avsal.media.picture_packets import PicturePackets
 
 
 @dataclass(frozen=True)
 class FileFootage:
     path: Path
     info: VideoInfo
+    size: int  # bytes, when it was opened
 
     @classmethod
     def of(cls, path: Path) -> "FileFootage":
-        return cls(path, probe(path))
+        return cls(path, probe(path), path.stat().st_size)
 
-    def frames(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Iterator[TimedFrame]:
-        return decode_frames(self.path, context, excerpt, keep_partial=keep_partial)
-
-    def glimpses(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Generator[tuple[float, Glimpse]]:
-        return decode_glimpses(self.path, self.info, context, excerpt, keep_partial=keep_partial)
+    def frames(self, request: DecodeRequest, context: Context) -> Generator[DecodedFrame]:
+        return decode_frames(self.path, self.size, request, context)
 
     def times(self, excerpt: Excerpt) -> np.ndarray | None:
         """None if only decoding can tell. The two fields of an interlaced frame may each have a packet."""
-        return None if self.info.is_interlaced else packet_times(self.path, excerpt)
+        return None if self.info.is_interlaced else packet_times(self.path, self.size, excerpt)
 
     def measured_duration(self) -> float:
         """Seconds from the file's start to the picture's end, by reading the file without decoding it."""
         with open_container(self.path) as container:
-            packets = PicturePackets(container, self.path)
+            packets = PicturePackets(container, self.path, self.size)
             with suppress(Broken):  # decoding reports it
                 for _ in packets:
                     pass
@@ -60,23 +57,33 @@ class _LooseFootage(ABC):
     info: VideoInfo
 
     @abstractmethod
-    def frames(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Iterator[TimedFrame]: ...
+    def _frame(self, index: int, context: Context) -> av.VideoFrame: ...
 
-    def glimpses(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Generator[tuple[float, Glimpse]]:
-        shrinker = Shrinker(map_shape(self.info.width, self.info.height), self.info.orientation)
-        return glimpse_each(self.frames(context, excerpt, keep_partial), shrinker)
+    def frames(self, request: DecodeRequest, context: Context) -> Generator[DecodedFrame]:
+        times = self.times(request.excerpt)
+        for index in self._indices(request.surroundings or request.excerpt):
+            time = index / self.info.frame_rate
+            try:
+                frame = self._frame(index, context)
+            except AvsalError as error:
+                if not request.excerpt.holds(time):
+                    continue
+                if not request.keep_partial or time == times[0]:
+                    raise
+                context.notify(f"{error}; kept what comes before")
+                return
+            yield DecodedFrame(time, frame, request.excerpt.holds(time))
 
     def times(self, excerpt: Excerpt) -> np.ndarray:
         return np.array(self._indices(excerpt)) / self.info.frame_rate
 
     def _indices(self, excerpt: Excerpt) -> list[int]:
         rate = self.info.frame_rate
-        every = range(round((self.info.duration or 0) * rate))
-        if chosen := [
-            index for index in every if not (excerpt.is_ahead(index / rate) or excerpt.is_over(index / rate))
-        ]:
-            return chosen
-        raise AvsalError("frames: none is between --start and --end; choose times within them")
+        count = round((self.info.duration or 0) * rate)
+        chosen = [index for index in range(count) if excerpt.holds(index / rate)]
+        if not chosen:
+            raise AvsalError("frames: none is between --start and --end; choose times within them")
+        return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,17 +98,12 @@ class FolderFootage(_LooseFootage):
             raise AvsalError(f"{folder}: is a folder without frames; give a video file, or use `avsal batch`")
         return cls(_timed(probe(images[0]), fps, len(images), folder), folder, images)
 
-    def frames(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Iterator[TimedFrame]:
-        for done, index in enumerate(self._indices(excerpt)):
-            try:
-                (_, frame), *_ = decode_frames(self.images[index], context.with_threads(1))
-            except AvsalError as error:
-                if not keep_partial or not done:
-                    raise
-                context.notify(f"{error}; kept what comes before")
-                return
-            frame.duration = 0  # an image's own is FFmpeg's guess
-            yield index / self.info.frame_rate, frame
+    def _frame(self, index: int, context: Context) -> av.VideoFrame:
+        image = self.images[index]
+        check_input(image)
+        first, *_ = decode_frames(image, image.stat().st_size, DecodeRequest(WHOLE), context.with_threads(1))
+        first.frame.duration = 0  # an image's own is FFmpeg's guess
+        return first.frame
 
     def at_rate(self, fps: float) -> "FolderFootage":
         return self.of(self.path, fps)
@@ -123,12 +125,11 @@ class ArrayFootage(_LooseFootage):
         info = VideoInfo(array.shape[2], array.shape[1], Orientation(), USUAL_FRAME_RATE, None)
         return cls(_timed(info, fps, len(array), "frames"), array)
 
-    def frames(self, context: Context, excerpt: Excerpt, keep_partial: bool) -> Iterator[TimedFrame]:
-        for index in self._indices(excerpt):
-            image = self.array[index]
-            pixels = image if image.dtype == np.uint8 else np.round(image * 255).astype(np.uint8)
-            rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
-            yield index / self.info.frame_rate, av.VideoFrame.from_ndarray(rgb, "rgb24")
+    def _frame(self, index: int, context: Context) -> av.VideoFrame:
+        image = self.array[index]
+        pixels = image if image.dtype == np.uint8 else np.round(image * 255).astype(np.uint8)
+        rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
+        return av.VideoFrame.from_ndarray(rgb, "rgb24")
 
     def at_rate(self, fps: float) -> "ArrayFootage":
         return replace(self, info=_timed(self.info, fps, len(self.array), "frames"))
@@ -142,4 +143,4 @@ def _timed(info: VideoInfo, fps: float | None, count: int, name: Path | str) -> 
     rate = USUAL_FRAME_RATE if fps is None and count == 1 else fps
     if rate is None or not 0 < rate <= MAX_FRAME_RATE:
         raise AvsalError(f"{name}: loose frames have no clock; give fps, above 0 and at most {MAX_FRAME_RATE}")
-    return replace(info, frame_rate=rate, duration=count / rate, start=0.0)
+    return replace(info, frame_rate=rate, duration=count / rate, start=0.0, first_frame_time=0.0)

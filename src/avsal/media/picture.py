@@ -31,9 +31,8 @@ class Picture:
 class Shrinker:
     """Turns decoded frames of any size and format into pictures of one size."""
 
-    def __init__(self, shape: Shape, orientation: Orientation, buffers: Buffers | None = None) -> None:
-        """Shrinkers on several threads may share `buffers`."""
-        self._buffers = buffers or Buffers()
+    def __init__(self, shape: Shape, orientation: Orientation) -> None:
+        self._buffers = Buffers()
         self._shape, self._orientation = shape, orientation
         self._stored = shape[::-1] if orientation.transpose else shape
         self._reformatter = VideoReformatter()

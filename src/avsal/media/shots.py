@@ -1,14 +1,20 @@
 """Finding where shots begin: at cuts, and in the middle of dissolves, fades and wipes."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 
-from avsal.media.shot_network import Scores, score
-from avsal.media.thinning import Sample
+from avsal.core.context import Context
+from avsal.media.excerpt import Excerpt
+from avsal.media.shot_features import HISTORY
+from avsal.media.shot_network import REACH, Scores, score
+from avsal.media.source import Source
+from avsal.media.thinning import SHORTEST_STEP, AnalysedFrame
 
 LIKELY = 0.5  # a score above this is believed
 SURE = 0.9  # what a cut at the film's edge needs: there, a fast move seems to start or stop dead
@@ -26,32 +32,69 @@ class Transition(NamedTuple):
     start: float
     end: float
 
+    @classmethod
+    def none_at(cls, time: float) -> "Transition":
+        """Where a film or an excerpt begins."""
+        return cls("none", time, time)
 
-NO_TRANSITION = Transition("none", 0.0, 0.0)
-Marked = tuple[Sample, Transition | None]
+
+NO_TRANSITION = Transition.none_at(0.0)
+Marked = tuple[AnalysedFrame, Transition | None]
 
 
-def mark_shots(samples: Iterable[Sample]) -> Iterator[Marked]:
-    """Each sample, with a transition if it is the first of a shot. A few seconds of samples are held at most."""
-    waiting: deque[Sample] = deque()
+def find_shots(source: Source, part: Excerpt, context: Context) -> Generator[Marked]:
+    """The frames of `part`, which holds the source's excerpt, and enough around it to find the whole film's shots."""
+    period = min(max(1 / source.info.frame_rate, 2 * SHORTEST_STEP), LONGEST_STEP)
+    margin = (HISTORY + REACH) * period
+    with closing(source.analysed_frames(context, Excerpt(part.start - margin, part.end + margin))) as frames:
+        yield from mark_shots(frames)
+
+
+def mark_shots(frames: Iterable[AnalysedFrame]) -> Iterator[Marked]:
+    """Each frame, with a transition if it is the first of a shot. A few seconds of frames are held at most."""
+    waiting: deque[AnalysedFrame] = deque()
 
     def thumbnails() -> Iterator[np.ndarray]:
-        for sample in samples:
-            waiting.append(sample)
-            yield sample.picture.thumbnail
+        for frame in frames:
+            waiting.append(frame)
+            yield frame.picture.thumbnail
 
-    return mark_scored((waiting.popleft(), scores) for scores in score(thumbnails()))
+    return _with_exact_cuts(mark_scored((waiting.popleft(), scores) for scores in score(thumbnails())))
 
 
-def mark_scored(scored: Iterable[tuple[Sample, Scores]]) -> Iterator[Marked]:
+def _with_exact_cuts(marked: Iterable[Marked]) -> Iterator[Marked]:
+    """A cut may fall on a frame that was not analysed. Such frames go to the side that they look like."""
+    before: Marked | None = None
+    for frame, transition in marked:
+        if before and transition and transition.kind == "cut":
+            while _is_past_the_cut(before[0], frame):
+                frame.shown.insert(0, before[0].shown.pop())
+            transition = Transition("cut", frame.shown[0].time, frame.shown[0].time)
+        if before:
+            yield before
+        before = frame, transition
+    if before:
+        yield before
+
+
+def _is_past_the_cut(before: AnalysedFrame, after: AnalysedFrame) -> bool:
+    """Of the last frame that takes the map of `before`."""
+    time, _, thumbnail = before.shown[-1]
+    if thumbnail is None or after.time - time > LONGEST_STEP:
+        return False
+    from_before, from_after = (cv2.norm(thumbnail, side.picture.thumbnail, cv2.NORM_L1) for side in (before, after))
+    return from_after < from_before
+
+
+def mark_scored(scored: Iterable[tuple[AnalysedFrame, Scores]]) -> Iterator[Marked]:
     """`mark_shots`, from the network's scores."""
-    run: list[tuple[Sample, Scores]] = []  # frames that may be in a transition, and the first one after them
+    run: list[tuple[AnalysedFrame, Scores]] = []  # frames that may be in a transition, and the first one after them
     time_before = np.inf
-    for number, (sample, scores, is_near_end) in enumerate(_with_end_in_sight(scored)):
+    for number, (frame, scores, is_near_end) in enumerate(_with_end_in_sight(scored)):
         is_doubtful = (number <= FILM_EDGE or is_near_end) and scores.cut < SURE
-        cut = 1.0 if sample.time - time_before > LONGEST_STEP else 0.0 if is_doubtful else scores.cut
-        run.append((sample, scores._replace(cut=cut)))
-        time_before = sample.time
+        cut = 1.0 if frame.time - time_before > LONGEST_STEP else 0.0 if is_doubtful else scores.cut
+        run.append((frame, scores._replace(cut=cut)))
+        time_before = frame.time
         is_over = max(scores.gradual, scores.middle) <= POSSIBLE and not is_near_end
         if is_over or len(run) == LONGEST_RUN:
             yield from _mark_run(run, frames_before=number + 1 - len(run), ends_film=False)
@@ -60,18 +103,18 @@ def mark_scored(scored: Iterable[tuple[Sample, Scores]]) -> Iterator[Marked]:
         yield from _mark_run(run, frames_before=number + 1 - len(run), ends_film=True)
 
 
-def _with_end_in_sight(scored: Iterable[tuple[Sample, Scores]]) -> Iterator[tuple[Sample, Scores, bool]]:
+def _with_end_in_sight(scored: Iterable[tuple[AnalysedFrame, Scores]]) -> Iterator[tuple[AnalysedFrame, Scores, bool]]:
     """With a flag on the last `FILM_EDGE` frames."""
-    ahead: deque[tuple[Sample, Scores]] = deque()
-    for frame in scored:
-        ahead.append(frame)
+    ahead: deque[tuple[AnalysedFrame, Scores]] = deque()
+    for pair in scored:
+        ahead.append(pair)
         if len(ahead) > FILM_EDGE:
             yield *ahead.popleft(), False
-    yield from ((*frame, True) for frame in ahead)
+    yield from ((*pair, True) for pair in ahead)
 
 
-def _mark_run(run: Sequence[tuple[Sample, Scores]], *, frames_before: int, ends_film: bool) -> Iterator[Marked]:
-    times = [sample.shown[0] for sample, _ in run]
+def _mark_run(run: Sequence[tuple[AnalysedFrame, Scores]], *, frames_before: int, ends_film: bool) -> Iterator[Marked]:
+    times = [frame.time for frame, _ in run]
     cuts = [at for at, (_, scores) in enumerate(run) if scores.cut > LIKELY]
     found = {at: Transition("cut", times[at], times[at]) for at in cuts}
     if len(run) > 1:
@@ -80,8 +123,8 @@ def _mark_run(run: Sequence[tuple[Sample, Scores]], *, frames_before: int, ends_
             if not (fades_film_in or fades_film_out):
                 found[middle] = Transition("gradual", times[first], times[last])
     if frames_before == 0:
-        found[0] = Transition("none", times[0], times[0])
-    return ((sample, found.get(at)) for at, (sample, _) in enumerate(run))
+        found[0] = Transition.none_at(times[0])
+    return ((frame, found.get(at)) for at, (frame, _) in enumerate(run))
 
 
 def _gradual_transitions(middle_scores: np.ndarray, cuts: Sequence[int]) -> Iterator[tuple[int, int, int]]:

@@ -28,6 +28,7 @@ class FileSound:
     track: int | None  # counted from 1; None for the file's default
     start: float  # when the file starts, on its own clock
     codec: str | None  # None if FFmpeg cannot decode it
+    track_count: int
 
     @classmethod
     def open(cls, path: Path, track: int | None) -> "FileSound | None":
@@ -37,7 +38,7 @@ class FileSound:
             if stream is None:
                 return None
             codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
-            return cls(path, track, (container.start_time or 0) / av.time_base, codec)
+            return cls(path, track, (container.start_time or 0) / av.time_base, codec, len(container.streams.audio))
 
     def packets(self, container: InputContainer, context: Context, since: float = -math.inf) -> Iterator[av.Packet]:
         """From `container`, which is this file opened, starting a little before `since` on its own clock.

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,16 +16,18 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.maps import Shape
 from avsal.media.container import VideoInfo
-from avsal.media.decode import TimedFrame
-from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt
+from avsal.media.decode import DecodeRequest, TimedFrame
+from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt, to_seconds
 from avsal.media.face_table import FaceTable, read_face_table
 from avsal.media.footage import ArrayFootage, FileFootage, FolderFootage, Footage
-from avsal.media.geometry import map_shape
+from avsal.media.geometry import CELL, MAP_SIDE, map_shape
 from avsal.media.soundtrack import ArraySound, FileSound, Soundtrack
-from avsal.media.thinning import Glimpse
+from avsal.media.thinning import AnalysedFrame, thin
 
 Video = PathLike | np.ndarray
 LONGEST_SHIFT = 1e6  # seconds
+# A picture that is halved for analysis loses most of the blocks that the codec's loop filter would smooth.
+SIDE_WITHOUT_LOOP_FILTER = 2 * CELL * MAP_SIDE
 _LEEWAY = 5  # seconds by which a table's rows may lie before or after their video
 
 
@@ -39,8 +42,8 @@ class Inputs(TypedDict, total=False):
     sound_shift: float
     faces: PathLike | None
     keep_partial: bool
-    start: float | None
-    end: float | None
+    start: float | str | None
+    end: float | str | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Source:
     keep_partial: bool = False
     faces: FaceTable | None = None
     excerpt: Excerpt = WHOLE
+    threads: int | None = 1  # for `times`, where only decoding tells them; None for every core
 
     @property
     def name(self) -> str:
@@ -116,6 +120,11 @@ class Source:
         return self.info.start - (self.sound.start if self.sound else 0) + self.sound_shift
 
     @property
+    def has_changed(self) -> bool:
+        """Whether its file has grown since it was opened. Only the picture that it held then is read."""
+        return isinstance(self.footage, FileFootage) and self.footage.path.stat().st_size != self.footage.size
+
+    @property
     def inputs(self) -> list[Path]:
         """The files that an output must not replace."""
         return [path for path in (self.path, self.sound_path, self.faces and self.faces.path) if path]
@@ -124,7 +133,10 @@ class Source:
     def times(self) -> np.ndarray:
         """The time of every frame, in seconds. Most files tell them without being decoded."""
         known = self.footage.times(self.excerpt)
-        return np.array([time for time, _ in self.glimpses(Context.of())]) if known is None or not len(known) else known
+        if known is not None and len(known):
+            return known
+        request = DecodeRequest(self.excerpt, self.keep_partial, skips_loop_filter=True)
+        return np.array([decoded.time for decoded in self.footage.frames(request, Context.of(self.threads))])
 
     @cached_property
     def duration(self) -> float | None:
@@ -133,13 +145,24 @@ class Source:
             return self.footage.measured_duration()
         return self.info.duration
 
-    def frames(self, context: Context) -> Iterator[TimedFrame]:
-        """Each frame with its time, in display order. The decoder gets the context's threads."""
-        return self.footage.frames(context, self.excerpt, self.keep_partial)
+    def frame_time_at(self, time: float) -> float:
+        """When the frame that shows at `time` began, if the file's index tells; otherwise `time`."""
+        is_indexed = isinstance(self.footage, FileFootage) and not self.info.is_broadcast
+        known = self.footage.times(Excerpt(time, time)) if is_indexed and time > self.info.start else None
+        return float(known[0]) if known is not None and len(known) else time
 
-    def glimpses(self, context: Context) -> Generator[tuple[float, Glimpse]]:
-        """What analysis takes of each of those frames. It costs less than `frames`."""
-        return self.footage.glimpses(context, self.excerpt, self.keep_partial)
+    def frames(self, context: Context) -> Generator[TimedFrame]:
+        """Each frame with its time, in display order. The decoder gets the context's threads."""
+        with closing(self.footage.frames(DecodeRequest(self.excerpt, self.keep_partial), context)) as frames:
+            for time, frame, _ in frames:
+                yield time, frame
+
+    def analysed_frames(self, context: Context, surroundings: Excerpt | None = None) -> Generator[AnalysedFrame]:
+        """The small pictures that analysis takes of the excerpt, and of any `surroundings`, which hold it."""
+        is_large = max(self.width, self.height) >= SIDE_WITHOUT_LOOP_FILTER
+        request = DecodeRequest(self.excerpt, self.keep_partial, surroundings, skips_loop_filter=is_large)
+        with closing(self.footage.frames(request, context)) as frames:
+            yield from thin(frames, self.info)
 
     def without_sound(self) -> "Source":
         return replace(self, muted=True)
@@ -151,7 +174,7 @@ class Source:
             raise AvsalError(f"{path}: its times lie outside the video; give seconds on its clock")
 
 
-def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
+def open_source(video: Video | Source, *, threads: int | None = 1, **inputs: Unpack[Inputs]) -> Source:
     """Check the inputs and describe them. Options given beside an opened source change a copy of it."""
     if unknown := inputs.keys() - Inputs.__annotations__.keys():
         raise TypeError(f"there is no option {min(unknown)!r}; a video's are {', '.join(Inputs.__annotations__)}")
@@ -159,7 +182,7 @@ def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
     if isinstance(video, Source):
         source = video if fps is None else replace(video, footage=video.footage.at_rate(fps))
     else:
-        source = Source(_open_footage(video, fps))
+        source = Source(_open_footage(video, fps), threads=threads)
     if not abs(shift) < LONGEST_SHIFT:
         raise AvsalError(f"{source.name}: the sound shift cannot be {shift}; give it in seconds")
     changed = replace(
@@ -181,15 +204,24 @@ def open_source(video: Video | Source, **inputs: Unpack[Inputs]) -> Source:
     return changed if any(value is not None for value in inputs.values()) or source is not video else source
 
 
-def _choose_excerpt(source: Source, start: float | None, end: float | None) -> Excerpt:
-    """From seconds since the file's start. What is not given stays as in `source`."""
-    for option, seconds in (("--start", start), ("--end", end)):
-        if seconds is not None and not 0 <= seconds < math.inf:
-            raise AvsalError(f"{source.name}: {option} cannot be {seconds}; give seconds from the file's start")
-    excerpt = Excerpt(
-        source.excerpt.start if start is None else source.info.start + start if start else -math.inf,
-        source.excerpt.end if end is None else source.info.start + end,
-    )
+def clock_time(source: Source, option: str, given: float | str) -> float:
+    """On the container's clock, from the time since the file's start that the user gave for `option`."""
+    try:
+        seconds = to_seconds(given)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise AvsalError(
+            f"{source.name}: {option} cannot be {given}; give the time from the file's start, as 65.5 or 1:05.5"
+        )
+    return source.info.start + seconds
+
+
+def _choose_excerpt(source: Source, start: float | str | None, end: float | str | None) -> Excerpt:
+    """What is not given stays as in `source`."""
+    first = source.excerpt.start if start is None else clock_time(source, "--start", start)
+    last = source.excerpt.end if end is None else clock_time(source, "--end", end)
+    excerpt = Excerpt(first if first > source.info.start else -math.inf, last)
     if excerpt.end <= max(excerpt.start, source.info.start):
         raise AvsalError(f"{source.name}: --end must come after --start; give a later one")
     return excerpt

@@ -1,5 +1,10 @@
-"""Splitting a film into bounded clips that never cross a cut."""
+"""Splitting a film into bounded clips that never cross a cut.
 
+A long shot is split at seams that lie on a grid of the film's clock. So a clip depends only on what is near it, and an
+excerpt that is read with a few seconds around it has the very clips that the whole film has there.
+"""
+
+import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 
@@ -8,56 +13,84 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.media.clip import Clip, Span
 from avsal.media.container import USUAL_FRAME_RATE
-from avsal.media.shots import NO_TRANSITION, Transition, mark_shots
+from avsal.media.excerpt import Excerpt
+from avsal.media.shots import NO_TRANSITION, Marked, Transition, find_shots
 from avsal.media.sound import SoundReader
 from avsal.media.source import Source
-from avsal.media.thinning import Sample, thin
+from avsal.media.thinning import AnalysedFrame
 
-LONGEST_CLIP = 10.5  # seconds; a longer shot is split
-PIECE = 7.3  # seconds; what is left for the last piece is then at least 4
-OVERLAP = 0.8  # seconds that neighbouring pieces share and cross-fade over
-SOUND_MARGIN = 2.5  # seconds of sound on each side of a clip; sound runs across cuts
+# All in seconds.
+SEAM_SPACING = 6.5
+SHORTEST_HEAD, SHORTEST_TAIL = 2.5, 4.0  # of a shot, before and after a seam at which it is split
+LONGEST_CLIP = SHORTEST_HEAD + SEAM_SPACING + SHORTEST_TAIL
+OVERLAP = 0.8  # after a seam, which the pieces on both sides hold and cross-fade over
+LONGEST_LINGERING = 2.6  # for which a model may keep gaze where the last shot had it
+SOUND_MARGIN = 2.5  # of sound on each side of a clip; sound runs across cuts
 
 
 def split(source: Source, context: Context | None = None) -> Generator[Clip]:
-    """The film's clips in order, from one decode with the context's threads."""
+    """The clips that hold the excerpt, after any whose gaze lingers into it. They come from one decode, in order."""
     context = context or Context()
+    excerpt, origin = source.excerpt, source.info.first_frame_time
+    earliest = source.frame_time_at(excerpt.start - LONGEST_LINGERING)
+    # Either the shot is split at this seam, or a cut comes near it, before the earliest frame that matters.
+    first = _last_seam(earliest - SHORTEST_TAIL, origin) - SHORTEST_HEAD if earliest > origin else -math.inf
+    surroundings = Excerpt(first, excerpt.end + LONGEST_CLIP)
     with ExitStack() as stack:
+        marked = stack.enter_context(closing(find_shots(source, surroundings, context)))
         reader = None
-        if source.heard:
-            frames = source.heard.frames(context, source.excerpt.start - SOUND_MARGIN - source.sound_offset)
-            reader = SoundReader(stack.enter_context(closing(frames)), source.sound_offset)
-        glimpses = stack.enter_context(closing(source.glimpses(context)))
-        for span, samples in pieces(mark_shots(thin(glimpses))):
+        for span, frames in pieces(marked, origin):
+            if span.shown_times[-1] < earliest and not span.is_in_excerpt.any():
+                continue
+            if excerpt.is_over(span.shown_times[0]):
+                return
             start, end = span.times[0], span.times[-1] + 1 / USUAL_FRAME_RATE
+            if source.heard and reader is None:
+                heard = source.heard.frames(context, start - SOUND_MARGIN - source.sound_offset)
+                reader = SoundReader(stack.enter_context(closing(heard)), source.sound_offset)
             sound = reader.window(start - SOUND_MARGIN, end + SOUND_MARGIN) if reader else None
             if sound and sound.is_silent(start, end):
                 sound = None
-            yield Clip(span, [sample.picture for sample in samples], sound, (source.width, source.height), source.faces)
-            del samples  # or its pictures would last while the next clip is decoded
+            yield Clip(span, [frame.picture for frame in frames], sound, (source.width, source.height), source.faces)
+            del frames  # or its pictures would last while the next clip is decoded
+            if excerpt.is_over(span.shown_times[span.finished_count - 1]):
+                return
 
 
-def pieces(marked: Iterable[tuple[Sample, Transition | None]]) -> Iterator[tuple[Span, list[Sample]]]:
-    """Each shot whole, or in overlapping pieces if it is longer than `LONGEST_CLIP`."""
-    held: list[Sample] = []
-    opening, shared = (0.0, NO_TRANSITION), 0
-    for sample, transition in marked:
+def pieces(marked: Iterable[Marked], origin: float) -> Iterator[tuple[Span, list[AnalysedFrame]]]:
+    """Each shot whole, or in overlapping pieces. The grid of seams begins at `origin`."""
+    held: list[AnalysedFrame] = []
+    opening, shared, seam = (0.0, NO_TRANSITION), 0, math.inf
+    for frame, transition in marked:
         if transition:
             if held:
                 yield _span(held, *opening, shared, 0), held
-            held, opening, shared = [], (sample.shown[0], transition), 0
-        held.append(sample)
-        if sample.time - held[0].time > LONGEST_CLIP:
-            piece = [other for other in held if other.time - held[0].time <= PIECE]
-            overlap = sum(piece[-1].time - other.time < OVERLAP for other in piece)
+            held, opening, shared = [], (frame.shown[0].time, transition), 0
+            seam = _last_seam(frame.time + SHORTEST_HEAD, origin) + SEAM_SPACING
+        held.append(frame)
+        if frame.time > seam + SHORTEST_TAIL:
+            piece = [other for other in held if other.time <= seam + OVERLAP]
+            overlap = sum(other.time > seam for other in piece)
             yield _span(piece, *opening, shared, overlap), piece
-            held, shared = held[len(piece) - overlap :], overlap
+            held, shared, seam = held[len(piece) - overlap :], overlap, seam + SEAM_SPACING
             del piece
     if held:
         yield _span(held, *opening, shared, 0), held
 
 
-def _span(samples: list[Sample], shot_start: float, transition: Transition, before: int, after: int) -> Span:
-    shown = np.concatenate([sample.shown for sample in samples])
-    index = np.repeat(np.arange(len(samples)), [len(sample.shown) for sample in samples])
-    return Span(np.array([sample.time for sample in samples]), shown, index, shot_start, before, after, transition)
+def _last_seam(time: float, origin: float) -> float:
+    return origin + SEAM_SPACING * math.floor((time - origin) / SEAM_SPACING)
+
+
+def _span(frames: list[AnalysedFrame], shot_start: float, transition: Transition, before: int, after: int) -> Span:
+    shown = [each for frame in frames for each in frame.shown]
+    return Span(
+        times=np.array([frame.time for frame in frames]),
+        shown_times=np.array([each.time for each in shown]),
+        shown_index=np.repeat(np.arange(len(frames)), [len(frame.shown) for frame in frames]),
+        is_in_excerpt=np.array([each.is_in_excerpt for each in shown]),
+        shot_start=shot_start,
+        shared_before=before,
+        shared_after=after,
+        transition=transition,
+    )

@@ -1,81 +1,54 @@
 """Thinning frames to the rate of analysis."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import av
-import cv2
 import numpy as np
 
+from avsal.media.container import VideoInfo
+from avsal.media.decode import DecodedFrame
+from avsal.media.geometry import map_shape
 from avsal.media.picture import Picture, Shrinker
 
 SHORTEST_STEP = 0.028  # seconds between analysed frames: all at 30 a second, every other one at 50 or 60
-CUT_CHANGE = 0.25  # the least change at a cut, relative to the pictures' contrast
-_GRAIN = 4  # grey levels added to the contrast, so that noise in a blank picture is no change
 
-# All that analysis takes of a frame: its picture; or only its thumbnail, if it is left out; or nothing, if not decoded.
-Glimpse = Picture | np.ndarray | None
+
+class ShownFrame(NamedTuple):
+    """What is kept of every decoded frame."""
+
+    time: float
+    is_in_excerpt: bool = True
+    thumbnail: np.ndarray | None = None  # of one that is not analysed, to tell which side of a cut it is on
 
 
 @dataclass(slots=True)
-class Sample:
-    """An analysed frame."""
-
+class AnalysedFrame:
     time: float
     picture: Picture
-    shown: list[float]  # the times of the decoded frames that take its map
+    shown: list[ShownFrame] = field(default_factory=list)  # the decoded frames that take its map, itself among them
 
 
-class Thinner:
-    """Is asked about each frame's time in order. Up to `all_before`, it takes every frame."""
+def thin(frames: Iterable[DecodedFrame], info: VideoInfo) -> Iterator[AnalysedFrame]:
+    """Each frame that is not analysed goes with the one before it.
 
-    def __init__(self, all_before: float = -math.inf) -> None:
-        self._all_before, self._last_taken = all_before, -math.inf
-
-    def takes(self, time: float) -> bool:
-        if 0 <= time - self._last_taken < SHORTEST_STEP and time > self._all_before:
-            return False
-        self._last_taken = time
-        return True
-
-
-def glimpse_each(frames: Iterable[tuple[float, av.VideoFrame]], shrinker: Shrinker) -> Generator[tuple[float, Glimpse]]:
-    """For frames that are there already, as in an array."""
-    thinner = Thinner()
-    return ((time, shrinker(frame) if thinner.takes(time) else shrinker.thumbnail(frame)) for time, frame in frames)
-
-
-def change(before: np.ndarray, after: np.ndarray) -> float:
-    """Two thumbnails' mean difference over contrast, so that a cut counts as much in the dark as in the light."""
-    rows = len(before) // 3
-    contrast = sum(cv2.meanStdDev(thumbnail[:rows])[1].item() for thumbnail in (before, after)) / 2
-    return cv2.norm(before, after, cv2.NORM_L1) / before[:rows].size / (contrast + _GRAIN)
-
-
-def thin(glimpses: Iterable[tuple[float, Glimpse]]) -> Iterator[Sample]:
-    """A sample for each picture. The other frames go with the one before or, just after a cut, the one after."""
-    held: Sample | None = None
-    between: list[tuple[float, np.ndarray | None]] = []
-    for time, glimpse in glimpses:
-        if not isinstance(glimpse, Picture):
-            between.append((time, glimpse))
-            continue
-        sample = Sample(time, glimpse, [time])
-        while between and (held is None or _is_past_the_cut(between[-1][1], held, sample)):
-            sample.shown.insert(0, between.pop()[0])
-        if held:
-            held.shown += [time for time, _ in between]
-            yield held
-        held, between = sample, []
+    Fast frames are taken on a grid of the film's clock, so that an excerpt takes the same ones as the whole.
+    """
+    shrinker = Shrinker(map_shape(info.width, info.height), info.orientation)
+    period = min(1 / info.frame_rate, SHORTEST_STEP)
+    grid_step = period * math.ceil(SHORTEST_STEP / period)
+    grid_start = info.first_frame_time - period / 2  # between two frames, where rounding decides nothing
+    held: AnalysedFrame | None = None
+    time_before, slot_before = -math.inf, 0
+    for time, frame, is_in_excerpt in frames:
+        slot = math.floor((time - grid_start) / grid_step)
+        if held and slot == slot_before and time - time_before < SHORTEST_STEP:
+            held.shown.append(ShownFrame(time, is_in_excerpt, shrinker.thumbnail(frame)))
+        else:
+            if held:
+                yield held
+            held = AnalysedFrame(time, shrinker(frame), [ShownFrame(time, is_in_excerpt)])
+        time_before, slot_before = time, slot
     if held:
-        held.shown += [time for time, _ in between]
         yield held
-
-
-def _is_past_the_cut(thumbnail: np.ndarray | None, before: Sample, after: Sample) -> bool:
-    """Encoders refer to a shot's first frame, so one that could go undecoded is not it."""
-    first, last = before.picture.thumbnail, after.picture.thumbnail
-    if thumbnail is None or change(first, last) <= CUT_CHANGE:
-        return False
-    return change(first, thumbnail) > change(thumbnail, last)
