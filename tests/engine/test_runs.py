@@ -68,9 +68,7 @@ def test_nothing_that_looks_cheap_is_dear(tmp_path, monkeypatch):
     shots = np.concatenate([videos.still(10, seed) for seed in range(8)])
     path, clips, decodes = videos.write(tmp_path / "a.mp4", shots), [], []
     decode = footage.decode_frames
-    monkeypatch.setattr(
-        footage, "decode_frames", lambda *given, **named: decodes.append(1) or decode(*given, **named)
-    )
+    monkeypatch.setattr(footage, "decode_frames", lambda *given, **named: decodes.append(1) or decode(*given, **named))
     model = Giving(lambda count: clips.append(count) or np.ones((count, 4, 4)))
     saliency = avsal.predict(path, model, threads=1)
     assert (saliency.shape, len(saliency.times), clips, decodes) == ((80, 90, 160), 80, [], [])

@@ -189,7 +189,7 @@ def test_times_are_known_without_decoding(tmp_path, monkeypatch, ending, codec):
         tmp_path / f"a.{ending}", videos.still(30), fps=Fraction(30000, 1001), codec=codec, pixels=pixels
     )
     decoded = np.concatenate([block.times for block in avsal.predict(path, "center").blocks()])
-    monkeypatch.setattr("avsal.media.footage.decode_glimpses", None)
+    monkeypatch.setattr("avsal.media.footage.decode_frames", None)
     saliency = avsal.predict(path)
     assert saliency.shape == (30, 90, 160) and np.array_equal(saliency.times, decoded)
 

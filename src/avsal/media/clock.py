@@ -6,14 +6,13 @@ Recordings that were joined end to end each bring their own timestamps. Every re
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
-from avsal.media.container import BROADCAST, demux, format_of
+from avsal.media.container import BROADCAST, demux, format_of, ignoring_damage
 
 # All in seconds.
 LONGEST_BROADCAST_GAP = 10.0  # a longer one in a transport or program stream is a jump of its clock, as in FFmpeg
@@ -74,7 +73,7 @@ class Clock:
     def seek(self, time: float) -> None:
         """Go to a key frame well before `time`, where the file has an index. Others are read from their start."""
         if self.can_seek(time):
-            with suppress(av.FFmpegError):
+            with ignoring_damage():
                 # By the picture's key frames, which are all that some indexes list.
                 self._container.seek(round((time - INTERLEAVE) * av.time_base))
 

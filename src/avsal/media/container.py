@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -14,6 +13,7 @@ from av.stream import Disposition
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import check_input
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.media.geometry import Orientation
 
 MAX_PIXELS = 8192 * 8192
@@ -21,8 +21,7 @@ MAX_FRAME_RATE = 2000
 USUAL_FRAME_RATE = 25.0  # where a file states none
 BROADCAST = {"mpegts", "mpeg"}  # transport and program streams, which may start, stop or be joined anywhere
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PIXELS)}
-# PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. Later ones lack the option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_ROOM_FOR_A_HEADER = 2**27  # bytes
 _PLAYLISTS = {"hls", "dash", "concat", "imf", "sdp"}
 _TEXT_ART = {"tty", "bin", "adf", "idf", "xbin"}  # FFmpeg would draw a text file as a video
 
@@ -48,12 +47,18 @@ def open_container(path: Path) -> Iterator[InputContainer]:
     check_input(path)
     # A joined broadcast may carry on under other stream numbers, which `merge_pmt_versions` follows.
     options = {"protocol_whitelist": "file", "pattern_type": "none", "merge_pmt_versions": "1", **_PIXEL_LIMIT}
+    container, problem = None, ""
     try:
-        container = av.open(f"file:{path.absolute()}", options=options, **_ANY_TAGS)
+        container = av.open(f"file:{path.absolute()}", options=options)
+    except av.error.MemoryError:
+        bytearray(_ROOM_FOR_A_HEADER)  # raises if memory is really short
+        problem = "its header asks for too much memory"
     except av.FFmpegError as error:
+        problem = error.strerror
+    if container is None:
         raise AvsalError(
-            f"{path}: is not a media file, or is damaged ({error.strerror}); check that it plays, or copy it again"
-        ) from error
+            f"{path}: is not a media file, or is damaged ({problem}); check that it plays, or copy it again"
+        )
     with container:
         if container.format.name in _PLAYLISTS | _TEXT_ART:
             raise AvsalError(f"{path}: is a playlist or text, not a video; give the video file itself")
@@ -139,12 +144,21 @@ def too_fast(path: Path | str) -> AvsalError:
     return AvsalError(f"{path}: the frame rate is over the limit of {MAX_FRAME_RATE} a second; lower it")
 
 
-def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame | None:
+@contextmanager
+def ignoring_damage() -> Iterator[None]:
+    """Pass over an error of FFmpeg's, unless a lack of memory is behind it."""
     try:
+        yield
+    except av.FFmpegError as error:
+        raise_if_out_of_memory(error)
+
+
+def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame | None:
+    stream.codec_context.thread_count = 1
+    with ignoring_damage():
         for packet in demux(container, stream):
             with suppress(av.InvalidDataError):  # a broadcast recording starts wherever it was switched on
                 for frame in stream.decode(packet) if packet.size else ():
                     return frame
         return next(iter(stream.decode(None)), None)
-    except av.FFmpegError:
-        return None
+    return None

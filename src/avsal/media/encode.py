@@ -141,7 +141,8 @@ class VideoWriter:
             self._mux_picture(packet, is_last=packet.pts == last.pts)
         # A video's own sound is kept whole. Other sound, or that of a broken file, ends with the picture.
         source = self._source
-        if source and source.sound_path and source.sound_path == source.path and not source.keep_partial:
+        is_whole = source and not (source.keep_partial or source.has_changed)
+        if source and is_whole and source.sound_path and source.sound_path == source.path:
             self._mux_others(until=source.excerpt.end - self._origin, is_final=True)
         else:
             self._mux_others(until=float(((last.pts or 0) + self._held_for) * _TICK), is_final=True)

@@ -4,11 +4,12 @@ import bisect
 import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import av
 
+from avsal.core.memory import OUT_OF_MEMORY, raise_if_out_of_memory
+from avsal.media.container import ignoring_damage
 from avsal.media.damage import Broken
 from avsal.media.picture_packets import PicturePackets
 
@@ -51,7 +52,7 @@ class OrderedDecoder:
         self._codec.skip_frame = "ALL"
         for packet in packets:
             if self._packets.codec in _HEADERS_IN_PACKETS:
-                with suppress(av.FFmpegError):  # damage matters only where pictures are wanted
+                with ignoring_damage():  # it matters only where pictures are wanted
                     self._codec.decode(packet)
         self._codec.flush_buffers()
         self._codec.skip_frame = "DEFAULT"
@@ -84,7 +85,10 @@ class OrderedDecoder:
             bisect.insort(self._inside, packet.pts)
         try:
             frames = self._codec.decode(packet)
+        except av.BlockingIOError as error:  # its threads found no room for their stacks
+            raise MemoryError(OUT_OF_MEMORY) from error
         except av.FFmpegError as error:
+            raise_if_out_of_memory(error)
             # A broadcast is tuned into at any byte, and goes on after a fault in reception.
             if not (isinstance(error, av.InvalidDataError) and self._packets.is_broadcast):
                 raise Broken(error.strerror) from error

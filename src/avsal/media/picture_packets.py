@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
@@ -13,8 +12,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.media.clock import Clock
-from avsal.media.container import BROADCAST, USUAL_FRAME_RATE, demux, format_of, picture_stream
+from avsal.media.container import BROADCAST, USUAL_FRAME_RATE, demux, format_of, ignoring_damage, picture_stream
 from avsal.media.damage import Broken, Damage
 
 Stamps = TypeVar("Stamps", float, np.ndarray)
@@ -117,7 +117,7 @@ class PicturePackets:
     def _keys_before(self, time: float) -> Iterator[av.Packet]:
         """By the file's index: its first packet, and the last few key packets by `time`, in order."""
         stamps: list[int] = []
-        with suppress(av.FFmpegError):
+        with ignoring_damage():
             yield from islice(demux(self._container, self.stream), 1)
             self.clock.seek(time)  # Matroska's index is read only now
             index, stamp = self.stream.index_entries, round(time / self._tick)
@@ -164,6 +164,7 @@ class PicturePackets:
                     last, self.largest = packet, max(self.largest, packet.size)
                     yield packet
         except av.FFmpegError as error:
+            raise_if_out_of_memory(error)
             raise Broken(error.strerror) from error
         if not self.has_changed:
             self.is_read_through = True

@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.media.clock import Clock
 from avsal.media.container import open_container, sound_stream
 
@@ -52,6 +53,7 @@ class FileSound:
             packets = (packet for packet in clock.packets(stream) if packet.size)
             yield from dropwhile(lambda packet: _ends_before(packet, since - _PRE_ROLL), packets)
         except av.FFmpegError as error:
+            raise_if_out_of_memory(error)
             context.notify(f"{self.path}: the sound breaks off ({error.strerror}); the rest counts as silence")
 
     def frames(self, context: Context, since: float = -math.inf) -> Generator[av.AudioFrame]:
@@ -67,7 +69,8 @@ class FileSound:
                     assert isinstance(frame, av.AudioFrame)
                     time = frame.time or time
                     yield frame
-            except av.FFmpegError:
+            except av.FFmpegError as error:
+                raise_if_out_of_memory(error)
                 failures += 1
                 if failures == _TOLERATED_FAILURES + 1:
                     context.notify(
