@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,12 +27,14 @@ def kernel(*, fastmath: bool | set[str] = False, inline: bool = False) -> Callab
         fastmath: whether the compiler may reorder arithmetic, or which of LLVM's liberties it may take.
         inline: for a small function that other kernels call in their loops.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "inline": "always" if inline else "never"}
+    compiled = partial(
+        numba.njit, nogil=True, error_model="numpy", fastmath=fastmath, inline="always" if inline else "never"
+    )
 
     def decorate(function: Function) -> Function:
         try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
+            return cast(Function, compiled(function, cache=True))
         except RuntimeError:  # Numba found no folder that it can write
-            return cast(Function, numba.njit(**options)(function))
+            return cast(Function, compiled(function))
 
     return decorate
