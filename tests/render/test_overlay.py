@@ -55,3 +55,11 @@ def test_a_still_has_its_own_frames_map(tmp_path):
 def test_an_option_that_cannot_apply_is_refused(drum_video, tmp_path, name, options, cause):
     with pytest.raises(avsal.AvsalError, match=cause):
         avsal.overlay(drum_video, tmp_path / name, **options)
+
+
+def test_the_frame_of_a_still_may_be_given_in_minutes_and_seconds(tmp_path):
+    frames = np.array([videos.texture(at // 61) for at in range(63)])
+    for name, at in (("early", 1), ("seconds", 61), ("minutes", "1:01")):
+        avsal.overlay(frames, tmp_path / f"{name}.png", "center", fps=1, at=at)
+    early, seconds, minutes = ((tmp_path / f"{name}.png").read_bytes() for name in ("early", "seconds", "minutes"))
+    assert minutes == seconds != early

@@ -25,7 +25,7 @@ from avsal.media.encode import VideoWriter
 from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize
 from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
-from avsal.media.source import Inputs, Source, Video, open_source
+from avsal.media.source import Inputs, Source, Video, clock_time, open_source
 from avsal.media.tone_mapping import is_hdr, to_standard_range
 from avsal.media.write.extras import tell_left_out
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
@@ -56,7 +56,7 @@ def overlay(
     blur: LengthLike | None = None,
     screen_width: float | None = None,
     distance: float | None = None,
-    at: float | None = None,
+    at: float | str | None = None,
     opacity: float = 0.7,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -75,13 +75,14 @@ def overlay(
         group: draw only the gaze of this group of that table.
         blur: sigma of the gaze density, in video pixels or as text such as "1deg"; 1 degree by default.
         screen_width, distance: the screen's width and its distance from the eyes, in centimetres, for degrees.
-        at: which frame a .png shows, in seconds from the file's start, as a player counts; the first by default.
+        at: which frame a .png shows, as 65.5 or "1:05.5" from the file's start; the first by default.
         opacity: of the heat map at its peak, from 0 to 1; 0 shows the gaze alone.
         threads: how many cores to use; all by default.
         progress: is told the seconds done.
         inputs: `predict`'s options for the video and its sound.
     """
-    source, context, screen = open_source(video, **inputs), Context.of(threads), Screen(screen_width, distance)
+    source, context = open_source(video, threads=threads, **inputs), Context.of(threads)
+    screen = Screen(screen_width, distance)
     is_still, heats_gaze = Path(output).suffix.lower() == ".png", heat == "gaze"
     if not 0 <= opacity <= 1:
         raise AvsalError(f"the opacity cannot be {opacity}; give a number from 0 to 1")
@@ -133,9 +134,9 @@ def overlay(
     return Path(output)
 
 
-def _time_of_frame(source: Source, at: float | None) -> float:
+def _time_of_frame(source: Source, at: float | str | None) -> float:
     """The timestamp of the frame that a player shows `at` seconds into the file."""
-    time = source.start if at is None else source.info.start + at
+    time = source.start if at is None else clock_time(source, "--at", at)
     end = min(Stimulus(source).edges[-1], source.excerpt.end)
     if not source.start <= time < end:
         first, last = (each - source.info.start for each in (source.start, end))

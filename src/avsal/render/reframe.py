@@ -140,7 +140,7 @@ def reframe(
         the number of each frame's shot in `shots`.
     """
     wanted = Reframing(aspect=aspect, size=size, fit=fit, hold=hold, codec=codec, crf=crf, depth=depth)
-    source, context = open_source(video, **inputs), Context.of(threads)
+    source, context = open_source(video, threads=threads, **inputs), Context.of(threads)
     if from_path:
         _refuse_any("cannot be used with --from-path, which gives the crops", path=path, fit=fit, hold=hold, maps=maps)
     if not output:
