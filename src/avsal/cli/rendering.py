@@ -28,7 +28,7 @@ def overlay(
     groups: Path | None = None,
     group: str | None = None,
     blur: str | None = None,
-    at: float | None = None,
+    at: str | None = None,
     opacity: float = 0.7,
     model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     gaze: GazeOptions = NO_GAZE,
@@ -45,7 +45,7 @@ def overlay(
         groups: A table of observer and group.
         group: Draw only the gaze of this group of that table.
         blur: Sigma of the gaze's heat map, as 1deg or 30px; 1deg by default.
-        at: Which frame a .png shows, in seconds from the file's start; the first by default.
+        at: Which frame a .png shows, as 65.5 or 1:05.5 from the start of the file; the first by default.
         opacity: How opaque the heat map is at its peak, from 0 to 1.
     """
     from avsal.core.outputs import check_output
