@@ -79,13 +79,14 @@ def watch(
             found = stretch.results[finder_name]
             faces.add(frames[0], stretch.times, stretch.shot_start, found.sightings or ())
             is_guessed[frames] = found.series[SPEAKERS_GUESSED] > 0
-            shown_cues |= {name for name, maps in stretch.results[first].parts.items() if maps.any()}
+            cue_maps = stretch.results[first].parts
+            shown_cues |= {name for name in cue_maps.keys() - shown_cues if cue_maps[name].any()}
             for name in models:
                 maps = stretch.results[name].maps
                 assert maps is not None
                 _take_z_scores(name, maps, frames[0], scorer, list(scored.values()))
             for values in cued.values():
-                values.take_densities(stretch.results[first].parts, frames[0])
+                values.take_densities(cue_maps, frames[0])
             progress((stretch.times[-1] - moments.edges[0]) / np.ptp(moments.edges))
     nss, cues = ({name: dict(values.found) for name, values in sets.items()} for sets in (scored, cued))
     return Film(faces.finish(), is_guessed, shown_cues, np.array(shot_starts), nss, cues)
