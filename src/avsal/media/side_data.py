@@ -33,10 +33,7 @@ class SideData:
     @classmethod
     def of(cls, frame: av.VideoFrame) -> Self:
         # `frame.side_data` would tie the frame into a cycle, and keep its pixels until the garbage collector runs.
-        try:
-            attached = SideDataContainer(frame)  # type: ignore[call-arg]
-        except ValueError:  # PyAV 18 reads none if one is of a kind that it does not know, such as EXIF
-            return cls(not_carried=frozenset({"side data, such as captions, which needs PyAV 19 here"}))
+        attached = SideDataContainer(frame)  # type: ignore[call-arg]
         found = {name: bytes(data) for name in _NAMES if (data := attached.get(name)) is not None}
         if found.get("STEREO3D", b"").startswith(_FLAT):
             del found["STEREO3D"]
