@@ -233,3 +233,10 @@ def test_merged_rows_give_the_mean_of_a_column_that_changes(read, eyes):
     rows = [("a", eyes[0], 0, 1, 9, 8, 3, "u"), ("a", eyes[1], 0, 1, 9, 8, 4.5, "v"), ("a", "L", 1, 1, 9, 8, 5, "w")]
     gaze = read(table("observer,eye,time,duration,x,y,pupil,word", rows))
     assert (gaze.columns["pupil"].tolist(), gaze.columns["word"].tolist()) == ([3.75, 5], ["u", "w"])
+
+
+def test_times_that_a_spreadsheet_gave_thousands_points(read):
+    with pytest.raises(AvsalError, match="thousands separators"):
+        read(begaze().replace("Eye,7", "Eye,7."), **SCREEN)
+    with pytest.raises(AvsalError, match="thousands separators"):
+        read(jspsych(time_elapsed=("4.000", "5.000")))

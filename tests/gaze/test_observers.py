@@ -88,7 +88,7 @@ def test_an_id_that_two_files_spell_differently(tmp_path, video):
         texts = {f"{n}.csv": look(observer=who, session=sessions[n]) for n, who in enumerate(("P1", "p1"))}
         return read_gaze(write(tmp_path, texts), video).observers
 
-    assert people("pre", "post") == ("P1",)
+    assert people("pre", "post") == ("p1",)
     assert people("pre", "pre") == ("P1", "p1")
 
 
@@ -181,3 +181,16 @@ def test_a_still_is_seen_for_as_long_as_it_is_shown(read, pictures):
     assert read(text, "e.asc", on=pictures / "a.png").trials[0].shown == approx((0, 1.5))
     with pytest.raises(AvsalError, match=r"when a\.png appeared with --onset"):
         read("time,duration,x,y\n900,2,90,50", on=pictures / "a.png")
+
+
+def test_a_slip_in_an_id_or_a_session_makes_no_new_trial(read, caplog):
+    rows = [f"{'ANN' if i == 3 else 'ann'},{'Pre.' if i == 5 else 'pre'},{i / 4},0.25,9,8\n" for i in range(8)]
+    gaze = read("observer,session,time,duration,x,y\n" + "".join(rows))
+    assert [(each.observer, each.variables, each.tracked) for each in gaze.trials] == [("ann", {"session": "pre"}, 1)]
+    assert "'ANN' is read as 'ann'" in caplog.text
+
+
+def test_a_folder_of_frames_is_told_about_its_rate(tmp_path, pictures, capsys):
+    (gaze,) = write(tmp_path, {"p1.csv": LOOK})
+    assert main(["evaluate", str(pictures), "-m", "center", "--gaze", str(gaze)]) != 0
+    assert "--fps" in capsys.readouterr().err

@@ -2,8 +2,8 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -36,12 +36,13 @@ def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence
         role: index for role, name in _ROLES.items() if (index := table.find(name, first=True)) is not None
     } | named
     others = {f" {name}": index for index, name in enumerate(table.names) if index not in roles.values()}
-    cells = table.read(roles | others, text=[*roles, *others])
-    recordings, elapsed = [], math.nan
+    clock = {} if (index := table.find("timeelapsed")) is None else {"elapsed": index}
+    others = {name: index for name, index in others.items() if index not in clock.values()}
+    cells = table.read(roles | others | clock, text=[*roles, *others])
+    lengths = cells["elapsed"].diff().to_dict() if clock else {}
+    recordings = []
     for line, row in cells.to_dict("index").items():
         filled = {name: value for name, value in row.items() if isinstance(value, str)}
-        numbers = {column_key(name): _number(value) for name, value in filled.items() if name in others}
-        elapsed, elapsed_before = numbers.get("timeelapsed", math.nan), elapsed
         try:
             samples = np.array(
                 [[each[key] for key in "txy"] for each in json.loads(filled.get("gaze", "[]")) or ()], float
@@ -53,10 +54,8 @@ def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence
             ) from error
         if len(samples):
             samples = samples[np.isfinite(samples[:, 0])]
-            # A trial is over by the time that the experiment states, or at a response that no sample follows.
-            bounds = (elapsed - elapsed_before, numbers.get("rt", math.nan) + _RESPONSE_LAG)
-            end = min((bound for bound in bounds if bound > samples[:, 0].max(initial=0)), default=math.inf)
             variables = {name.strip(): value for name, value in filled.items() if name in others}
+            end = _trial_end(table, line, samples[:, 0].max(initial=0), lengths.get(line, math.nan), variables)
             recordings.append(
                 Recording(
                     observer=filled.get("observer", observer),
@@ -80,10 +79,15 @@ def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence
     return [replace(recording, trials=(trial,)) for recording, trial in zip(recordings, trials, strict=True)]
 
 
-def _number(cell: str) -> float:
-    with suppress(ValueError):
-        return float(cell.replace(",", "."))
-    return math.nan
+def _trial_end(table: Table, line: int, last_sample: float, length: float, variables: dict[str, str]) -> float:
+    """In milliseconds: after the trial's `length` on jsPsych's clock, or at a response that no sample follows."""
+    if 0 < length < last_sample / 2:
+        raise AvsalError(
+            f"{table.path}: line {line} has gaze long after its time_elapsed; save it without thousands separators"
+        )
+    responses = [value.replace(",", ".") for name, value in variables.items() if column_key(name) == "rt"]
+    bounds = [length, *(float(rt) + _RESPONSE_LAG for rt in responses if re.fullmatch(r"\d+(\.\d*)?", rt))]
+    return min((bound for bound in bounds if bound > last_sample), default=math.inf)
 
 
 def _video_box(targets: dict[str, Any] | None) -> Rect | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import column_key, quoted
-from avsal.gaze.names import PART_OF_STUDY, id_key, some, stimulus_key
+from avsal.gaze.names import PART_OF_STUDY, id_key, label_key, some, stimulus_key
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.gaze.recording import Recording
 from avsal.gaze.tracks import Track
@@ -68,7 +68,8 @@ def _one_spelling(tracks: Sequence[Track], labels: TrialLabels, context: Context
         context.notify(f"{named} count as different people; if they are one, spell them alike")
         return {}
     context.notify(f"{named} count as one person; if they are not, give them other names with --files")
-    return dict.fromkeys(spellings, spellings[0])
+    plainest = min(spellings, key=lambda name: name != label_key(name))
+    return dict.fromkeys(spellings, plainest)
 
 
 def _may_be_one_trial(one: Track, other: Track, labels: TrialLabels) -> bool:

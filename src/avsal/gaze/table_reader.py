@@ -44,6 +44,8 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     layout = recognise(table, reading)
     preset, roles = layout.preset, layout.roles
     every_row = _read_rows(layout, reading, wanted)
+    if "observer" in roles:
+        every_row["observer"] = table_rows.observers_spelt_alike(path, every_row, _parts_of_study(every_row), context)
     brings_message = table_rows.message_rows(every_row)
     is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~table_rows.summary_rows(
         path, every_row, context
@@ -126,17 +128,22 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     for role, name in found.items():
         if name is not None:
             rows = rows.assign(**{role: candidates[name]}).drop(columns=_OTHER + name, errors="ignore")
-    for role in {"trial", "stimulus", "condition"} & set(rows):
+    for role in {"trial", "stimulus", "condition", *_parts_of_study(rows)} & set(rows):
         rows[role] = spelt_alike(rows[role])
     if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
         rows[_OTHER + table.names[layout.roles["type"]]] = rows["type"]
     return rows
 
 
+def _parts_of_study(rows: pd.DataFrame) -> list[str]:
+    """The columns of labels for a session, a block and the like."""
+    names = [name for name in rows if re.fullmatch(PART_OF_STUDY, column_key(name.removeprefix(_OTHER)))]
+    return [name for name in names if rows[name].dtype == "category"]
+
+
 def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:
     """The row numbers of each trial. With `runs`, a stimulus that is shown again starts a new one."""
-    parts = [name for name in rows if re.fullmatch(PART_OF_STUDY, column_key(name.removeprefix(_OTHER)))]
-    labelled = [name for name in (*_TRIAL_ROLES, *parts) if name in rows and rows[name].dtype == "category"]
+    labelled = [name for name in (*_TRIAL_ROLES, *_parts_of_study(rows)) if name in rows]
     if not labelled:
         return [np.arange(len(rows))]
     keys = pd.DataFrame({name: rows[name].cat.codes for name in labelled})
@@ -179,6 +186,8 @@ def _as_one_recording(
     time = rows["time"].to_numpy()
     step = typical_step(time[max(groups, key=len)])
     unit = reading.time_unit or preset.unit or table_times.time_unit(table, roles, rows, step, preset.plain)
+    if not preset.plain and not reading.time_unit:
+        table_times.check_rate(table, roles, rows, step, unit)
     duration = table_times.durations(table, roles, rows, unit, preset.duration_unit)
     if duration is not None and "observer" in roles and step and np.median(duration) > _LONGEST_DURATION * max(step, 1):
         raise AvsalError(

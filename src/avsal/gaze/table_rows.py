@@ -1,7 +1,7 @@
 """What each row of a gaze table is: a look, lost gaze, a message, or something else."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.gaze.eyes import choose_eye, without_lost_codes
-from avsal.gaze.names import some
+from avsal.gaze.names import label_key, some, spelt_alike
 from avsal.gaze.presets import Preset
 from avsal.gaze.reading import Reading
 from avsal.gaze.table_layout import EYE_PREFIXES, Layout
@@ -32,7 +32,7 @@ def matches(rows: pd.DataFrame, role: str, pattern: str) -> np.ndarray:
     if role not in rows:
         return np.zeros(len(rows), bool)
     cells = rows[role].cat
-    fits = [bool(re.fullmatch(pattern, label, re.I)) for label in cells.categories]
+    fits = [bool(re.fullmatch(pattern, label_key(label) or label, re.I)) for label in cells.categories]
     return np.array([*fits, False])[cells.codes.to_numpy()]
 
 
@@ -55,6 +55,29 @@ def summary_rows(path: Path, rows: pd.DataFrame, context: Context) -> np.ndarray
             context.notify(f"{path}: left out the rows called {some(rows[role][summaries])}, which sum up others")
             found |= summaries
     return found
+
+
+def observers_spelt_alike(path: Path, rows: pd.DataFrame, parts: Sequence[str], context: Context) -> pd.Series:
+    """The observer column with one spelling for P1 and p1, unless both watched one thing, as only two people do.
+
+    `parts` are the columns of sessions, blocks and the like.
+    """
+    observers = rows["observer"]
+    usual = spelt_alike(observers)
+    if len(usual.cat.categories) == len(observers.cat.categories):
+        return observers
+    watched = [usual, *(rows[role] for role in ("stimulus", "condition", *parts) if role in rows)]
+    is_shared = np.zeros(len(rows), bool)
+    for _, own in rows.groupby(watched, observed=True, dropna=False):
+        starts = own.drop_duplicates(["observer", "time"])["time"]
+        spans = own.groupby("observer", observed=True)["time"].agg(["min", "max"])
+        overlap = spans["max"].min() - spans["min"].max()
+        if len(spans) > 1 and (starts.duplicated().any() or 2 * overlap > (spans["max"] - spans["min"]).max()):
+            is_shared |= (usual == usual[own.index[0]]).to_numpy()
+    settled = usual.astype(object).mask(is_shared, observers.astype(object))
+    if len(changed := observers[observers.notna() & (settled != observers.astype(object))]):
+        context.notify(f"{path}: {some(changed)} is read as {some(settled[changed.index])}; give two people two ids")
+    return settled.astype("category")
 
 
 def gaze_rows(rows: pd.DataFrame, preset: Preset, brings_message: np.ndarray) -> np.ndarray:

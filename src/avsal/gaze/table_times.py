@@ -16,6 +16,7 @@ _LEAST_MICROSECOND_STEP = 150
 # The longest typical step, in seconds, of fixations, of a long run of samples, and of a few samples.
 _FIXATION_STEP, _SAMPLE_STEP, _SPARSE_STEP = 60, 0.49, 8
 _FEW_ROWS = 50
+_SHORTEST_STEP = 1e-4  # seconds; the fastest trackers take 5 times as long
 
 
 def _stated_unit(name: str) -> TimeUnit | None:
@@ -48,6 +49,17 @@ def time_unit(table: Table, columns: dict[str, int], rows: pd.DataFrame, step: f
             "say what the unit is with --time-unit s, ms, us, ns or frame"
         )
     return "s"
+
+
+def check_rate(table: Table, columns: dict[str, int], rows: pd.DataFrame, step: float, unit: TimeUnit) -> None:
+    """Refuse a tracker's times if no tracker has their typical `step`, as when a spreadsheet wrote 7000 as 7.000."""
+    seconds = step * SECONDS.get(unit, 0)
+    longest = _FIXATION_STEP if "duration" in rows or "end" in rows else _SPARSE_STEP
+    if seconds and not _SHORTEST_STEP < seconds <= longest:
+        raise AvsalError(
+            f"{table.path}: {quoted(table.names[columns['time']])} puts rows {step:g} {unit} apart, as no gaze is; "
+            "save it without thousands separators, or say what the unit is with --time-unit"
+        )
 
 
 def durations(

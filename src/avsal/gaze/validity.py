@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.errors import AvsalError
-from avsal.gaze.names import folded, some
+from avsal.gaze.names import label_key, some
 from avsal.gaze.presets import ONE_IS_VALID, TOBII_SCALE
 from avsal.gaze.reading import Reading
 from avsal.gaze.table_layout import EYE_PREFIXES, Layout
@@ -33,13 +33,14 @@ def invalid_rows(
     if reading.valid is not None:
         good = frozenset(map(_value, str(reading.valid).replace(",", " ").split()))
     else:
-        good = _GOOD_WORDS | (layout.preset.valid or _plain_scale(layout, columns.values(), written, has_position))
+        stated = None if "valid" in reading.columns else layout.preset.valid  # the user's column is not the tracker's
+        good = _GOOD_WORDS | (stated or _plain_scale(layout, columns.values(), written, has_position))
     return {prefix: cells.isin(written - good).to_numpy() for prefix, cells in columns.items()}
 
 
 def _value(label: str) -> str:
     """One spelling for 1, 1.0 and 1,00, and for TRUE and True."""
-    return re.sub(r"(?<=\d)[.,]0*$", "", folded(label))
+    return re.sub(r"(?<=\d)[.,]0*$", "", label_key(label) or label)
 
 
 def _plain_scale(

@@ -15,6 +15,7 @@ from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.datasets import Item, find_items, gaze_beside
 from avsal.gaze.files import find_gaze_files
+from avsal.gaze.names import is_image
 from avsal.gaze.read import SharedFiles, check_owners, read_in_run
 from avsal.media.source import Source, Video, open_source
 
@@ -157,6 +158,8 @@ def run_cases(
     in_order = [(case.name, outcomes[index]) for index, case in enumerate(cases)]
     failed = {name: outcome.error for name, outcome in in_order if outcome.error}
     if len(failed) == len(cases):
+        if all(case.shared and is_image(str(case.video)) for case in cases):
+            raise AvsalError(f"{failed[cases[0].name]}; or give --fps, if the folder holds one video's frames")
         raise AvsalError(failed[cases[0].name])
     for error in failed.values():
         context.notify(f"left out {error}")
