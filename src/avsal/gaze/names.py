@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from avsal.core.errors import AvsalError
 from avsal.core.files import IMAGE_ENDINGS, VIDEO_ENDINGS
 from avsal.core.tables import column_key, quoted
+from avsal.core.tables.labels import label_key as label_key
+from avsal.core.tables.labels import spelt_alike as spelt_alike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,26 +32,9 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def label_key(label: str) -> str:
-    """What stays of a label however it is typed: no letter case, wide letters or final full stop."""
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-
-
 def id_key(observer: str) -> str:
     """What stays of an observer's id through typing and spreadsheets: no letter case, and no zeros in front."""
     return label_key(observer).lstrip("0")
-
-
-def spelt_alike(cells: pd.Series) -> pd.Series:
-    """Labels that differ only in how they were typed, as Muted and muted, take the commonest spelling."""
-    labels = cells.cat.categories
-    if len(set(map(label_key, labels))) == len(labels):
-        return cells
-    # Rarest first, so that the commonest is written last. Of two as common, the plainer wins.
-    counts = cells.value_counts()
-    ranked = sorted(labels, key=lambda label: (counts[label], label == label_key(label)))
-    usual = {label_key(label): label for label in ranked}
-    return cells.astype(object).map({label: usual[label_key(label)] for label in labels}).astype("category")
 
 
 def stimulus_key(name: str) -> str:

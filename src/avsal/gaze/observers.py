@@ -10,7 +10,8 @@ from pathlib import Path
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import column_key, quoted
-from avsal.gaze.names import PART_OF_STUDY, id_key, label_key, some, stimulus_key
+from avsal.core.tables.labels import label_key
+from avsal.gaze.names import PART_OF_STUDY, id_key, some, stimulus_key
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.gaze.recording import Recording
 from avsal.gaze.tracks import Track

@@ -14,11 +14,12 @@ import pandas as pd
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, typical_step
+from avsal.core.tables.labels import spelt_alike
 from avsal.gaze import table_rows, table_times
 from avsal.gaze.data_viewer import FRAME_ROLES, with_frames
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
 from avsal.gaze.jspsych import read_jspsych
-from avsal.gaze.names import PART_OF_STUDY, condition_column, spelt_alike, stimulus_column
+from avsal.gaze.names import PART_OF_STUDY, condition_column, stimulus_column
 from avsal.gaze.presets import IMOTIONS, SMI, WEBGAZER, Preset
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import SECONDS, Message, Recording, Trial

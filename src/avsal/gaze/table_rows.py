@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.context import Context
+from avsal.core.tables.labels import label_key, spelt_alike
 from avsal.gaze.eyes import choose_eye, without_lost_codes
-from avsal.gaze.names import label_key, some, spelt_alike
+from avsal.gaze.names import some
 from avsal.gaze.presets import Preset
 from avsal.gaze.reading import Reading
 from avsal.gaze.table_layout import EYE_PREFIXES, Layout

@@ -10,8 +10,9 @@ from pathlib import Path
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
+from avsal.core.tables.labels import label_key
 from avsal.gaze import messages
-from avsal.gaze.names import VIDEO_ENDING, folded, label_key, some, stimulus_key
+from avsal.gaze.names import VIDEO_ENDING, folded, some, stimulus_key
 from avsal.gaze.onsets import Onsets
 from avsal.gaze.reading import EVERY_TRIAL, Reading
 from avsal.gaze.recording import Message, Recording, Trial

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.errors import AvsalError
-from avsal.gaze.names import label_key, some
+from avsal.core.tables.labels import label_key
+from avsal.gaze.names import some
 from avsal.gaze.presets import ONE_IS_VALID, TOBII_SCALE
 from avsal.gaze.reading import Reading
 from avsal.gaze.table_layout import EYE_PREFIXES, Layout
