@@ -148,8 +148,10 @@ def test_one_gaze_file_for_a_folder_must_name_each_video(study, tmp_path):
     result = evaluate(study, tmp_path / "all.csv", "center", metrics="auc", every=20)
     assert result.videos["auc"].tolist() == approx([1, 0], abs=0.02)
     assert list(result.failed) == ["c"]
+    assert list(evaluate(study, study / "a.gaze.csv", "center", metrics="auc", every=20).failed) == ["b", "c"]
+    (tmp_path / "p1.csv").write_text("time,duration,x,y\n0,2,160,90\n")
     with pytest.raises(AvsalError, match="names no stimulus"):
-        evaluate(study, study / "a.gaze.csv", "center")
+        evaluate(study, tmp_path / "p1.csv", "center")
 
 
 @pytest.mark.parametrize("reading", [Reading(start_message="GO"), Reading(stimulus="GO")])
