@@ -20,7 +20,7 @@ def coverage(intervals: list[tuple[float, float]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=4000)
     rounds, random = parser.parse_args().rounds, np.random.default_rng(0)
 
     def normal(size: int) -> np.ndarray:

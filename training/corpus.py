@@ -23,6 +23,7 @@ from avsal.media.clip import Clip
 from avsal.media.source import open_source
 from avsal.media.split import split
 from avsal.models import Model, get_model
+from avsal.models.full import LIP_SYNCHRONY
 from avsal.scoring import metrics
 
 FITTED = Path(__file__).parents[1] / "src/avsal/models/fitted"
@@ -191,7 +192,8 @@ def held_out_hearing(key: str) -> dict:
     parts = {}
     if turns := held_out_values("turns", key):
         networks = fold_networks("talkers", turns.pop("fold"))
-        parts |= {"speaker_finder": LipSynchrony(TurnWeights(**turns), networks)}
+        rest = LIP_SYNCHRONY.rest._replace(**held_out_values("rest", key))
+        parts |= {"speaker_finder": LipSynchrony(TurnWeights(**turns), rest, networks)}
         parts |= {"speech_detector": NetworkSpeech(networks)}
     if sources := held_out_values("sources", key):
         networks = fold_networks("sources", sources.pop("fold"))

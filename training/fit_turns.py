@@ -27,10 +27,10 @@ from avsal.crossmodal import lips
 from avsal.crossmodal.networks import run_network
 from avsal.crossmodal.turns import BREATH, OFFSET_PRIOR, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
 from avsal.cues.faces import face_tracks
-from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.mouths import mouths
 from avsal.cues.speech import NetworkSpeech
 from avsal.cues.steps import step_frames, step_times
+from avsal.models.full import LIP_SYNCHRONY
 from avsal.vision.faces import corners, overlap
 from avsal.vision.mouth import PATCH, mouth_motion
 
@@ -185,7 +185,7 @@ def conversation(film: corpus.Film) -> list[Example]:
             labels = corpus.labelled_faces(film, time)
             speaks[:, frame] = (overlap(boxes[:, frame], labels[labels[:, 5] == 1, 1:5]) > 0.2).any(1)
         speaks = speaks[[mouth.track for mouth in mouths(clip, tracks)]][:, step_frames(clip)]
-        read = LipSynchrony(TurnWeights(**START)).read_mouths(clip, tracks)
+        read = LIP_SYNCHRONY.read_mouths(clip, tracks)
         examples.append(Example(film.key, "muted", read, np.ones(len(steps)), speaks))
         if clip.sound:
             speech = NetworkSpeech().find_speech(clip).at(steps)

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import videos
@@ -5,6 +6,7 @@ from pytest import approx
 
 import avsal
 from avsal import AvsalError, Conversation
+from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.models.conversation import face_weights
 
 FIRST, SECOND, THIRD = (videos.syllables(seed, 6) for seed in range(3))
@@ -51,9 +53,48 @@ def test_a_voice_over_goes_to_no_one(duet, tmp_path):
     assert speaking_shares(listeners, **options(table, THIRD)) == [0, 0]
 
 
-def test_without_sound_the_moving_mouth_speaks(tmp_path):
+def test_without_sound_the_moving_mouth_speaks_and_that_is_called_a_guess(tmp_path, caplog):
     frames = videos.talkers([0 * FIRST, SECOND], tmp_path / "faces.csv")
+    speaking_shares(frames, **options(tmp_path / "faces.csv", SECOND))
+    assert SPEAKERS_GUESSED not in caplog.text
     assert speaking_shares(frames, fps=25, faces=tmp_path / "faces.csv") == approx([0, 1], abs=0.05)
+    assert caplog.text.count(SPEAKERS_GUESSED) == 1
+
+
+def filmed_photograph(path, camera, sounds):
+    """Three seconds of a portrait, and a table of boxes that jitter around its face."""
+    rng, frames, rows = np.random.default_rng(0), [], ["time,face,left,top,right,bottom"]
+    portrait = cv2.resize(videos.portrait()[:512], (256, 256), interpolation=cv2.INTER_AREA)
+    moves, grain = camera == "moving", 0 if camera == "frozen" else 5
+    for time in np.arange(75) / 25:
+        matrix = cv2.getRotationMatrix2D((128, 128), moves * 3 * time, 1 + moves * 0.08 * time)
+        matrix[:, 2] += moves * rng.normal(6 * time, 0.7, 2)
+        frame = cv2.warpAffine(portrait, matrix, (256, 256), borderMode=cv2.BORDER_REPLICATE)
+        frames.append(rng.normal(frame, grain).clip(0, 255).astype(np.uint8))
+        corners = np.array([[88, 52, 1], [178, 162, 1]]) @ matrix.T + rng.normal(0, 1.5, (2, 2))
+        rows.append(f"{time},0," + ",".join(map(str, corners.ravel())))
+    path.with_suffix(".csv").write_text("\n".join(rows))
+    return videos.write(path, frames, sounds=sounds, rate=videos.RATE, options={"crf": "30", "g": "12"})
+
+
+@pytest.mark.parametrize("camera", ["frozen", "grainy", "moving"])
+def test_a_photograph_never_speaks(tmp_path, camera):
+    video = filmed_photograph(tmp_path / "photograph.mp4", camera, [videos.voice(FIRST[:300])])
+    for faces in (None, video.with_suffix(".csv")):
+        for model, mute in (("full", True), ("full", False), ("conversation", False)):
+            rows = list(avsal.speakers(video, model, faces=faces, mute=mute))
+            assert len(rows) >= 75 and not any(row.speaking for row in rows), (faces, model, mute)
+
+
+@pytest.mark.parametrize(("model", "mute"), [("full", True), ("full", False), ("conversation", False)])
+def test_a_talker_stops_speaking_when_the_picture_freezes(tmp_path, model, mute):
+    frames = videos.talkers([0 * FIRST, FIRST], tmp_path / "faces.csv")
+    frames[75:] = frames[75]
+    inputs = {"fps": 25, "faces": tmp_path / "faces.csv"} if mute else options(tmp_path / "faces.csv", FIRST)
+    rows = np.array(list(avsal.speakers(frames, model, **inputs)))
+    assert not rows[rows[:, 1] == 0, 6].any()
+    speaking = rows[rows[:, 1] == 1, 6]
+    assert speaking[:70].mean() > 0.8 and not speaking[90:].any()
 
 
 @pytest.mark.parametrize("model", ["full", "conversation"])

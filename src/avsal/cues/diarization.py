@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from avsal.audio.changes import join_scores
+from avsal.core.maps import nearest_keys
 from avsal.crossmodal.diarization import label_clusters, merge_segments
 from avsal.crossmodal.kcca import standardise
 from avsal.cues.low_level import dynamic_maps
+from avsal.cues.mouths import shape_changes
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
+from avsal.cues.steps import step_times
 from avsal.media.clip import Clip
 from avsal.vision.faces import CENTRE, SIZE, Tracks
 from avsal.vision.ovals import mean_in_ovals
@@ -25,6 +28,7 @@ class Diarization:
     voice_padding: float = 0.25  # seconds added to each side of speech, as in the method that the paper cites
     bic_window: float = 0.2  # L: seconds of sound that delta-BIC compares
     turn_threshold: float = 1.0  # T: the sum of scores over which a pause is a change of speaker
+    rest: float = 0.0  # the `shape_change` under which a mouth never speaks; the paper has no such rule
 
     def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
         if speech is None:
@@ -39,7 +43,9 @@ class Diarization:
         else:
             clusters = merge_segments(audio_scores, activity, frames, self.turn_threshold)
         notices = frozenset([NO_PAUSES] if frames[0].all() else [])
-        return Speakers.certain(label_clusters(clusters, activity, frames), notices)
+        mouth_moves = shape_changes(clip, tracks)[:, nearest_keys(step_times(clip), clip.times)] >= self.rest
+        labels = label_clusters(clusters, activity * mouth_moves, frames)
+        return Speakers.certain(labels & mouth_moves, notices)
 
     def voice_changes(self, clip: Clip, speech: Speech, segments: np.ndarray) -> np.ndarray | None:
         """(segments - 1,) delta-BIC between the padded `segments`, as standard scores. None with too few pauses.

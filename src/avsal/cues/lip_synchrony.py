@@ -8,7 +8,7 @@ import numpy as np
 from avsal.core.maps import nearest_keys
 from avsal.crossmodal import lips
 from avsal.crossmodal.turns import BREATH, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
-from avsal.cues.mouths import MOST_MOUTHS, mouths, readable
+from avsal.cues.mouths import MOST_MOUTHS, RestLevels, mouths, readable, shape_changes
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_levels, step_times
@@ -27,6 +27,7 @@ class LipSynchrony:
     """Finds speakers by how mouths move with the sound, and by their movement alone where there is none."""
 
     weights: TurnWeights
+    rest: RestLevels
     networks: Path | None = None  # a folder with another mouth.onnx and voice.onnx than the shipped ones
 
     def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
@@ -35,7 +36,8 @@ class LipSynchrony:
         notices = frozenset(notice for notice, applies in limits.items() if applies)
         speaks, heard, unheard = np.zeros((3, *tracks.present.shape))
         if read := [mouth.track for mouth in mouths(clip, tracks)]:
-            speaks[read], heard[read], unheard[read] = self._turns(clip, self.read_mouths(clip, tracks), speech)
+            change = shape_changes(clip, tracks)[read]
+            speaks[read], heard[read], unheard[read] = self._turns(clip, self.read_mouths(clip, tracks), change, speech)
         return Speakers(speaks, heard, unheard, notices_if_any=notices, is_guess=speech is None)
 
     def read_mouths(self, clip: Clip, tracks: Tracks) -> Mouths:
@@ -50,13 +52,17 @@ class LipSynchrony:
                 read.synchrony[:, index, mouth.steps] = lips.synchrony(embedding, voice[..., mouth.steps])
         return read
 
-    def _turns(self, clip: Clip, read: Mouths, speech: Speech | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The three probabilities of `Speakers`, each (mouths, frames)."""
+    def _turns(
+        self, clip: Clip, read: Mouths, change: np.ndarray, speech: Speech | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The three probabilities of `Speakers`, each (mouths, frames). `change` is the mouths' `shape_changes`."""
         steps = nearest_keys(step_times(clip), clip.times)
-        seeming = seeming_turns(read, self.weights)[:, steps]
+        # A mouth at rest counts as unseen, so it can neither have the turn nor take it from another.
+        seeming = seeming_turns(read._replace(seen=change > self.rest.by_sight), self.weights)[:, steps]
         if speech is None:
             return seeming, np.zeros_like(seeming), seeming
-        found = heard_turns(read, speech.at(step_times(clip)), self.weights)
+        moving = read._replace(seen=change > self.rest.with_synchrony)
+        found = heard_turns(moving, speech.at(step_times(clip)), self.weights)
         prior = offset_prior(clip.carry.exchange(self, found.offset_evidence))
         turns = found.probability(prior)[:, steps]
         speaks, heard = (turns * speech.widened(seconds).at(clip.times) for seconds in (BREATH, PAUSE))

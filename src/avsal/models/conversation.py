@@ -21,6 +21,7 @@ from avsal.vision.faces import EYES, MOUTH, SIZE, Tracks
 from avsal.vision.ovals import paint_ovals
 
 FITTED = fitted("conversation")
+MOUTH_AT_REST = fitted("rest")["by_sight"]
 ENERGY_SPEECH = EnergySpeech()
 DIARIZATION_PARAMETERS = ("voice_padding", "bic_window", "turn_threshold")
 EMPTY_MASS = 1e-3  # a low-level map that sums to less than this is blank
@@ -84,7 +85,8 @@ class Conversation(BaseModel):
     def _speakers(self, clip: Clip, tracks: Tracks) -> Speakers:
         if self.speakers == "equal":
             return Speakers.no_one(tracks)
-        finder = self.speaker_finder or Diarization(**{name: getattr(self, name) for name in DIARIZATION_PARAMETERS})
+        parameters = {name: getattr(self, name) for name in DIARIZATION_PARAMETERS}
+        finder = self.speaker_finder or Diarization(rest=MOUTH_AT_REST, **parameters)
         return find_speakers(clip, finder, tracks, detect_speech(clip, self.speech_detector))
 
     def _weights(self) -> np.ndarray:

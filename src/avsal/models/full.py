@@ -14,6 +14,7 @@ from avsal.cues.face_features import smooth_tracks
 from avsal.cues.faces import NETWORK_FACES, FaceDetector, face_tracks
 from avsal.cues.flow import object_speed, slow_flow
 from avsal.cues.lip_synchrony import LipSynchrony
+from avsal.cues.mouths import RestLevels
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.scene import scene_maps
 from avsal.cues.sources import SourceFinder, source_maps
@@ -27,7 +28,7 @@ from avsal.models.read_out import WEIGHT_LIMIT, People, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
 
-LIP_SYNCHRONY = LipSynchrony(TurnWeights(**fitted("turns")))
+LIP_SYNCHRONY = LipSynchrony(TurnWeights(**fitted("turns")), RestLevels(**fitted("rest")))
 NETWORK_SPEECH = NetworkSpeech()
 SOURCE_FINDER = SourceFinder(SourceWeights(**fitted("sources")))
 
