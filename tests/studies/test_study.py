@@ -135,8 +135,8 @@ def test_the_folder_keeps_text_as_text_and_replaces_only_its_own(result, tmp_pat
         "observers": "observer,group,video,tracked,nss,agreement,on_faces,on_eyes,on_mouth,on_speaker,",
         "groups": "measure,group,other,difference,low,high,p,",
     }
-    assert all((out / f"{name}.csv").read_text().startswith(start) for name, start in starts.items())
-    header, *_, last = (out / "fixations.csv").read_text().splitlines()
+    assert all((out / f"{name}.csv").read_text("utf-8").startswith(start) for name, start in starts.items())
+    header, *_, last = (out / "fixations.csv").read_text("utf-8").splitlines()
     assert header.endswith(",age,topic,own_x,speakers_guessed") and last.endswith(",-1.5,'=sum(),007,0")
     (out / "settings.json").unlink()
     with pytest.raises(avsal.AvsalError, match="is not from an earlier study"):
@@ -150,7 +150,7 @@ def test_bad_groups_and_poor_trials_get_a_line_and_the_rest_is_written(folder, t
     (out / "settings.json").write_text(json.dumps({"avsal_study": "0", "figures": ["old.svg"]}))
     for name in ("old.svg", "mine.svg"):
         (out / "figures" / name).touch()
-    rows = (folder / "01.gaze.csv").read_text() + "\npoor,0,1,9,9"
+    rows = (folder / "01.gaze.csv").read_text("utf-8") + "\npoor,0,1,9,9"
     (tmp_path / "gaze.csv").write_text(rows)
     options = ["--groups", groups, "--least-tracked", 0.5, "--window", -0.2, 1, "--measure", "nss", "-m", "center"]
     assert main(list(map(str, ["study", folder / "01.mp4", "--gaze", tmp_path / "gaze.csv", *options, "-o", out]))) == 0

@@ -68,7 +68,7 @@ def watch(
     scorer = Scorer(Protocol(), (source.width, source.height), np.empty((0, 2)))
     scored = {name: _Values(looks, moments, scorer.size) for name, looks in nss_at.items()}
     cued = {name: _Values(looks, moments, scorer.size) for name, looks in cues_at.items()}
-    faces, shot_starts, shown_cues = FaceGatherer(), [], set()
+    faces, shot_starts, shown_cues = FaceGatherer(), [], set[str]()
     is_guessed = np.zeros(len(source.times), bool)
     with closing(run(source, analysis, context)) as stretches:
         for stretch in stretches:

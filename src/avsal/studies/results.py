@@ -10,7 +10,7 @@ import pandas as pd
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
-from avsal.core.outputs import atomic_output, check_output, make_folder
+from avsal.core.outputs import atomic_output, check_closed, check_output, make_folder
 from avsal.core.tables import write_columns
 from avsal.models import parameter_values
 from avsal.scoring.statistics import ALPHA
@@ -113,13 +113,18 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> list[str]:
     ours = [folder / name for name in (PAGE, RECORD, *(f"{table}.csv" for table in TABLES))]
     for path in ours:
         check_output(path, inputs)
+        check_closed(path)
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        return list(record["avsal_study"] and record["figures"])
+        earlier = list(record["avsal_study"] and record["figures"])
     except (OSError, ValueError, KeyError, TypeError):
         if taken := [path for path in (*ours, *(folder / FIGURES).glob("*.svg")) if path.exists()]:
             raise AvsalError(f"{taken[0]}: is not from an earlier study; choose another output folder") from None
         return []
+    for figure in (folder / FIGURES).glob("*.svg"):
+        if figure.name in earlier:
+            check_closed(figure)
+    return earlier
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
