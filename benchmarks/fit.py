@@ -83,37 +83,24 @@ def on_one_video(data: Path, videos: list[Path]) -> None:
     # The yardstick skips frames with under two points, so that observer's rows are given twice.
     studies["own"] = {v: pd.concat([t[t["observer"] == t["observer"].min()]] * 2) for v, t in real.items()}
     folders = {name: write_study(Path(name), tables) for name, tables in studies.items()}
-    models = {
-        f"{study} {video.stem}": avsal.fit(folders[study] / video.name, model=start).model
-        for study in ("moved", "little", "alone")
-        for video in videos
+    tests = {  # the gaze that is fitted, and the gaze that is scored
+        f"{LITTLE_SECONDS} s of all observers": ("little", "real"),
+        f"{LITTLE_SECONDS} s of one observer, scored on all": ("alone", "real"),
+        "The same, scored on that observer": ("alone", "own"),
+        "Gaze moved to the eyes": ("moved", "moved"),
     }
-    nss = {}  # by the gaze that is scored, the model, and the video
-    for video in videos:
-        maps = yardstick.maps_of(video, {"start": start} | {k: m for k, m in models.items() if video.stem not in k})
-        for gaze in ("real", "moved", "own"):
-            for name, own in scores(data, folders[gaze] / video.name, maps).items():
-                nss.setdefault((gaze, name), {})[video] = own[0]
-
-    def on_others(gaze: str, name: str, video: Path) -> float:
-        return np.mean([score for other, score in nss[gaze, name].items() if other != video])
-
-    def row(gaze: str, name: str) -> np.ndarray:
-        return np.array([on_others(gaze, name.format(video.stem), video) for video in videos])
-
-    lost = row("real", "start") - row("moved", "start")
-    rows = {
-        "The default": row("real", "start"),
-        f"Fitted on {LITTLE_SECONDS} s": row("real", "little {}"),
-        f"Fitted on {LITTLE_SECONDS} s of one observer": row("real", "alone {}"),
-        "That observer's gaze alone: the default": row("own", "start"),
-        "That observer's gaze alone: fitted": row("own", "alone {}"),
-        "Gaze moved to the eyes: the default": row("moved", "start"),
-        "Gaze moved to the eyes: fitted": row("moved", "moved {}"),
-        "Share of the lost NSS won back": (row("moved", "moved {}") - row("moved", "start")) / lost,
-    }
-    header = ["NSS on the five others", *(video.stem for video in videos), "Mean"]
-    print_table(header, ([name, *own, own.mean()] for name, own in rows.items()))
+    nss = {name: [] for name in tests}  # of the default and of the fitted model, on each video
+    for fitted_on, video in zip(videos, videos[1:] + videos[:1], strict=True):
+        models = {
+            study: avsal.fit(folders[study] / fitted_on.name, model=start).model
+            for study in ("little", "alone", "moved")
+        }
+        maps = yardstick.maps_of(video, {"start": start} | models)
+        for name, (study, gaze) in tests.items():
+            both = scores(data, folders[gaze] / video.name, {model: maps[model] for model in ("start", study)})
+            nss[name].append([own[0] for own in both.values()])
+    rows = ([name, *np.mean(pairs, 0), np.diff(pairs).min()] for name, pairs in nss.items())
+    print_table(["NSS on the next video", "The default", "Fitted", "Least gain"], rows)
 
 
 def write_long_film(video: Path, seconds: int) -> Path:

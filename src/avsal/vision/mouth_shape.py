@@ -47,10 +47,9 @@ def _main_deformation(patches: np.ndarray) -> float:
 def _registered(patches: np.ndarray) -> np.ndarray:
     """(frames, SIDE, SIDE): each patch without its margin, shifted by whole pixels to match the middle one."""
     template = patches[len(patches) // 2, REACH:-REACH, REACH:-REACH]
-    views = []
-    for patch in patches:
+    border, views = (REACH - MARGIN, REACH - MARGIN), []
+    for patch, padded in zip(patches, np.pad(patches, ((0, 0), border, border), "edge"), strict=True):
         *_, (left, top) = cv2.minMaxLoc(cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED))
-        padded = cv2.copyMakeBorder(patch, *[REACH - MARGIN] * 4, cv2.BORDER_REPLICATE)
         views.append(padded[top : top + SIDE, left : left + SIDE])
     return np.stack(views)
 
