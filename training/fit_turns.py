@@ -20,12 +20,20 @@ from scipy.ndimage import maximum_filter1d
 from scipy.optimize import minimize
 
 from avsal.audio.levels import MARGIN, STEP, relative_levels, spectrum_times, with_margins
-from avsal.core.carry import Carry
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import logistic, nearest_keys
 from avsal.crossmodal import lips
 from avsal.crossmodal.networks import run_network
-from avsal.crossmodal.turns import BREATH, OFFSET_PRIOR, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
+from avsal.crossmodal.turns import (
+    BREATH,
+    OFFSET_PRIOR,
+    Mouths,
+    TurnWeights,
+    add_offset_evidence,
+    heard_turns,
+    offset_prior,
+    seeming_turns,
+)
 from avsal.cues.faces import face_tracks
 from avsal.cues.mouths import mouths
 from avsal.cues.speech import NetworkSpeech
@@ -176,7 +184,7 @@ def not_talking(recording: Recording, steps: int, random: np.random.Generator) -
 
 def conversation(film: corpus.Film) -> list[Example]:
     """Read by the shipped networks, which saw no conversation."""
-    examples, carry = [], Carry()
+    examples, evidence = [], None
     for clip in film.clips:
         tracks, steps = face_tracks(clip), step_times(clip)
         boxes = clip.to_display(corners(tracks.faces).reshape(-1, 2)).reshape(*tracks.present.shape, 4)
@@ -189,8 +197,8 @@ def conversation(film: corpus.Film) -> list[Example]:
         examples.append(Example(film.key, "muted", read, np.ones(len(steps)), speaks))
         if clip.sound:
             speech = NetworkSpeech().find_speech(clip).at(steps)
-            votes = heard_turns(read, speech, TurnWeights(**START)).offset_evidence
-            prior, carry = offset_prior(carry.exchange("offset", votes)), carry.for_next_clip()
+            prior = offset_prior(evidence)
+            evidence = add_offset_evidence(evidence, heard_turns(read, speech, TurnWeights(**START)))
             examples.append(Example(film.key, "conversation", read, speech, speaks, prior))
             for face in np.arange(len(speaks))[:, None]:  # the others' voices now come from off screen
                 alone = Mouths(read.seen[face], read.activity[face], read.synchrony[:, face])

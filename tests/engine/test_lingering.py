@@ -1,9 +1,5 @@
 """Gaze lags within a shot, and lingers over a cut."""
 
-import threading
-import time
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
 import videos
@@ -12,7 +8,6 @@ from pytest import approx
 import avsal
 from avsal import Deep, Full
 from avsal.core.context import Context
-from avsal.engine.relay import Relay
 from avsal.engine.runner import run_models
 from avsal.media.source import open_source
 from avsal.models import Request
@@ -87,25 +82,6 @@ def test_a_still_picture_has_no_lingering_gaze():
     assert np.array_equal(maps_of(FILM[:1], Full()), maps_of(FILM[:1], Full(carry_over=0)))
 
 
-def test_a_clip_that_comes_first_to_the_only_core_leaves_it_to_the_clip_that_it_waits_for():
-    relay, core, clips, got = Relay(), threading.Semaphore(1), videos.clips(FILM, fps=FPS), []
-    for clip in clips:
-        relay.link(clip)
-    work = (lambda clip: got.append(clip.from_clip_before.get("map")), clips[1], core)
-    later = threading.Thread(target=relay.run, args=work, daemon=True)
-    later.start()
-    time.sleep(0.05)
-    assert core.acquire(timeout=5)
-    core.release()
-    relay.run(lambda clip: clip.to_clip_after.put("map", 7), clips[0], core)
-    later.join(5)
-    assert got == [7]
-
-
-def test_a_clip_that_fails_keeps_no_other_waiting():
-    relay, clips = Relay(), videos.clips(FILM, fps=FPS)
-    for clip in clips:
-        relay.link(clip)
-    with pytest.raises(ZeroDivisionError):
-        relay.run(lambda clip: 1 / 0, clips[0], nullcontext())
-    assert relay.run(lambda clip: clip.from_clip_before.get("map"), clips[1], nullcontext()) is None
+def test_one_model_under_two_names_lingers_alike():
+    stretches = run_models(open_source(FILM, fps=FPS), {"a": Deep(), "b": Deep()}, Request(maps=True), Context(2))
+    assert all(np.array_equal(each.results["a"].maps, each.results["b"].maps) for each in stretches)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from avsal.engine.stitcher import Stitcher
+from avsal.media.clip import Clip
 from avsal.media.shots import NO_TRANSITION
 from avsal.media.split import LONGEST_CLIP, pieces
 from avsal.media.thinning import AnalysedFrame, ShownFrame
@@ -15,7 +16,7 @@ from avsal.models import ClipResult
 def stitch(results):
     stitcher = Stitcher()
     for span, named in results:
-        stretch = stitcher.add(span, {"model": ClipResult(parts=named)})
+        stretch = stitcher.add(Clip(span, [], None, (1, 1)), {"model": ClipResult(parts=named)})
         yield stretch.times, stretch.only.parts
 
 

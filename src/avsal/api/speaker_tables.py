@@ -1,7 +1,7 @@
 """Who speaks when, as tables."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
@@ -10,9 +10,8 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.core.tables import write_rows
-from avsal.cues.notices import NO_FACES
-from avsal.engine.analysis import analyse
-from avsal.engine.runner import Results, run
+from avsal.engine.analysis import ask
+from avsal.engine.runner import Answers, run
 from avsal.engine.sightings import Face, Sighting, Turn, TurnFinder
 from avsal.media.clip import Clip
 from avsal.media.face_table import COLUMNS, LANDMARKS
@@ -61,10 +60,8 @@ class Speakers:
             f"SPEAKER {recording} 1 {start:.3f} {turn.end - turn.start:.3f} <NA> <NA> {_label(turn.face)} <NA> <NA>\n"
         )
 
-    def _analyse(self, clip: Clip) -> Results:
-        result = analyse(self.model, clip, Request(tracks=True))
-        has_faces = result.tracks and len(result.tracks.boxes)
-        return {self.model.name: result if has_faces else replace(result, notices=result.notices | {NO_FACES})}
+    def _analyse(self, clip: Clip) -> Answers:
+        return {self.model.name: ask(self.model, clip, Request(tracks=True))}
 
     def _rows(self, progress: Progress | None) -> Iterator[Sighting]:
         return (sighting for _, sightings in self._frames(progress) for sighting in sightings)

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar
 
 from avsal.core.cores import usable_cores
@@ -33,11 +32,6 @@ class Context:
     cancelled: threading.Event = field(default_factory=threading.Event)
     videos: set[int] = field(default_factory=set)
     _told: set[str] = field(default_factory=set)
-
-    @cached_property
-    def cores(self) -> threading.Semaphore:
-        """Worker threads hold this while they compute, so that together they use no more cores than `threads`."""
-        return threading.Semaphore(self.threads)
 
     @property
     def share(self) -> int:

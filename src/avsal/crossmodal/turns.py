@@ -22,6 +22,7 @@ MOVING, MOVING_STEPS = 0.0, 15  # the mean activity, over so many steps, of a mo
 NO_SYNCHRONY = 0.04  # under which a face never speaks
 FAINT_SYNCHRONY = 0.1  # under which it is not levelled up, and never speaks along with another
 STRONGEST_VOTE = 3.0  # nats that one clip may hold against an offset in later clips
+OFFSET_FADING = 0.9  # of the evidence so far, each time that a clip adds to it; an offset can drift
 OFFSET_CHANGES = 0.05  # the probability that a clip's offset is not its film's, as in a compilation
 IMPOSSIBLE = -60  # nats
 
@@ -114,8 +115,13 @@ def _moving_mean(values: np.ndarray, steps: int) -> np.ndarray:
     return cv2.blur(rows, (steps, 1), borderType=cv2.BORDER_REFLECT).reshape(values.shape)
 
 
+def add_offset_evidence(earlier_evidence: np.ndarray | None, turns: Turns) -> np.ndarray:
+    """The film's evidence for the sound's offset, after one more clip."""
+    return turns.offset_evidence + (0 if earlier_evidence is None else OFFSET_FADING * earlier_evidence)
+
+
 def offset_prior(earlier_evidence: np.ndarray | None) -> np.ndarray:
-    """(offsets,) log probabilities, given the sum of `Turns.offset_evidence` over earlier clips of the film."""
+    """(offsets,) log probabilities, given `add_offset_evidence` over the earlier clips of the film."""
     if earlier_evidence is None:
         return OFFSET_PRIOR
     of_the_film = np.exp(normalised(OFFSET_PRIOR + earlier_evidence))

@@ -1,18 +1,26 @@
 """The speaker finder of `full`: whose mouth moves with the sound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from avsal.core.maps import nearest_keys
 from avsal.crossmodal import lips
-from avsal.crossmodal.turns import BREATH, Mouths, TurnWeights, heard_turns, offset_prior, seeming_turns
+from avsal.crossmodal.turns import (
+    BREATH,
+    Mouths,
+    TurnWeights,
+    add_offset_evidence,
+    heard_turns,
+    offset_prior,
+    seeming_turns,
+)
 from avsal.cues.mouths import MOST_MOUTHS, RestLevels, mouths, readable, shape_changes
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_levels, step_times
-from avsal.media.clip import Clip
+from avsal.media.clip import Clip, Memory
 from avsal.vision.faces import Tracks
 
 PAUSE = 1.0  # seconds on each side of speech in which a face keeps the turn
@@ -34,11 +42,8 @@ class LipSynchrony:
         is_slow = clip.rate < LOWEST_RATE and clip.duration >= SHORTEST_SLOW_CLIP
         limits = {TOO_FEW_FRAMES: is_slow, TOO_MANY_MOUTHS: readable(tracks).sum() > MOST_MOUTHS}
         notices = frozenset(notice for notice, applies in limits.items() if applies)
-        speaks, heard, unheard = np.zeros((3, *tracks.present.shape))
-        if read := [mouth.track for mouth in mouths(clip, tracks)]:
-            change = shape_changes(clip, tracks)[read]
-            speaks[read], heard[read], unheard[read] = self._turns(clip, self.read_mouths(clip, tracks), change, speech)
-        return Speakers(speaks, heard, unheard, notices_if_any=notices, is_guess=speech is None)
+        no_one = replace(Speakers.no_one(tracks), notices_if_any=notices, is_guess=speech is None)
+        return self._turns(clip, tracks, speech, no_one) if mouths(clip, tracks) else no_one
 
     def read_mouths(self, clip: Clip, tracks: Tracks) -> Mouths:
         """What the networks make of each of `mouths`, at `step_times`. With no sound, synchrony is 0."""
@@ -52,19 +57,36 @@ class LipSynchrony:
                 read.synchrony[:, index, mouth.steps] = lips.synchrony(embedding, voice[..., mouth.steps])
         return read
 
-    def _turns(
-        self, clip: Clip, read: Mouths, change: np.ndarray, speech: Speech | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The three probabilities of `Speakers`, each (mouths, frames). `change` is the mouths' `shape_changes`."""
+    def _turns(self, clip: Clip, tracks: Tracks, speech: Speech | None, no_one: Speakers) -> Speakers:
+        """`no_one` with the probabilities filled in."""
+        read, read_tracks = self.read_mouths(clip, tracks), [mouth.track for mouth in mouths(clip, tracks)]
+        change = shape_changes(clip, tracks)[read_tracks]
         steps = nearest_keys(step_times(clip), clip.times)
+
+        def by_frame(by_step: np.ndarray) -> np.ndarray:
+            """From (mouths, steps) to (tracks, frames)."""
+            values = np.zeros(tracks.present.shape)
+            values[read_tracks] = by_step[:, steps]
+            return values
+
         # A mouth at rest counts as unseen, so it can neither have the turn nor take it from another.
-        seeming = seeming_turns(read._replace(seen=change > self.rest.by_sight), self.weights)[:, steps]
+        seeming = by_frame(seeming_turns(read._replace(seen=change > self.rest.by_sight), self.weights))
         if speech is None:
-            return seeming, np.zeros_like(seeming), seeming
+            return replace(no_one, speaks=seeming, unheard=seeming)
         moving = read._replace(seen=change > self.rest.with_synchrony)
         found = heard_turns(moving, speech.at(step_times(clip)), self.weights)
-        prior = offset_prior(clip.carry.exchange(self, found.offset_evidence))
-        turns = found.probability(prior)[:, steps]
-        speaks, heard = (turns * speech.widened(seconds).at(clip.times) for seconds in (BREATH, PAUSE))
-        no_one_is_heard = (1 - heard.sum(0)).clip(0, 1)
-        return speaks, heard, seeming * no_one_is_heard
+        in_speech, near_speech = (speech.widened(seconds).at(clip.times) for seconds in (BREATH, PAUSE))
+
+        # These are kept with the clip's cues, so they do not refer to the clip, which a cycle would keep alive.
+        def given(earlier_evidence: np.ndarray | None) -> Speakers:
+            turns = by_frame(found.probability(offset_prior(earlier_evidence)))
+            heard = turns * near_speech
+            no_one_is_heard = (1 - heard.sum(0)).clip(0, 1)
+            return replace(no_one, speaks=turns * in_speech, heard=heard, unheard=seeming * no_one_is_heard)
+
+        def revise(memory: Memory) -> Speakers:
+            earlier_evidence = memory.get(self)
+            memory[self] = add_offset_evidence(earlier_evidence, found)
+            return given(earlier_evidence)
+
+        return replace(given(None), revise=revise)

@@ -1,5 +1,6 @@
 """Which face speaks: by the user's table, or by a speaker finder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
@@ -9,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from avsal.cues.faces import given_speakers
 from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.cues.speech import Speech
-from avsal.media.clip import Clip, once_per_clip
+from avsal.media.clip import Clip, Memory, once_per_clip
 from avsal.vision.faces import Tracks
 
 VOTING_FRAMES = 7  # a majority of this many frames names the speaker, against flicker
@@ -25,6 +26,8 @@ class Speakers:
     notices: frozenset[str] = frozenset()
     notices_if_any: frozenset[str] = frozenset()
     is_guess: bool = False  # whether `speaks` comes from the picture alone
+    # Gives better ones from what earlier clips left in the memory, and adds this clip's evidence to that.
+    revise: Callable[[Memory], "Speakers"] | None = None
 
     @property
     def notices_of_tracks(self) -> frozenset[str]:
@@ -57,6 +60,14 @@ def find_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Spe
     if (given := given_speakers(clip)) is not None:
         return Speakers.certain(given)
     return finder.find_speakers(clip, tracks, speech) if len(tracks) else Speakers.no_one(tracks)
+
+
+@once_per_clip
+def settled_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> Speakers:
+    """`find_speakers`, in the light of the film so far."""
+    assert clip.memory is not None
+    found = find_speakers(clip, finder, tracks, speech)
+    return found.revise(clip.memory) if found.revise else found
 
 
 def chosen_speaker(probabilities: np.ndarray) -> np.ndarray:

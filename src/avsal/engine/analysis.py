@@ -1,8 +1,7 @@
 """Asking a model about a clip. Whatever any model returns is checked here, and put on the grid of the whole picture."""
 
-from collections.abc import Hashable
+from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -11,26 +10,44 @@ from avsal.core.maps import resample, unit_mass
 from avsal.engine.lingering import add_lingering_gaze
 from avsal.media.clip import Clip
 from avsal.models import ClipResult, Model, Request
+from avsal.models.contract import SequentialModel
 
+Answer = Callable[[], ClipResult]  # the stitcher calls it, once the clips before are done
+Conversion = Callable[[Clip, ClipResult], ClipResult]
 BAR_LEVEL = 1e-3  # of a uniform map, on letterbox bars: gaze there is unlikely, not impossible
 
 
-def analyse(model: Model, clip: Clip, request: Request) -> ClipResult:
-    """The model's result, with its maps and parts as new densities (frames, *clip.whole_shape)."""
-    result = checked(model, clip, request)
+def as_densities(clip: Clip, result: ClipResult) -> ClipResult:
+    """With its maps and parts as new densities (frames, *clip.whole_shape)."""
     is_ours = result.lingering is not None  # see `ClipResult`
     maps = None if result.maps is None else to_densities(clip, result.maps, overwrite=is_ours)
     return replace(result, maps=maps, parts={name: part_densities(clip, part) for name, part in result.parts.items()})
 
 
-def checked(model: Model, clip: Clip, request: Request) -> ClipResult:
-    """The model's result on its own grids, with the gaze that lingers from the last shot. Every array is checked."""
+def ask(model: Model, clip: Clip, request: Request, convert: Conversion = as_densities) -> Answer:
+    """Do the work that rests on this clip alone, and leave the rest to the answer.
+
+    `convert` is given the checked result on the model's own grids, with the gaze that lingers from the last shot.
+    """
+    early = None
+    if isinstance(model, SequentialModel):
+        model.prepare(clip, request)
+    else:
+        early = _checked(model, clip, request)
+
+    def answer() -> ClipResult:
+        result = early or _checked(model, clip, request)
+        add_lingering_gaze(result, clip)
+        return convert(clip, result)
+
+    return answer
+
+
+def _checked(model: Model, clip: Clip, request: Request) -> ClipResult:
     result = model.analyse(clip, request)
     maps = _checked_maps(result.maps, clip, f"{model.name}: its maps") if request.maps else None
     parts = {name: _checked_maps(part, clip, f"{model.name}: its cue {name!r}") for name, part in result.parts.items()}
-    result = replace(result, maps=maps, parts=parts)
-    add_lingering_gaze(result, clip, key=(cast(Hashable, model), request))
-    return result
+    return replace(result, maps=maps, parts=parts)
 
 
 def to_densities(clip: Clip, maps: np.ndarray, *, overwrite: bool = False) -> np.ndarray:

@@ -3,7 +3,6 @@
 No cue crosses the cut. A model says only how much of the gaze lingers, in `ClipResult.lingering`.
 """
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +23,16 @@ class LastFrame(NamedTuple):
     shares: dict[str, float]
 
 
-def add_lingering_gaze(result: ClipResult, clip: Clip, key: Hashable) -> None:
-    """Mix the last frame of the shot before into the result's arrays, and hand on its own last frame.
-
-    `key` tells this model and request from others in the run.
-    """
+def add_lingering_gaze(result: ClipResult, clip: Clip) -> None:
+    """Mix the last frame of the shot before into the result's arrays, and leave its own in the clip's memory."""
     if result.lingering is None:
         return
+    assert clip.memory is not None
     if count := np.count_nonzero(result.lingering):
-        before = clip.from_clip_before.get(key) if clip.from_clip_before else None
-        _mix(result, before or _opening(result, clip), result.lingering[:count].astype(np.float32), clip)
-    if clip.to_clip_after and not clip.span.shared_after:
-        clip.to_clip_after.put(key, _last_frame(result, clip))
+        before = clip.memory.get(LastFrame) or _opening(result, clip)
+        _mix(result, before, result.lingering[:count].astype(np.float32), clip)
+    if not clip.span.shared_after:
+        clip.memory[LastFrame] = _last_frame(result, clip)
 
 
 def _mix(result: ClipResult, before: LastFrame, lingering: np.ndarray, clip: Clip) -> None:

@@ -3,22 +3,21 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 from avsal.core.context import Context, Progress
 from avsal.core.library_threads import single_threaded_steps
 from avsal.cues.notices import NO_SOUND
-from avsal.engine.analysis import analyse
-from avsal.engine.relay import Relay
+from avsal.engine.analysis import Answer, ask
 from avsal.engine.stitcher import Stitcher, Stretch
-from avsal.media.clip import Clip, Span
+from avsal.media.clip import Clip
 from avsal.media.soundtrack import FileSound
 from avsal.media.source import Source
 from avsal.media.split import split
 from avsal.models import ClipResult, Model, Request
 
-Results = Mapping[str, ClipResult]  # by the name of a model, or of whatever else was asked
-Analysis = Callable[[Clip], Results]
+Answers = Mapping[str, Answer | ClipResult]  # by the name of a model, or of whatever else was asked
+Analysis = Callable[[Clip], Answers]
 MOST_CLIPS_AT_ONCE = 8  # more would only wait for the interpreter's lock, and each holds about 100 MB
 
 
@@ -28,8 +27,8 @@ def run_models(
     """Ask each model the same. They share one decode, and the cues of each clip."""
     check_faces_are_used(source, models.values(), context)
 
-    def analysis(clip: Clip) -> Results:
-        return {name: analyse(model, clip, request) for name, model in models.items()}
+    def analysis(clip: Clip) -> Answers:
+        return {name: ask(model, clip, request) for name, model in models.items()}
 
     return run(source, analysis, context, progress)
 
@@ -37,7 +36,8 @@ def run_models(
 def run(source: Source, analysis: Analysis, context: Context, progress: Progress | None = None) -> Generator[Stretch]:
     """Yield the film's results a few seconds at a time. `progress` is told the seconds done.
 
-    The maps and parts that `analysis` returns must be its own arrays, since stitching writes to them.
+    `analysis` runs on several clips at once. The maps and parts of its answers must be their own arrays, since
+    stitching writes to them.
     """
     return single_threaded_steps(_stretches(source, analysis, context, progress), context.threads)
 
@@ -49,20 +49,16 @@ def check_faces_are_used(source: Source, models: Iterable[Model], context: Conte
 
 
 def _stretches(source: Source, analysis: Analysis, context: Context, progress: Progress | None) -> Generator[Stretch]:
-    stitcher = Stitcher()
     of_every_clip: set[str] | None = None
-    with closing(_analysed_clips(source, analysis, context)) as clips:
-        for span, results in clips:
-            stretch = stitcher.add(span, results)
-            if stretch is None:
-                continue
-            notices = {notice for result in results.values() for notice in result.notices}
+    with closing(_stitched_clips(source, analysis, context)) as stretches:
+        for stretch in filter(None, stretches):
+            notices = {notice for result in stretch.results.values() for notice in result.notices}
             of_every_clip = notices if of_every_clip is None else of_every_clip & notices
-            for notice in sorted({notice for result in results.values() for notice in result.notices_if_any}):
+            for notice in sorted({notice for result in stretch.results.values() for notice in result.notices_if_any}):
                 context.notify(f"{source.name}: {notice}")
             done = stretch.times[-1] - source.start
             yield stretch
-            del results, stretch
+            del stretch
             if progress:
                 progress(done)
     known_already = {NO_SOUND} if source.muted else set()
@@ -76,27 +72,28 @@ def _other_tracks(source: Source) -> str:
     return f"; it has {tracks} sound tracks, so try another with --audio-track" if tracks > 1 else ""
 
 
-def _analysed_clips(source: Source, analysis: Analysis, context: Context) -> Generator[tuple[Span, Results]]:
-    pending: deque[tuple[Span, Future[Results]]] = deque()
-    relay = Relay()
+def _stitched_clips(source: Source, analysis: Analysis, context: Context) -> Generator[Stretch | None]:
+    """The calling thread decodes, a pool analyses, and one more thread stitches. With one thread, it does all three."""
+    stitcher, pending = Stitcher(), deque[Future[Stretch | None]]()
 
-    def finished(most_pending: int) -> Iterator[tuple[Span, Results]]:
-        while pending and (len(pending) > most_pending or pending[0][1].done()):
-            span, future = pending.popleft()
-            yield span, future.result()
+    def stitch(clip: Clip, answers: Future[Answers]) -> Stretch | None:
+        return stitcher.add(clip, answers.result())
 
-    # The pool starts no thread until it is given work, so with one thread all happens on the caller's.
-    pool = ThreadPoolExecutor(min(context.threads, MOST_CLIPS_AT_ONCE), "avsal")
-    with pool, closing(split(source, context)) as clips:
+    def finished(most_pending: int) -> Iterator[Stretch | None]:
+        while pending and (len(pending) > most_pending or pending[0].done()):
+            yield pending.popleft().result()
+
+    analysers = ThreadPoolExecutor(min(context.threads, MOST_CLIPS_AT_ONCE), "avsal-analyse")
+    with analysers, ThreadPoolExecutor(1, "avsal-stitch") as in_order, closing(split(source, context)) as clips:
         for clip in clips:
             context.check()
-            relay.link(clip)
+            clip.memory = None
             if context.share == 1:
                 yield from finished(0)
-                yield clip.span, relay.run(analysis, clip, nullcontext())
+                yield stitcher.add(clip, analysis(clip))
             else:
-                pending.append((clip.span, pool.submit(relay.run, analysis, clip, context.cores)))
-            del clip  # its pictures may go as soon as it is analysed
+                pending.append(in_order.submit(stitch, clip, analysers.submit(analysis, clip)))
+            del clip  # its pictures may go as soon as it is stitched
             # With as many clips as threads under analysis, decoding more would only fill memory.
             yield from finished(min(context.share, MOST_CLIPS_AT_ONCE) - 1)
         yield from finished(0)

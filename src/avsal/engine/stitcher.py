@@ -1,12 +1,14 @@
 """Joining the results of a film's clips, which overlap within a long shot, into one row for each decoded frame."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from avsal.engine.analysis import Answer
 from avsal.engine.sightings import FaceJoiner, Sighting
-from avsal.media.clip import Span
+from avsal.media.clip import Clip, Memory, Span
 from avsal.media.shots import Transition
 from avsal.models import ClipResult
 
@@ -20,6 +22,8 @@ class Stitched:
     shares: dict[str, np.ndarray]
     series: dict[str, np.ndarray]
     sightings: list[list[Sighting]] | None  # the faces in each frame
+    notices: frozenset[str]
+    notices_if_any: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,24 @@ class Stretch:
 
 
 class Stitcher:
-    """Takes clips in order. Where two overlap, the first fades into the second."""
+    """The one place that sees clips in order, and so settles all that crosses from one to the next.
+
+    Each name that is asked has a memory, in which its answers leave what later ones need. Where two clips overlap, the
+    first fades into the second.
+    """
 
     def __init__(self) -> None:
         self._tails: dict[tuple[str, ...], np.ndarray] = {}  # the frames of the last clip that the next one holds too
         self._joiners: dict[str, FaceJoiner] = {}
+        self._memories: dict[str, Memory] = defaultdict(dict)
         self._first_time = np.inf
 
-    def add(self, span: Span, results: Mapping[str, ClipResult]) -> Stretch | None:
-        """The frames of the excerpt that this clip completes, if any. Its maps and parts are written to."""
-        stitched = {name: self._stitch(span, name, result) for name, result in results.items()}
+    def add(self, clip: Clip, answers: Mapping[str, Answer | ClipResult]) -> Stretch | None:
+        """The frames of the excerpt that this clip completes, if any. The answers' maps and parts are written to."""
+        span, stitched = clip.span, {}
+        for name, answer in answers.items():
+            clip.memory = self._memories[name]
+            stitched[name] = self._stitch(span, name, answer if isinstance(answer, ClipResult) else answer())
         times = span.finished_times
         if not len(times):
             return None
@@ -69,6 +81,8 @@ class Stitcher:
             shares={key: self._fade(span, (name, "share", key), row.copy()) for key, row in result.shares.items()},
             series={key: self._fade(span, (name, "series", key), row.copy()) for key, row in result.series.items()},
             sightings=joiner.add(span, result.tracks) if result.tracks else None,
+            notices=result.notices,
+            notices_if_any=result.notices_if_any,
         )
 
     def _fade(self, span: Span, key: tuple[str, ...], values: np.ndarray) -> np.ndarray:

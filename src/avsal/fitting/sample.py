@@ -9,12 +9,12 @@ import numpy as np
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.maps import Shape, nearest_keys, unit_mass
-from avsal.engine.analysis import analyse
-from avsal.engine.runner import Results, run
+from avsal.engine.analysis import ask, to_densities
+from avsal.engine.runner import Answers, run
 from avsal.gaze import Gaze
 from avsal.media.clip import Clip
 from avsal.media.source import Source
-from avsal.models import Model, Request
+from avsal.models import ClipResult, Model, Request
 from avsal.models.lag import LONGEST_LAG
 from avsal.scoring.weights import density_at
 
@@ -52,19 +52,22 @@ def sample_video(
     wanted = watched[np.linspace(0, len(watched), min(most, len(watched)), endpoint=False).astype(int)]
     frames: list[Frame] = []
 
-    def collect(clip: Clip) -> Results:
-        if ((wanted >= clip.times[0]) & (wanted < clip.times[-1] + LONGEST_LINGERING)).any():
-            maps = analyse(model, clip, Request(maps=True)).maps
-            assert maps is not None
-            # In a shot's first frame, nearly all the gaze is still where the last shot left it.
-            frames.extend(_frames_of(clip, wanted, gaze, read_cues, lingering_map=unit_mass(maps[0][clip.area])))
-        return {}
+    def collect(clip: Clip, result: ClipResult) -> ClipResult:
+        assert result.maps is not None
+        # In a shot's first frame, nearly all the gaze is still where the last shot left it.
+        lingering_map = unit_mass(to_densities(clip, result.maps[:1])[0][clip.area])
+        frames.extend(_frames_of(clip, wanted, gaze, read_cues, lingering_map))
+        return ClipResult()
 
-    for stretch in run(source, collect, context):
+    def analysis(clip: Clip) -> Answers:
+        is_needed = ((wanted >= clip.times[0]) & (wanted < clip.times[-1] + LONGEST_LINGERING)).any()
+        return {model.name: ask(model, clip, Request(maps=True), collect)} if is_needed else {}
+
+    for stretch in run(source, analysis, context):
         progress(min((stretch.times[-1] - source.start) / (source.stated_length or np.inf), 1))
     if not frames:
         raise AvsalError(f"{source.name}: no gaze falls on its picture; check the gaze's times (--onset) and places")
-    return Sample(sorted(frames, key=lambda frame: frame.time), SHORTEST_STEP * len(watched))
+    return Sample(frames, SHORTEST_STEP * len(watched))
 
 
 def _watched_times(source: Source, gaze: Gaze) -> np.ndarray:

@@ -8,8 +8,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import cv2
 import numpy as np
 
-from avsal.core.carry import Carry
-from avsal.core.handover import Handover
 from avsal.media.container import USUAL_FRAME_RATE
 from avsal.media.face_table import FaceTable
 from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, lit_cells, picture_area, resize
@@ -19,6 +17,7 @@ from avsal.media.sound import Sound
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Memory = dict[Hashable, Any]
 BAR_SAMPLES = 16  # frames of a clip in which its bars are sought
 
 
@@ -68,10 +67,8 @@ class Clip:
     sound: Sound | None  # with a margin on both sides; None where absent or silent
     display_size: tuple[int, int]  # width, height
     face_table: FaceTable | None = None
-    carry: Carry = field(default_factory=Carry)  # for what belongs to the whole film, such as its sound's offset
-    # For the gaze that lingers over a cut: see engine/lingering.py.
-    from_clip_before: Handover | None = None
-    to_clip_after: Handover | None = None
+    # What earlier clips left for this one. It is None while clips are analysed side by side: see `SequentialModel`.
+    memory: Memory | None = field(default_factory=dict)
     _results: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

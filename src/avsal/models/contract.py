@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -85,6 +85,15 @@ class Model(Protocol):
         ...
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult: ...
+
+
+@runtime_checkable
+class SequentialModel(Protocol):
+    """A model that learns from earlier clips. Its `analyse` is called on clips in order, and may use `clip.memory`."""
+
+    def prepare(self, clip: Clip, request: Request) -> None:
+        """Compute the costly cues, each of which is `once_per_clip`. This runs on several clips at once."""
+        ...
 
 
 class BaseModel:

@@ -18,8 +18,8 @@ from avsal.cues.mouths import RestLevels
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.scene import scene_maps
 from avsal.cues.sources import SourceFinder, source_maps
-from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers
-from avsal.cues.speech import NetworkSpeech, SpeechDetector, detect_speech, speech_series
+from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers, settled_speakers
+from avsal.cues.speech import NetworkSpeech, Speech, SpeechDetector, detect_speech, speech_series
 from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
@@ -76,6 +76,17 @@ class Full(ReadOut, BaseModel):
     def __post_init__(self) -> None:
         check_parameters(self)
 
+    def prepare(self, clip: Clip, request: Request) -> None:
+        """All but the last word on who speaks, which rests on the film's offset of sound, and the mixture."""
+        if request.series:
+            detect_speech(clip, self.speech_detector)
+        if request.maps or request.parts or request.tracks:
+            speakers = find_speakers(clip, self.speaker_finder, self._tracks(clip), self._speech(clip))
+            if request.maps or request.parts:
+                scene_maps(clip, self.gaze_head)
+                object_speed(clip)
+                self._source(clip, slow_flow(clip).times, speakers)
+
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
         series = {"speech": speech_series(clip, detect_speech(clip, self.speech_detector))} if request.series else {}
         if not (request.maps or request.parts or request.tracks):
@@ -102,7 +113,7 @@ class Full(ReadOut, BaseModel):
             log_wide_scene=np.log(resample(scene, shape, WIDE_SCENE_BLUR) + SCENE_FLOOR),
             log_motion=np.log1p(resample(recent_speed, shape, MOTION_BLUR) / np.float32(SLOW_SPEED)),
             faces=self._on_faces(clip, times),
-            source=self._source(clip, times),
+            source=self._source(clip, times, self._speakers(clip)),
             busy=_share_in_motion(clip, times),
             since_cut=since_cut(clip, times),
         )
@@ -155,10 +166,11 @@ class Full(ReadOut, BaseModel):
     def _tracks(self, clip: Clip) -> Tracks:
         return face_tracks(clip, self.face_detector)
 
+    def _speech(self, clip: Clip) -> Speech | None:
+        return detect_speech(clip, self.speech_detector) if len(self._tracks(clip)) else None
+
     def _speakers(self, clip: Clip) -> Speakers:
-        tracks = self._tracks(clip)
-        speech = detect_speech(clip, self.speech_detector) if len(tracks) else None
-        return find_speakers(clip, self.speaker_finder, tracks, speech)
+        return settled_speakers(clip, self.speaker_finder, self._tracks(clip), self._speech(clip))
 
     def _a_moment_ago(self, clip: Clip, turns: np.ndarray, times: np.ndarray) -> np.ndarray:
         """From (tracks, frames) to (tracks, times), delayed as gaze is."""
@@ -176,9 +188,9 @@ class Full(ReadOut, BaseModel):
         masses = self._tracks(clip).present[:, nearest_keys(clip.times, times)] * mass_for_a_peak_of_1
         return np.minimum(paint_gaussians(coarse_faces[..., CENTRE], sigmas, masses, clip.coarse_shape), 1)
 
-    def _source(self, clip: Clip, times: np.ndarray) -> np.ndarray:
+    def _source(self, clip: Clip, times: np.ndarray, speakers: Speakers) -> np.ndarray:
         """(times, *coarse_shape): the source of whatever sound no speaker accounts for."""
-        anyone_is_heard = np.interp(times, clip.times, self._speakers(clip).heard.sum(0)).clip(0, 1)
+        anyone_is_heard = np.interp(times, clip.times, speakers.heard.sum(0)).clip(0, 1)
         unexplained = 1 - anyone_is_heard
         if clip.sound is None or unexplained.max() < LEAST_UNEXPLAINED:
             return np.zeros((len(times), *clip.coarse_shape), np.float32)

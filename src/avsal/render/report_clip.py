@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from avsal.core.maps import NOTHING, resample, to_bytes
 from avsal.cues.notices import NO_FACES, SPEAKERS_GUESSED
 from avsal.cues.speech import detect_speech, speech_series
-from avsal.engine.analysis import checked, to_densities
-from avsal.engine.runner import Results
+from avsal.engine.analysis import ask, to_densities
+from avsal.engine.runner import Answers
 from avsal.gaze import Gaze
 from avsal.media.clip import Clip
 from avsal.models import ClipResult, Model, Request
@@ -24,24 +25,26 @@ POINTS_A_FRAME = 8  # in the fit of each model's cue weights
 LONGEST_PAUSE = 1.0  # seconds from any speech within which a speaker's pull still counts as heard
 FRAMES_AT_ONCE = 16  # that are held as floats; so few stay in the processor's cache
 
-# Results are named by their model's place in the list, and this one, which no model gives, by a word.
+# Answers are named by their model's place in the list, and this one, which no model gives, by a word.
 SOUND = "sound"
 # The names of series.
 AUDIBLE, SPEECH, SCORE, SOUND_WEIGHT, LIKELIHOOD = "audible", "speech", "score", "sound weight", "likelihood of "
 GUESSED = "speakers guessed"  # 1 in a clip whose speakers came from the picture alone
 
 
-def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Results:
+def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Answers:
     """Maps become uint8 (frames, *clip.whole_shape), and parts uint8 at half that size."""
-    looks = [gaze.at(time)[0] for time in clip.times] if gaze else None
-    results = {str(place): _model_result(model, clip, looks) for place, model in enumerate(models)}
+    looks = [gaze.on_frame(time)[0] for time in clip.times] if gaze else None
+    answers = {}
+    for place, model in enumerate(models):
+        request = Request(maps=True, parts=True, tracks=model.finds_speakers)
+        answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, looks))
     speech = speech_series(clip, detect_speech(clip, Full.speech_detector))
-    return results | {SOUND: ClipResult(series={SPEECH: speech, AUDIBLE: _audible(clip)})}
+    return {**answers, SOUND: ClipResult(series={SPEECH: speech, AUDIBLE: _audible(clip)})}
 
 
-def _model_result(model: Model, clip: Clip, looks: list[np.ndarray] | None) -> ClipResult:
+def _as_tiles(model: Model, looks: list[np.ndarray] | None, clip: Clip, result: ClipResult) -> ClipResult:
     """`looks` has the gaze points (n, 2) of each frame, in displayed pixels."""
-    result = checked(model, clip, Request(maps=True, parts=True, tracks=model.finds_speakers))
     assert result.maps is not None
     tiles, scores = _map_tiles(result.maps, clip, looks)
     series = {SCORE: scores} if looks else {}

@@ -45,7 +45,7 @@ class Timeline:
         self._speech.append(stretch.results[SOUND].series[SPEECH][ticks])
         self._heard |= bool(stretch.results[SOUND].series[AUDIBLE].any())
         if self._gaze:
-            self._looks += [_as_text(self._gaze.at(time)[0] * self._scale) for time in stretch.times[ticks]]
+            self._looks += [_as_text(self._gaze.on_frame(time)[0] * self._scale) for time in stretch.times[ticks]]
         for place, model in enumerate(self._models):
             model.add(stretch.times, ticks, stretch.results[str(place)])
 

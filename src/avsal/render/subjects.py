@@ -11,8 +11,8 @@ from avsal.core.context import Context, Progress
 from avsal.core.maps import nearest_keys, resample, unit_mass
 from avsal.cues.faces import face_tracks, given_speakers
 from avsal.cues.notices import NO_FACES
-from avsal.engine.analysis import analyse
-from avsal.engine.runner import Results, check_faces_are_used, run
+from avsal.engine.analysis import as_densities, ask
+from avsal.engine.runner import Answers, check_faces_are_used, run
 from avsal.engine.sightings import Face, Turn, TurnFinder
 from avsal.engine.stitcher import Stretch
 from avsal.media.clip import Clip
@@ -92,21 +92,23 @@ def _with_own_maps(frames: Iterable[_Frame]) -> Iterator[tuple[_Frame, np.ndarra
         yield frame, frame.stretch.only.maps[frame.row]
 
 
-def _analyse(model: Model | None, with_text: bool, clip: Clip) -> Results:
-    if model:
-        result = analyse(model, clip, Request(maps=True, tracks=model.finds_speakers, lag=False))
-        result = replace(result, notices=result.notices - {NO_FACES})  # many a film has none
-    else:
-        tracks, given = face_tracks(clip), given_speakers(clip)
-        speaking = np.zeros_like(tracks.present) if given is None else given
-        result = ClipResult(tracks=ClipFaces.of(clip, tracks, speaking))
+def _analyse(model: Model | None, with_text: bool, clip: Clip) -> Answers:
     frames = len(clip.times)
     series = {
         "lit": np.broadcast_to(clip.lit, (frames, *clip.whole_shape)),
         "contrast": np.full(frames, clip.grey[0].std()),
         "text": _text(clip) if with_text else np.zeros((frames, 5)),
     }
-    return {"subjects": replace(result, series=series)}
+
+    def with_series(clip: Clip, result: ClipResult) -> ClipResult:
+        notices = result.notices - {NO_FACES}  # many a film has none
+        return replace(as_densities(clip, result), series=series, notices=notices)
+
+    if model:
+        return {"subjects": ask(model, clip, Request(maps=True, tracks=model.finds_speakers, lag=False), with_series)}
+    tracks, given = face_tracks(clip), given_speakers(clip)
+    speaking = np.zeros_like(tracks.present) if given is None else given
+    return {"subjects": ClipResult(tracks=ClipFaces.of(clip, tracks, speaking), series=series)}
 
 
 def _text(clip: Clip) -> np.ndarray:

@@ -16,9 +16,9 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.tables import write_columns
-from avsal.engine.analysis import checked, part_densities
+from avsal.engine.analysis import ask, part_densities
 from avsal.engine.jobs import jobs_context
-from avsal.engine.runner import Results, check_faces_are_used, run
+from avsal.engine.runner import Answers, check_faces_are_used, run
 from avsal.gaze import Gaze, Reading
 from avsal.media.clip import Clip
 from avsal.media.source import Inputs, Source, Video
@@ -215,11 +215,10 @@ def _cues_at_gaze(
     """
     found: dict[float, dict[str, list[np.ndarray]]] = {}  # by the time of the clip's first frame
 
-    def look_up(clip: Clip) -> Results:
+    def look_up(clip: Clip, result: ClipResult) -> ClipResult:
         span = clip.span
         looks = [gaze.on_frame(time)[0] for time in span.finished_times.tolist()]
         cues = {}
-        result = checked(model, clip, Request(parts=True))
         for name, part in result.parts.items():
             densities = part_densities(clip, part)
             cues[f"{model.name} {name}" if name in taken else name] = [
@@ -229,10 +228,13 @@ def _cues_at_gaze(
             del densities
         if looks:  # a clip that only leads into an excerpt finishes no frame
             found[span.finished_times[0]] = cues
-        return {model.name: ClipResult(notices=result.notices, notices_if_any=result.notices_if_any)}
+        return ClipResult(notices=result.notices, notices_if_any=result.notices_if_any)
+
+    def analysis(clip: Clip) -> Answers:
+        return {model.name: ask(model, clip, Request(parts=True), look_up)}
 
     check_faces_are_used(source, [model], context)
-    for stretch in run(source, look_up, context):
+    for stretch in run(source, analysis, context):
         yield stretch.times, found.pop(stretch.times[0])
 
 

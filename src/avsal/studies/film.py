@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.cues.notices import SPEAKERS_GUESSED
-from avsal.engine.analysis import analyse
-from avsal.engine.runner import Results, run
+from avsal.engine.analysis import ask
+from avsal.engine.runner import Answers, run
 from avsal.media.clip import Clip
 from avsal.media.excerpt import ROUNDING
 from avsal.media.source import Source
@@ -55,15 +55,11 @@ def watch(
     while models.get(finder_name, finder) is not finder:  # the user gave its name to another model
         finder_name += "'"
 
-    def analysis(clip: Clip) -> Results:
-        results = {
-            name: analyse(model, clip, Request(maps=name in models, parts=name == first, tracks=name == finder_name))
+    def analysis(clip: Clip) -> Answers:
+        return {
+            name: ask(model, clip, Request(maps=name in models, parts=name == first, tracks=name == finder_name))
             for name, model in {**models, finder_name: finder}.items()
         }
-        # As a series, the notice reaches each frame that it holds for.
-        found = results[finder_name]
-        guessed = np.full(len(clip.times), SPEAKERS_GUESSED in found.notices_if_any, np.float32)
-        return results | {finder_name: replace(found, series={SPEAKERS_GUESSED: guessed})}
 
     scorer = Scorer(Protocol(), (source.width, source.height), np.empty((0, 2)))
     scored = {name: _Values(looks, moments, scorer.size) for name, looks in nss_at.items()}
@@ -78,7 +74,7 @@ def watch(
             shot_starts += [stretch.shot_start] * stretch.starts_shot
             found = stretch.results[finder_name]
             faces.add(frames[0], stretch.times, stretch.shot_start, found.sightings or ())
-            is_guessed[frames] = found.series[SPEAKERS_GUESSED] > 0
+            is_guessed[frames] = SPEAKERS_GUESSED in found.notices_if_any
             cue_maps = stretch.results[first].parts
             shown_cues |= {name for name in cue_maps.keys() - shown_cues if cue_maps[name].any()}
             for name in models:
