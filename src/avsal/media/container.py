@@ -54,7 +54,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         bytearray(_ROOM_FOR_A_HEADER)  # raises if memory is really short
         problem = "its header asks for too much memory"
     except av.FFmpegError as error:
-        problem = error.strerror
+        problem = str(error.strerror)
     if container is None:
         raise AvsalError(
             f"{path}: is not a media file, or is damaged ({problem}); check that it plays, or copy it again"
