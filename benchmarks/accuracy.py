@@ -7,7 +7,7 @@ import speakers
 import yardstick
 from yardstick import both, corpus, print_table
 
-from avsal.scoring.statistics import paired_p_value
+from avsal.experiments.statistics import paired_p_value
 
 MODELS = ("full", "deep", "conversation", "mms", "center")
 WITHOUT_FOLDER = "full fitted without the folder"

@@ -8,13 +8,13 @@ import yardstick
 from yardstick import corpus, print_table
 
 from avsal.audio.changes import join_scores
+from avsal.clips import splitting
 from avsal.crossmodal.diarization import label_clusters, merge_segments, visual_scores
 from avsal.crossmodal.kcca import standardise
 from avsal.cues.diarization import Diarization, face_activity, segments_in_clip
 from avsal.cues.faces import face_tracks
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import EnergySpeech, detect_speech
-from avsal.media import split
 from avsal.models import ClipFaces
 from avsal.vision.faces import overlap
 
@@ -63,8 +63,8 @@ def counts(clip, finder: Diarization) -> tuple[int, int, int, int]:
 def main() -> None:
     data = yardstick.parser(__doc__).parse_args().data
     rows, names, tallies = {}, [], []
-    for length, tail in (("pieces", split.SHORTEST_TAIL), ("whole shots", np.inf)):
-        with patch.object(split, "SHORTEST_TAIL", tail):
+    for length, tail in (("pieces", splitting.SHORTEST_TAIL), ("whole shots", np.inf)):
+        with patch.object(splitting, "SHORTEST_TAIL", tail):
             for film in (film for film in corpus.films(data, "conversation") if film.clips[0].sound):
                 ours = Diarization(voice_padding=corpus.held_out_values("conversation", film.key)["voice_padding"])
                 finders = {

@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 from yardstick import print_table
 
-from avsal.scoring.statistics import student_interval, welch_interval
+from avsal.experiments.statistics import student_interval, welch_interval
 
 PAIRED_SIZES = (3, 8, 30)
 GROUP_SIZES = ((3, 3), (4, 5), (8, 8), (8, 31), (3, 31), (2, 31))

@@ -9,7 +9,7 @@ import yardstick
 from yardstick import corpus, print_table
 
 import avsal
-from avsal.render.crop_path import CropPath
+from avsal.render.reframe.crop_path import CropPath
 
 JUMP = 0.15  # of the crop's width, from one frame to the next
 SPLIT = (0.1, 0.9)  # a face is split if the share of it in the crop is between these

@@ -49,8 +49,8 @@ def detected_speech(video, model) -> np.ndarray:
     def analysis(clip) -> dict[str, ClipResult]:
         return {"": ClipResult(series={"speech": 1.0 * segments_in_clip(clip, model.speech(clip))[1].any(0)})}
 
-    stretches = run(open_source(video), analysis, Context.of())
-    return np.concatenate([stretch.results[""].series["speech"] for stretch in stretches]) > 0.5
+    segments = run(open_source(video), analysis, Context.of())
+    return np.concatenate([segment.results[""].series["speech"] for segment in segments]) > 0.5
 
 
 def has_sound(video) -> bool:

@@ -10,8 +10,8 @@ import yardstick
 from yardstick import print_table
 
 import avsal
+from avsal.experiments.statistics import ALPHA, independent_clusters, paired_clusters
 from avsal.media.source import open_source
-from avsal.scoring.statistics import ALPHA, independent_clusters, paired_clusters
 from avsal.studies.agreement import agreement
 from avsal.studies.comparisons import Factor, compare_levels
 from avsal.studies.moments import Moments, looks_at_moments

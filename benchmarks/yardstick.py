@@ -49,8 +49,8 @@ def held_out(name: str, video: Path):
 
 def maps_of(video: Path, models: dict[str, Model], **inputs) -> dict[str, np.ndarray]:
     """Each model's maps, from one decode."""
-    stretches = list(run_models(open_source(video, **inputs), models, Request(maps=True), Context.of()))
-    return {name: np.concatenate([stretch.results[name].maps for stretch in stretches]) for name in models}
+    segments = list(run_models(open_source(video, **inputs), models, Request(maps=True), Context.of()))
+    return {name: np.concatenate([segment.results[name].maps for segment in segments]) for name in models}
 
 
 @cache

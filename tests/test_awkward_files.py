@@ -18,8 +18,8 @@ pytestmark = videos.needs_data
 
 
 def mean_maps(path):
-    stretches = run_models(open_source(path), {m: get_model(m) for m in MODELS}, Request(maps=True), Context.of())
-    blocks = [{name: result.maps for name, result in stretch.results.items()} for stretch in stretches]
+    segments = run_models(open_source(path), {m: get_model(m) for m in MODELS}, Request(maps=True), Context.of())
+    blocks = [{name: result.maps for name, result in segment.results.items()} for segment in segments]
     maps = {model: np.concatenate([block[model] for block in blocks]) for model in MODELS}
     with av.open(path) as container:
         assert {len(own) for own in maps.values()} == {sum(1 for _ in container.decode(video=0))}

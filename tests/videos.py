@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from avsal.clips.splitting import split
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.render import demo
 
 DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
+from avsal.clips.clip import Clip
+from avsal.clips.splitting import split
 from avsal.crossmodal.sources import SourceWeights
 from avsal.crossmodal.turns import TurnWeights
 from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.sources import SourceFinder
 from avsal.cues.speech import NetworkSpeech
 from avsal.engine.analysis import to_densities
-from avsal.media.clip import Clip
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.models import Model, get_model
 from avsal.models.full import LIP_SYNCHRONY
 from avsal.scoring import metrics

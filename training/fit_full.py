@@ -12,19 +12,19 @@ import corpus
 import numpy as np
 import pandas as pd
 
+from avsal.clips.clip import Clip
+from avsal.clips.splitting import split
 from avsal.core.context import Context, ignore
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.cues.faces import face_tracks
+from avsal.experiments.cases import find_cases
 from avsal.fitting.full import FITTED, FullLikelihood
 from avsal.fitting.optimiser import Optimiser
 from avsal.fitting.sample import Frame, points_in, sample_video
 from avsal.gaze import Gaze
-from avsal.media.clip import Clip
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.models.full import Full
 from avsal.models.read_out import AIMED_SIZES
-from avsal.scoring.cases import find_cases
 from avsal.vision.faces import USUAL_EYES, USUAL_MOUTH
 
 # Starting values, which the prior also pulls towards.

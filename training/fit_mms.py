@@ -15,13 +15,13 @@ import duets
 import numpy as np
 from duets import Duet
 
+from avsal.clips.clip import Clip
+from avsal.clips.splitting import split
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import unit_mass
 from avsal.cues.regions import region_motion
 from avsal.engine.analysis import to_densities
-from avsal.media.clip import Clip
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.models.mms import MMS, audio_trust
 from avsal.scoring import metrics
 

@@ -17,13 +17,13 @@ import numpy as np
 import recordings
 from scipy.optimize import minimize
 
+from avsal.clips.clip import Clip
+from avsal.clips.splitting import split
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.cues.faces import face_tracks
 from avsal.cues.mouths import mouths
 from avsal.cues.steps import step_times
-from avsal.media.clip import Clip
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.vision.faces import MOUTH, Tracks
 
 TALKING_SECONDS, PHOTOGRAPH_SECONDS = 6, 2

@@ -12,14 +12,14 @@ import numpy as np
 
 from avsal.audio.levels import WINDOW
 from avsal.audio.spectra import mel_power
+from avsal.clips.splitting import split
 from avsal.core.context import Context
 from avsal.core.maps import smooth_in_time
 from avsal.cues.faces import NETWORK_FACES, face_tracks
 from avsal.media.geometry import CELL
-from avsal.media.sound import SoundReader
-from avsal.media.soundtrack import FileSound
+from avsal.media.read.sound import SoundReader
+from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.vision.faces import MOUTH
 from avsal.vision.mouth import SIZE_SMOOTHING, mouth_patches
 

@@ -13,9 +13,9 @@ from .models.deep import Deep as Deep
 from .models.full import Full as Full
 from .models.mms import MMS as MMS
 from .render.overlay import overlay as overlay
-from .render.reframe import Reframing as Reframing
-from .render.reframe import reframe as reframe
-from .render.report import report as report
+from .render.reframe.reframing import Reframing as Reframing
+from .render.reframe.reframing import reframe as reframe
+from .render.report.page import report as report
 from .scoring import cue_weights as cue_weights
 from .scoring import evaluate as evaluate
 from .scoring import metrics as metrics

@@ -7,7 +7,7 @@ from avsal.audio.levels import MARGIN, STEP, at_offsets, sound_levels
 from avsal.audio.spectra import mel_power, mfccs
 from avsal.audio.voice import FRAME, voiced_frames
 from avsal.cues.speech import Speech
-from avsal.media.sound import Sound
+from avsal.media.read.sound import Sound
 
 CLOCK = np.arange(6 * 16000) / 16000
 HISS = np.random.default_rng(0).normal(0, 1, len(CLOCK))

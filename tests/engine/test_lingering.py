@@ -30,8 +30,8 @@ FILM = np.concatenate([shot(20, 0), shot(236, 1)])
 
 
 def results(frames, model, threads=1, **asked):
-    stretches = run_models(open_source(frames, fps=FPS), {"it": model}, Request(**asked), Context(threads))
-    return [stretch.only for stretch in stretches]
+    segments = run_models(open_source(frames, fps=FPS), {"it": model}, Request(**asked), Context(threads))
+    return [segment.only for segment in segments]
 
 
 def maps_of(frames, model, **asked):
@@ -83,5 +83,5 @@ def test_a_still_picture_has_no_lingering_gaze():
 
 
 def test_one_model_under_two_names_lingers_alike():
-    stretches = run_models(open_source(FILM, fps=FPS), {"a": Deep(), "b": Deep()}, Request(maps=True), Context(2))
-    assert all(np.array_equal(each.results["a"].maps, each.results["b"].maps) for each in stretches)
+    segments = run_models(open_source(FILM, fps=FPS), {"a": Deep(), "b": Deep()}, Request(maps=True), Context(2))
+    assert all(np.array_equal(each.results["a"].maps, each.results["b"].maps) for each in segments)

@@ -28,5 +28,5 @@ class Counter:
 @pytest.mark.parametrize("threads", [1, 2, 8])
 def test_each_clip_finds_what_all_earlier_ones_left_whatever_the_threads(threads):
     frames = np.concatenate([videos.still(10, seed) for seed in range(7)])
-    stretches = run_models(open_source(frames, fps=25), {"": Counter()}, Request(series=True), Context(threads))
-    assert [stretch.only.series["before"][0] for stretch in stretches] == list(range(7))
+    segments = run_models(open_source(frames, fps=25), {"": Counter()}, Request(series=True), Context(threads))
+    assert [segment.only.series["before"][0] for segment in segments] == list(range(7))

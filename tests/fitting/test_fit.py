@@ -13,10 +13,10 @@ import avsal
 from avsal import AvsalError, Conversation, Full, Gaze
 from avsal.cli import main
 from avsal.core.context import Context, ignore
+from avsal.experiments.cases import find_cases
 from avsal.fitting import fitter
 from avsal.fitting.likelihood import STRAY_LOOKS
 from avsal.models import get_model
-from avsal.scoring.cases import find_cases
 
 FPS, SECONDS, SIZE = 10, 20, (320, 180)
 EYE_LOOKERS = {"face_aim": -0.3, "face_mass": Full.face_mass + 1}

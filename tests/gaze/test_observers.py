@@ -10,8 +10,8 @@ from pytest import approx
 from avsal.cli import main
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
+from avsal.experiments.cases import find_cases
 from avsal.gaze import Reading, read_gaze
-from avsal.scoring.cases import find_cases
 
 LOOK = "time,duration,x,y\n0,2,90,50\n"
 

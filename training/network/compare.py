@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 import teacher
 
+from avsal.clips.splitting import split
 from avsal.cues.faces import face_tracks
 from avsal.media.source import open_source
-from avsal.media.split import split
 from avsal.vision.faces import corners, overlap, pair_up
 
 SURE, SMALLEST = 0.8, 16  # YuNet's confidence, and the width of a face in a picture 640 wide

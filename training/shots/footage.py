@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from avsal.clips.thinning import analysed_frames
 from avsal.core.context import Context
 from avsal.media.picture import Colours
-from avsal.media.shot_features import NOISE
 from avsal.media.source import open_source
+from avsal.shot_detection.features import NOISE
 
 # The most analysed frames to take from each clip. The talkers are many and alike.
 FOLDERS = {"general": 240, "motion": 300, "conversation": 150, "sources": 200, "talkers": 80}
@@ -40,7 +41,7 @@ def _filmed(data: Path):
         for path in sorted((data / folder).glob("*a.mp4" if folder == "talkers" else "*")):
             if path.suffix not in (".mp4", ".avi") or path.stem in EDITED:
                 continue
-            samples = open_source(path).analysed_frames(Context())
+            samples = analysed_frames(open_source(path), Context())
             pictures = [sample.picture for sample in islice(samples, most)]
             changes = np.array([0, *(_change(a.thumbnail, b.thumbnail) for a, b in pairwise(pictures))])
             usual = np.array([np.median(changes[max(at - 4, 0) : at + 5]) for at in range(len(changes))])

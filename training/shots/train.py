@@ -15,11 +15,10 @@ import torch
 from compose import FILM_FRAMES, Editor, Film
 from torch import nn
 
-from avsal.media import shot_network
-from avsal.media.shot_features import centred
-from avsal.media.shot_network import DILATIONS, REACH, feature_blocks, scores_of
-from avsal.media.shots import mark_scored
-from avsal.media.thinning import AnalysedFrame
+from avsal.shot_detection import network as shot_network
+from avsal.shot_detection.features import centred
+from avsal.shot_detection.network import DILATIONS, feature_blocks, scores_of
+from avsal.shot_detection.transitions import find_transitions
 
 sys.path.append(str(Path(__file__).parents[1]))
 from corpus import NEAR_COPIES
@@ -110,8 +109,8 @@ def report(held_out: dict[str, np.ndarray], weights: dict[str, np.ndarray]) -> N
     is_found, false_starts = [], 0
     for number, features in enumerate(held_out["features"]):
         scores = scores_of(features, weights)
-        frames = (AnalysedFrame(at / 25, None) for at in range(len(features) - 2 * REACH))
-        starts = [at for at, (_, opens) in enumerate(mark_scored(zip(frames, scores, strict=True))) if opens][1:]
+        transitions = find_transitions((at / 25, each) for at, each in enumerate(scores))
+        starts = [at for at, transition in enumerate(transitions) if transition][1:]
         for _, first, end in held_out["transitions"][held_out["transitions"][:, 0] == number]:
             match = next((at for at in starts if first - 2 <= at <= end + 2), None)
             is_found.append(match is not None)

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from avsal.core.context import Context
 from avsal.engine.runner import run_models
-from avsal.media.soundtrack import FileSound
+from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model, parameter_values
 from avsal.store.saliency import Saliency
@@ -48,9 +48,9 @@ def predicted(source: Source, model: Model, context: Context) -> Saliency:
     """`predict`, as part of a larger run."""
 
     def blocks() -> Iterator[Block]:
-        for stretch in run_models(source, {model.name: model}, Request(maps=True), context):
-            assert stretch.only.maps is not None
-            yield Block(stretch.times, stretch.only.maps)
+        for segment in run_models(source, {model.name: model}, Request(maps=True), context):
+            assert segment.only.maps is not None
+            yield Block(segment.times, segment.only.maps)
 
     stream = MapStream(
         name=source.name,

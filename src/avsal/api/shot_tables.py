@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from avsal.clips.shots import find_shots
 from avsal.core.context import Context, Progress
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_steps
 from avsal.core.outputs import check_outputs
 from avsal.core.tables import write_rows
-from avsal.media.shots import Transition, find_shots
 from avsal.media.source import Source, Video, open_source
+from avsal.shot_detection.transitions import Transition
 
 _DECIMALS = 6  # of a second, as in every table
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
+from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.core.tables import write_rows
 from avsal.engine.analysis import ask
+from avsal.engine.face_detections import Face, FaceDetection, Turn, TurnFinder
 from avsal.engine.runner import Answers, run
-from avsal.engine.sightings import Face, Sighting, Turn, TurnFinder
-from avsal.media.clip import Clip
 from avsal.media.face_table import COLUMNS, LANDMARKS
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model
@@ -31,14 +31,14 @@ class Speakers:
     model: Model
     context: Context
 
-    def __iter__(self) -> Iterator[Sighting]:
+    def __iter__(self) -> Iterator[FaceDetection]:
         return self._rows(None)
 
     def turns(self, progress: Progress | None = None) -> list[Turn]:
         """(face, start, end) of each unbroken stretch of speech, in order of start."""
         finder = TurnFinder()
-        for time, sightings in self._frames(progress):
-            finder.add(time, sightings)
+        for time, detections in self._frames(progress):
+            finder.add(time, detections)
         return finder.finish()
 
     def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
@@ -63,12 +63,12 @@ class Speakers:
     def _analyse(self, clip: Clip) -> Answers:
         return {self.model.name: ask(self.model, clip, Request(tracks=True))}
 
-    def _rows(self, progress: Progress | None) -> Iterator[Sighting]:
-        return (sighting for _, sightings in self._frames(progress) for sighting in sightings)
+    def _rows(self, progress: Progress | None) -> Iterator[FaceDetection]:
+        return (detection for _, detections in self._frames(progress) for detection in detections)
 
-    def _frames(self, progress: Progress | None) -> Iterator[tuple[float, list[Sighting]]]:
-        for stretch in run(self.source, self._analyse, self.context, progress):
-            yield from zip(stretch.times.tolist(), stretch.only.sightings or (), strict=True)
+    def _frames(self, progress: Progress | None) -> Iterator[tuple[float, list[FaceDetection]]]:
+        for segment in run(self.source, self._analyse, self.context, progress):
+            yield from zip(segment.times.tolist(), segment.only.detections or (), strict=True)
 
 
 def speakers(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from avsal.audio.spectra import mfccs
-from avsal.media.sound import Sound
+from avsal.media.read.sound import Sound
 
 HOP = 0.01  # seconds between vectors of MFCCs
 WINDOW = 0.025  # seconds of sound in each

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from avsal.audio.spectra import MEL_BANDS, mel_power
-from avsal.media.sound import Sound
+from avsal.media.read.sound import Sound
 
 STEP = 0.04  # seconds between the steps at which picture and sound are compared, whatever the frame rate
 MARGIN = 40  # steps of sound on each side of a picture's, for context and for the sound's offset

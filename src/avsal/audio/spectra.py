@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avsal.media.sound import SAMPLE_RATE, Sound
+from avsal.media.read.sound import SAMPLE_RATE, Sound
 
 MEL_BANDS = 40
 MEL_KNEE = 700  # hertz, where the mel scale turns from linear to logarithmic

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from avsal.media.sound import SAMPLE_RATE, SILENCE, Sound
+from avsal.media.read.sound import SAMPLE_RATE, SILENCE, Sound
 
 FRAME = 0.05  # seconds, without overlap
 MEDIAN_FRAMES = 5  # of the filter that smooths the energy, twice

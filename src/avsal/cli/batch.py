@@ -33,7 +33,7 @@ def batch(
         keep_partial: If a video is damaged, keep what comes before the damage.
     """
     from avsal.api import batches
-    from avsal.render.reframe import Reframing
+    from avsal.render.reframe.reframing import Reframing
 
     given = [name for name, value in vars(reframing).items() if value is not None]
     if given and not reframe:

@@ -53,7 +53,7 @@ def reframe(
         path: A .csv file for the crop of each frame. Without -o, nothing is rendered.
         from_path: Render the crops of this file, in place of a model's.
     """
-    from avsal.render.reframe import Reframing, reframe
+    from avsal.render.reframe.reframing import Reframing, reframe
 
     output = output or (None if path else Path(video.absolute().stem + Reframing.ending))
     with inputs.working_on(video) as (source, progress):

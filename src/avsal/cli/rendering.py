@@ -80,7 +80,7 @@ def report(
         output: An .html file. A long film's video and data go beside it, and are printed too.
     """
     from avsal.core.outputs import check_output
-    from avsal.render.report import REPORTED_MODELS, report, side_files
+    from avsal.render.report.page import REPORTED_MODELS, report, side_files
 
     check_output(output, gaze.inputs)
     with inputs.working_on(video) as (source, progress):

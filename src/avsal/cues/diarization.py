@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avsal.audio.changes import join_scores
+from avsal.clips.clip import Clip
 from avsal.core.maps import nearest_keys
 from avsal.crossmodal.diarization import label_clusters, merge_segments
 from avsal.crossmodal.kcca import standardise
@@ -13,7 +14,6 @@ from avsal.cues.mouths import shape_changes
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_times
-from avsal.media.clip import Clip
 from avsal.vision.faces import CENTRE, SIZE, Tracks
 from avsal.vision.ovals import mean_in_ovals
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import gaussian_profiles, smooth_in_time
 from avsal.cues.mouths import mouths
 from avsal.cues.scene import network_frames, network_outputs
 from avsal.cues.steps import step_times
-from avsal.media.clip import Clip
 from avsal.vision.faces import CENTRE, CONFIDENCE, SIZE, Tracks
 from avsal.vision.mouth import lip_change
 

@@ -5,9 +5,9 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import between_keys, nearest_keys
 from avsal.cues.scene import network_frames, network_outputs
-from avsal.media.clip import Clip, once_per_clip
 from avsal.media.face_table import FaceTable
 from avsal.vision import faces, network
 from avsal.vision.faces import Tracks

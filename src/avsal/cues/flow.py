@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avsal.media.clip import Clip, once_per_clip
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.vision.flow import optical_flow
 from avsal.vision.motion import magnitude, without_camera
 

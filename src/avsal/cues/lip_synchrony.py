@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from avsal.clips.clip import Clip, Memory
 from avsal.core.maps import nearest_keys
 from avsal.crossmodal import lips
 from avsal.crossmodal.turns import (
@@ -20,7 +21,6 @@ from avsal.cues.mouths import MOST_MOUTHS, RestLevels, mouths, readable, shape_c
 from avsal.cues.speakers import Speakers
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_levels, step_times
-from avsal.media.clip import Clip, Memory
 from avsal.vision.faces import Tracks
 
 PAUSE = 1.0  # seconds on each side of speech in which a face keeps the turn

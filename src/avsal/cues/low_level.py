@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import between_keys, resample
 from avsal.cues.flow import forward_flow
-from avsal.media.clip import Clip, once_per_clip
 from avsal.vision import marat
 from avsal.vision.motion import coarse_difference, magnitude, without_camera
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import smooth_in_time
 from avsal.cues.steps import step_frames, step_times
-from avsal.media.clip import Clip, once_per_clip
 from avsal.media.geometry import CELL
 from avsal.vision.faces import MOUTH, Tracks
 from avsal.vision.mouth import SIZE_SMOOTHING, mouth_motion, mouth_patches

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import mix_frames, nearest_keys, smooth_in_time
 from avsal.cues.flow import forward_flow
-from avsal.media.clip import Clip, once_per_clip
 from avsal.vision.flow import optical_flow
 from avsal.vision.motion import velocity_and_acceleration, visible
 from avsal.vision.regions import region_means, segment

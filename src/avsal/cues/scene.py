@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import resample, unit_mass
 from avsal.cues.flow import slow_flow
-from avsal.media.clip import Clip, once_per_clip
 from avsal.vision import network
 from avsal.vision.motion import carry
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from avsal.audio.levels import MARGIN, STEP
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import between_keys, gaussian_profiles, smooth_in_time, unit_mass
 from avsal.crossmodal.sources import BLOCK, SOURCE_CELL, SourceWeights, found_source, region_synchrony
 from avsal.cues.flow import slow_flow
 from avsal.cues.scene import scene_maps
 from avsal.cues.steps import step_frames, step_levels, step_times
-from avsal.media.clip import Clip, once_per_clip
 from avsal.vision.cell_motion import cell_motion
 
 SHORTEST = 1.0  # seconds; in less, chance agreement cannot be told from a source

@@ -7,10 +7,10 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from avsal.clips.clip import Clip, Memory, once_per_clip
 from avsal.cues.faces import given_speakers
 from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.cues.speech import Speech
-from avsal.media.clip import Clip, Memory, once_per_clip
 from avsal.vision.faces import Tracks
 
 VOTING_FRAMES = 7  # a majority of this many frames names the speaker, against flicker

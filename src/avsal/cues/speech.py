@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from avsal.audio import voice
 from avsal.audio.levels import MARGIN, STEP
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import logistic
 from avsal.crossmodal.networks import run_network
 from avsal.cues.steps import step_levels, step_times
-from avsal.media.clip import Clip, once_per_clip
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from avsal.audio.levels import STEP, sound_levels
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import nearest_keys
-from avsal.media.clip import Clip, once_per_clip
 
 
 @once_per_clip

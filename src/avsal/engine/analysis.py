@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.errors import AvsalError
 from avsal.core.maps import resample, unit_mass
 from avsal.engine.lingering import add_lingering_gaze
-from avsal.media.clip import Clip
 from avsal.models import ClipResult, Model, Request
 from avsal.models.contract import SequentialModel
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import NOTHING, centre_gaussian, resample, unit_mass
-from avsal.media.clip import Clip
 from avsal.models import ClipResult
 
 OPENING_SIGMA = 0.2  # of each side: how gaze is spread around the centre as a film begins

@@ -5,15 +5,15 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
+from avsal.clips.clip import Clip
+from avsal.clips.splitting import split
 from avsal.core.context import Context, Progress
 from avsal.core.library_threads import single_threaded_steps
 from avsal.cues.notices import NO_SOUND
 from avsal.engine.analysis import Answer, ask
-from avsal.engine.stitcher import Stitcher, Stretch
-from avsal.media.clip import Clip
-from avsal.media.soundtrack import FileSound
+from avsal.engine.stitcher import Segment, Stitcher
+from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import Source
-from avsal.media.split import split
 from avsal.models import ClipResult, Model, Request
 
 Answers = Mapping[str, Answer | ClipResult]  # by the name of a model, or of whatever else was asked
@@ -23,7 +23,7 @@ MOST_CLIPS_AT_ONCE = 8  # more would only wait for the interpreter's lock, and e
 
 def run_models(
     source: Source, models: Mapping[str, Model], request: Request, context: Context, progress: Progress | None = None
-) -> Generator[Stretch]:
+) -> Generator[Segment]:
     """Ask each model the same. They share one decode, and the cues of each clip."""
     check_faces_are_used(source, models.values(), context)
 
@@ -33,13 +33,13 @@ def run_models(
     return run(source, analysis, context, progress)
 
 
-def run(source: Source, analysis: Analysis, context: Context, progress: Progress | None = None) -> Generator[Stretch]:
+def run(source: Source, analysis: Analysis, context: Context, progress: Progress | None = None) -> Generator[Segment]:
     """Yield the film's results a few seconds at a time. `progress` is told the seconds done.
 
     `analysis` runs on several clips at once. The maps and parts of its answers must be their own arrays, since
     stitching writes to them.
     """
-    return single_threaded_steps(_stretches(source, analysis, context, progress), context.threads)
+    return single_threaded_steps(_segments(source, analysis, context, progress), context.threads)
 
 
 def check_faces_are_used(source: Source, models: Iterable[Model], context: Context) -> None:
@@ -48,17 +48,17 @@ def check_faces_are_used(source: Source, models: Iterable[Model], context: Conte
         context.notify(f"{source.faces.path}: is not used, since {' and '.join(names)} takes no faces")
 
 
-def _stretches(source: Source, analysis: Analysis, context: Context, progress: Progress | None) -> Generator[Stretch]:
+def _segments(source: Source, analysis: Analysis, context: Context, progress: Progress | None) -> Generator[Segment]:
     of_every_clip: set[str] | None = None
-    with closing(_stitched_clips(source, analysis, context)) as stretches:
-        for stretch in filter(None, stretches):
-            notices = {notice for result in stretch.results.values() for notice in result.notices}
+    with closing(_stitched_clips(source, analysis, context)) as segments:
+        for segment in filter(None, segments):
+            notices = {notice for result in segment.results.values() for notice in result.notices}
             of_every_clip = notices if of_every_clip is None else of_every_clip & notices
-            for notice in sorted({notice for result in stretch.results.values() for notice in result.notices_if_any}):
+            for notice in sorted({notice for result in segment.results.values() for notice in result.notices_if_any}):
                 context.notify(f"{source.name}: {notice}")
-            done = stretch.times[-1] - source.start
-            yield stretch
-            del stretch
+            done = segment.times[-1] - source.start
+            yield segment
+            del segment
             if progress:
                 progress(done)
     known_already = {NO_SOUND} if source.muted else set()
@@ -72,14 +72,14 @@ def _other_tracks(source: Source) -> str:
     return f"; it has {tracks} sound tracks, so try another with --audio-track" if tracks > 1 else ""
 
 
-def _stitched_clips(source: Source, analysis: Analysis, context: Context) -> Generator[Stretch | None]:
+def _stitched_clips(source: Source, analysis: Analysis, context: Context) -> Generator[Segment | None]:
     """The calling thread decodes, a pool analyses, and one more thread stitches. With one thread, it does all three."""
-    stitcher, pending = Stitcher(), deque[Future[Stretch | None]]()
+    stitcher, pending = Stitcher(), deque[Future[Segment | None]]()
 
-    def stitch(clip: Clip, answers: Future[Answers]) -> Stretch | None:
+    def stitch(clip: Clip, answers: Future[Answers]) -> Segment | None:
         return stitcher.add(clip, answers.result())
 
-    def finished(most_pending: int) -> Iterator[Stretch | None]:
+    def finished(most_pending: int) -> Iterator[Segment | None]:
         while pending and (len(pending) > most_pending or pending[0].done()):
             yield pending.popleft().result()
 

@@ -6,29 +6,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avsal.clips.clip import Clip, Memory, Span
 from avsal.engine.analysis import Answer
-from avsal.engine.sightings import FaceJoiner, Sighting
-from avsal.media.clip import Clip, Memory, Span
-from avsal.media.shots import Transition
+from avsal.engine.face_detections import FaceDetection, FaceJoiner
 from avsal.models import ClipResult
+from avsal.shot_detection.transitions import Transition
 
 
 @dataclass(frozen=True)
 class Stitched:
-    """A `ClipResult` over the frames of a stretch. The first axis of each array is those frames."""
+    """A `ClipResult` over the frames of a segment. The first axis of each array is those frames."""
 
     maps: np.ndarray | None
     parts: dict[str, np.ndarray]
     shares: dict[str, np.ndarray]
     series: dict[str, np.ndarray]
-    sightings: list[list[Sighting]] | None  # the faces in each frame
+    detections: list[list[FaceDetection]] | None  # the faces in each frame
     notices: frozenset[str]
     notices_if_any: frozenset[str]
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Consecutive decoded frames of one shot. Each frame of a film is in exactly one stretch."""
+class Segment:
+    """Consecutive decoded frames of one shot. Each frame of a film is in exactly one segment."""
 
     times: np.ndarray  # seconds on the container's clock
     shot_start: float
@@ -59,7 +59,7 @@ class Stitcher:
         self._memories: dict[str, Memory] = defaultdict(dict)
         self._first_time = np.inf
 
-    def add(self, clip: Clip, answers: Mapping[str, Answer | ClipResult]) -> Stretch | None:
+    def add(self, clip: Clip, answers: Mapping[str, Answer | ClipResult]) -> Segment | None:
         """The frames of the excerpt that this clip completes, if any. The answers' maps and parts are written to."""
         span, stitched = clip.span, {}
         for name, answer in answers.items():
@@ -70,8 +70,8 @@ class Stitcher:
             return None
         self._first_time = min(self._first_time, times[0])
         if span.shot_start < self._first_time:  # the excerpt begins within this shot
-            return Stretch(times, self._first_time, stitched, Transition.none_at(self._first_time))
-        return Stretch(times, span.shot_start, stitched, span.transition)
+            return Segment(times, self._first_time, stitched, Transition.none_at(self._first_time))
+        return Segment(times, span.shot_start, stitched, span.transition)
 
     def _stitch(self, span: Span, name: str, result: ClipResult) -> Stitched:
         joiner = self._joiners.setdefault(name, FaceJoiner())
@@ -80,7 +80,7 @@ class Stitcher:
             parts={key: self._fade(span, (name, "part", key), maps) for key, maps in result.parts.items()},
             shares={key: self._fade(span, (name, "share", key), row.copy()) for key, row in result.shares.items()},
             series={key: self._fade(span, (name, "series", key), row.copy()) for key, row in result.series.items()},
-            sightings=joiner.add(span, result.tracks) if result.tracks else None,
+            detections=joiner.add(span, result.tracks) if result.tracks else None,
             notices=result.notices,
             notices_if_any=result.notices_if_any,
         )

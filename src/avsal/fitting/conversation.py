@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import unit_mass
 from avsal.fitting.likelihood import STRAY_LOOKS
 from avsal.fitting.optimiser import Prior
 from avsal.fitting.sample import Frame
-from avsal.media.clip import Clip
 from avsal.models import Request
 from avsal.models.conversation import EMPTY_MASS, Conversation, face_weights
 from avsal.scoring.weights import density_at

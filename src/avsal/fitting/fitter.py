@@ -11,6 +11,8 @@ from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.engine.jobs import jobs_context
+from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
+from avsal.experiments.statistics import student_interval
 from avsal.fitting.conversation import ConversationLikelihood
 from avsal.fitting.full import FullLikelihood
 from avsal.fitting.gain import held_out_gain
@@ -24,8 +26,6 @@ from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 from avsal.models.conversation import Conversation
 from avsal.models.full import Full
 from avsal.models.naming import model_files
-from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
-from avsal.scoring.statistics import student_interval
 
 LIKELIHOODS: dict[type, type[Likelihood]] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
 MOST_FRAMES = 400  # sampled from all the videos together, which bounds both memory and time

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import gaussian_profiles
 from avsal.fitting.likelihood import STRAY_LOOKS
 from avsal.fitting.optimiser import Prior
 from avsal.fitting.sample import Frame
-from avsal.media.clip import Clip
 from avsal.models.full import Full
 from avsal.models.lag import lingering_share
 from avsal.models.read_out import People, ReadOut, Scenery

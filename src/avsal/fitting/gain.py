@@ -21,21 +21,21 @@ def held_out_gain(
 ) -> float:
     """Bits for each gaze point of one video, over the model `start`.
 
-    `fitted` has a model for each stretch of the video, fitted without that stretch, by the rising times at which the
-    stretches begin.
+    `fitted` has a model for each segment of the video, fitted without that segment, by the rising times at which the
+    segments begin.
     """
     models = {_START: start} | {str(index): model for index, model in enumerate(fitted.values())}
     boundaries, size = np.array(list(fitted))[1:], (source.width, source.height)
     bits, count = 0.0, 0
-    with closing(run_models(source, models, Request(maps=True), context)) as stretches:
-        for stretch in stretches:
-            for frame, time in enumerate(stretch.times.tolist()):
+    with closing(run_models(source, models, Request(maps=True), context)) as segments:
+        for segment in segments:
+            for frame, time in enumerate(segment.times.tolist()):
                 points, _ = gaze.on_frame(time)
                 names = _START, str(boundaries.searchsorted(time, "right"))
-                old_maps, new_maps = (stretch.results[name].maps for name in names)
+                old_maps, new_maps = (segment.results[name].maps for name in names)
                 assert old_maps is not None and new_maps is not None
                 old, new = (density_at(maps[frame], points, size) + STRAY_LOOKS for maps in (old_maps, new_maps))
                 bits += float(np.log2(new / old).sum())
                 count += len(points)
-            progress(min((stretch.times[-1] - source.start) / (source.stated_length or np.inf), 1))
+            progress(min((segment.times[-1] - source.start) / (source.stated_length or np.inf), 1))
     return bits / max(count, 1)

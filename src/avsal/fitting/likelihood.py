@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.fitting.optimiser import Prior
 from avsal.fitting.sample import Frame
-from avsal.media.clip import Clip
 
 STRAY_LOOKS = 1e-3  # of a uniform map, added to every density, so that no one point can decide a fit
 

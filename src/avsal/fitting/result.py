@@ -8,9 +8,9 @@ from typing import Any, cast
 import pandas as pd
 
 from avsal.core.files import PathLike
+from avsal.experiments.tabulate import show_table
 from avsal.models import Model
 from avsal.models.saving import save_model
-from avsal.scoring.tabulate import show_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.maps import Shape, nearest_keys, unit_mass
 from avsal.engine.analysis import ask, to_densities
 from avsal.engine.runner import Answers, run
 from avsal.gaze import Gaze
-from avsal.media.clip import Clip
 from avsal.media.source import Source
 from avsal.models import ClipResult, Model, Request
 from avsal.models.lag import LONGEST_LAG
@@ -63,8 +63,8 @@ def sample_video(
         is_needed = ((wanted >= clip.times[0]) & (wanted < clip.times[-1] + LONGEST_LINGERING)).any()
         return {model.name: ask(model, clip, Request(maps=True), collect)} if is_needed else {}
 
-    for stretch in run(source, analysis, context):
-        progress(min((stretch.times[-1] - source.start) / (source.stated_length or np.inf), 1))
+    for segment in run(source, analysis, context):
+        progress(min((segment.times[-1] - source.start) / (source.stated_length or np.inf), 1))
     if not frames:
         raise AvsalError(f"{source.name}: no gaze falls on its picture; check the gaze's times (--onset) and places")
     return Sample(frames, SHORTEST_STEP * len(watched))

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, open_whole_table, quoted
+from avsal.gaze.formats.presets import PLAIN
 from avsal.gaze.names import CONDITION_COLUMN, STIMULUS_COLUMN, label_key, spelt_alike, stimulus_key
-from avsal.gaze.presets import PLAIN
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from avsal.core.context import Context
 from avsal.core.files import PathLike, expand_patterns
-from avsal.gaze import bids, eyelink, frame_readers
+from avsal.gaze.formats import bids, eyelink, per_frame
 from avsal.gaze.names import folded, some, stimulus_key
 from avsal.gaze.reading import TABLE_ENDINGS, Reading
 
@@ -48,7 +48,7 @@ def _exports_in(folder: Path, reading: Reading, context: Context) -> list[Path]:
         for file in sorted(folder.iterdir())
         if file.suffix.lower() in _EXPORT_ENDINGS and file.is_file() and not file.name.startswith((".", "~$"))
     ]
-    if all(file.suffix.lower() == ".mat" for file in files) and frame_readers.fixation_maps(folder):
+    if all(file.suffix.lower() == ".mat" for file in files) and per_frame.fixation_maps(folder):
         return []
     tables = [Path(table).resolve() for table in reading.tables]
     files = [file for file in files if file.resolve() not in tables and not _is_converted(file)]
@@ -63,11 +63,11 @@ def _is_converted(file: Path) -> bool:
 
 
 def _may_hold_gaze(file: Path, reading: Reading) -> bool:
-    from avsal.gaze.table_layout import has_gaze_columns
+    from avsal.gaze.formats.table_layout import has_gaze_columns
 
     if file.suffix.lower() in (".edf", ".mat") or bids.FILE_NAME.search(file.name):
         return True
-    return eyelink.is_eyelink(file) or frame_readers.is_diem(file) or has_gaze_columns(file, reading)
+    return eyelink.is_eyelink(file) or per_frame.is_diem(file) or has_gaze_columns(file, reading)
 
 
 def _first_eye(path: Path) -> Path:

@@ -13,12 +13,12 @@ import numpy as np
 from avsal.core.context import LOGGER, Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike, check_input
-from avsal.gaze import bids, eyelink, frame_readers
 from avsal.gaze.align import Stimulus
 from avsal.gaze.checks import check_tracks
 from avsal.gaze.design_table import Names
 from avsal.gaze.eyes import no_such_eye
 from avsal.gaze.files import default_observers, find_gaze_files, of_other_videos
+from avsal.gaze.formats import bids, eyelink, per_frame
 from avsal.gaze.join import join_tracks
 from avsal.gaze.names import some, stimulus_key
 from avsal.gaze.onsets import Onsets, read_onsets
@@ -187,21 +187,21 @@ def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     ending = path.suffix.lower()
     if path.is_dir():
         _refuse_options(path, reading, has_eyes=False)
-        return frame_readers.read_fixation_maps(path)
+        return per_frame.read_fixation_maps(path)
     check_input(path)
     if ending == ".edf":
         raise AvsalError(f"{path}: EDF is EyeLink's binary format; convert it to ASC with their edf2asc")
     if ending == ".mat":
         _refuse_options(path, reading, has_eyes=False)
-        return frame_readers.read_coutrot(path, reading)
+        return per_frame.read_coutrot(path, reading)
     if bids.FILE_NAME.search(path.name):
         return bids.read_bids(path, reading, wanted, context)
     if eyelink.is_eyelink(path):
         return eyelink.read_eyelink(path, observer, reading, wanted, context)
-    if frame_readers.is_diem(path):
+    if per_frame.is_diem(path):
         _refuse_options(path, reading, has_eyes=True)
-        return frame_readers.read_diem(path, observer, reading)
-    from avsal.gaze.table_reader import read_table
+        return per_frame.read_diem(path, observer, reading)
+    from avsal.gaze.formats.table_reader import read_table
 
     return read_table(path, observer, reading, wanted, context)
 

@@ -1,1 +1,1 @@
-"""Decoding, timestamps, geometry, shots, clips and encoding. The only user of the codec library."""
+"""A video's source, geometry and colour. Only this package uses the codec library."""

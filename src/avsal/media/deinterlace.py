@@ -12,8 +12,8 @@ from av.filter import Graph
 
 from avsal.core.context import Context, ignore
 from avsal.core.errors import AvsalError
-from avsal.media.decode import TimedFrame, set_shown_for, shown_for
 from avsal.media.excerpt import Excerpt
+from avsal.media.read.frames import TimedFrame, set_shown_for, shown_for
 from avsal.media.side_data import SideData
 from avsal.media.source import Source
 

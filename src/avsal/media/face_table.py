@@ -8,7 +8,7 @@ import numpy as np
 from avsal.core.errors import AvsalError
 from avsal.core.tables import read_numbers, typical_step
 from avsal.core.tables.labels import spelt_alike
-from avsal.media.container import VideoInfo
+from avsal.media.read.container import VideoInfo
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")
 LANDMARKS = ("eyes_x", "eyes_y", "mouth_x", "mouth_y")  # the first two are of the point between the eyes

@@ -12,12 +12,12 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import check_input, numbered_images
-from avsal.media.container import MAX_FRAME_RATE, USUAL_FRAME_RATE, VideoInfo, open_container, probe
-from avsal.media.damage import Broken
-from avsal.media.decode import DecodedFrame, DecodeRequest, decode_frames, packet_times
 from avsal.media.excerpt import WHOLE, Excerpt
 from avsal.media.geometry import Orientation
-from avsal.media.picture_packets import PicturePackets
+from avsal.media.read.container import MAX_FRAME_RATE, USUAL_FRAME_RATE, VideoInfo, open_container, probe
+from avsal.media.read.damage import Broken
+from avsal.media.read.frames import DecodedFrame, DecodeRequest, decode_frames, packet_times
+from avsal.media.read.packets import PicturePackets
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.core.context import Context
-from avsal.media.decode import set_shown_for, shown_for
 from avsal.media.deinterlace import progressive_frames
 from avsal.media.geometry import Shape
 from avsal.media.picture import Colours, convert, plane_array
+from avsal.media.read.frames import set_shown_for, shown_for
 from avsal.media.side_data import SideData
 from avsal.media.source import Source
 

@@ -15,19 +15,16 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.maps import Shape
-from avsal.media.container import VideoInfo
-from avsal.media.decode import DecodeRequest, TimedFrame
 from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt, to_seconds
 from avsal.media.face_table import FaceTable, read_face_table
 from avsal.media.footage import ArrayFootage, FileFootage, FolderFootage, Footage
-from avsal.media.geometry import CELL, MAP_SIDE, map_shape
-from avsal.media.soundtrack import ArraySound, FileSound, Soundtrack
-from avsal.media.thinning import AnalysedFrame, thin
+from avsal.media.geometry import map_shape
+from avsal.media.read.container import VideoInfo
+from avsal.media.read.frames import DecodeRequest, TimedFrame
+from avsal.media.read.soundtrack import ArraySound, FileSound, Soundtrack
 
 Video = PathLike | np.ndarray
 LONGEST_SHIFT = 1e6  # seconds
-# A picture that is halved for analysis loses most of the blocks that the codec's loop filter would smooth.
-SIDE_WITHOUT_LOOP_FILTER = 2 * CELL * MAP_SIDE
 _LEEWAY = 5  # seconds by which a table's rows may lie before or after their video
 
 
@@ -156,13 +153,6 @@ class Source:
         with closing(self.footage.frames(DecodeRequest(self.excerpt, self.keep_partial), context)) as frames:
             for time, frame, _ in frames:
                 yield time, frame
-
-    def analysed_frames(self, context: Context, surroundings: Excerpt | None = None) -> Generator[AnalysedFrame]:
-        """The small pictures that analysis takes of the excerpt, and of any `surroundings`, which hold it."""
-        is_large = max(self.width, self.height) >= SIDE_WITHOUT_LOOP_FILTER
-        request = DecodeRequest(self.excerpt, self.keep_partial, surroundings, skips_loop_filter=is_large)
-        with closing(self.footage.frames(request, context)) as frames:
-            yield from thin(frames, self.info)
 
     def without_sound(self) -> "Source":
         return replace(self, muted=True)

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import centre_gaussian
-from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.parameters import check_parameters, parameter
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from avsal.media.clip import Clip
+from avsal.clips.clip import Clip
 from avsal.vision.faces import EYES, MOUTH, Tracks, corners
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.errors import AvsalError
 from avsal.core.maps import centre_gaussian, resample, unit_mass
 from avsal.cues.diarization import Diarization
@@ -14,7 +15,6 @@ from avsal.cues.low_level import low_level_maps
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers
 from avsal.cues.speech import EnergySpeech, Speech, SpeechDetector, detect_speech, speech_series
-from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter
 from avsal.vision.faces import EYES, MOUTH, SIZE, Tracks

@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.errors import AvsalError
 from avsal.core.maps import between_keys, centre_gaussian, resample, smooth_in_time, unit_mass
 from avsal.cues.flow import slow_flow
 from avsal.cues.scene import carry_along_flow, network_frames, scene_maps
-from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
 from avsal.models.parameters import check_parameters, fitted, parameter

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.maps import between_keys, nearest_keys, paint_gaussians, resample, smooth_in_time
 from avsal.crossmodal.sources import SourceWeights
 from avsal.crossmodal.turns import TurnWeights
@@ -20,7 +21,6 @@ from avsal.cues.scene import scene_maps
 from avsal.cues.sources import SourceFinder, source_maps
 from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers, settled_speakers
 from avsal.cues.speech import NetworkSpeech, Speech, SpeechDetector, detect_speech, speech_series
-from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
 from avsal.models.parameters import check_parameters, fitted, parameter

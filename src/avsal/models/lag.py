@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avsal.media.clip import Clip
+from avsal.clips.clip import Clip
 from avsal.models.parameters import fitted
 
 LAG = 0.1  # seconds

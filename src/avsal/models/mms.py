@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from avsal.audio.spectra import MEL_BANDS, mfccs
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import between_keys, resample, rescale, smooth_in_time
 from avsal.crossmodal.kcca import READ_OUTS, TINY, row_scores
 from avsal.cues.notices import NO_SOUND
 from avsal.cues.regions import RegionMotion, region_motion
-from avsal.media.clip import Clip, once_per_clip
 from avsal.models import fusion
 from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter

@@ -5,8 +5,8 @@ from typing import ClassVar, Protocol, cast
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.errors import AvsalError
-from avsal.media.clip import Clip
 from avsal.models.contract import BaseModel, ClipResult, Model, Request
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.outputs import atomic_output, make_folder
-from avsal.media.encode import VideoWriter
 from avsal.media.planes import upright_planes
 from avsal.media.source import open_source
+from avsal.media.write.video import VideoWriter
 from avsal.render.overlay import overlay
-from avsal.render.report import report
+from avsal.render.report.page import report
 
 WIDTH, HEIGHT, FPS, SECONDS, SAMPLE_RATE = 640, 360, 25, 14, 22050
 DRUMS = ((190, (235, 110, 70), 150.0), (450, (70, 160, 235), 220.0))  # x, colour, pitch in hertz

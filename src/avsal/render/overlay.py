@@ -21,13 +21,13 @@ from avsal.gaze.align import Stimulus
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.gaze.groups import gaze_of_group, read_groups
 from avsal.media.colours import Colours
-from avsal.media.encode import VideoWriter
 from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize
 from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
 from avsal.media.source import Inputs, Source, Video, clock_time, open_source
 from avsal.media.tone_mapping import is_hdr, to_standard_range
 from avsal.media.write.extras import tell_left_out
+from avsal.media.write.video import VideoWriter
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load

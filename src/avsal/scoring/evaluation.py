@@ -14,15 +14,15 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.engine.jobs import jobs_context
 from avsal.engine.runner import run_models
+from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.angles import Length, LengthLike, Screen
-from avsal.gaze.frame_readers import numbered_files
+from avsal.gaze.formats.per_frame import numbered_files
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL, Model, Request, parameter_values
 from avsal.models.center import Center
 from avsal.models.naming import ModelsLike, model_files, name_models
-from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.protocols import Protocol, get_protocol
 from avsal.scoring.results import Evaluation
 from avsal.scoring.scorer import Scorer
@@ -158,9 +158,9 @@ class _Plan:
         return [self._run(each, endings, context) for each, endings in groups if self.models]
 
     def _run(self, source: Source, endings: list[str], context: Context) -> Generator[NamedBlock]:
-        for stretch in run_models(source, self.models, Request(maps=True), context):
-            made = {name: result.maps for name, result in stretch.results.items() if result.maps is not None}
-            yield stretch.times, {name + ending: maps for name, maps in made.items() for ending in endings}
+        for segment in run_models(source, self.models, Request(maps=True), context):
+            made = {name: result.maps for name, result in segment.results.items() if result.maps is not None}
+            yield segment.times, {name + ending: maps for name, maps in made.items() for ending in endings}
 
 
 def _with_blur(plan: _Plan, blur: LengthLike | None, screen: Screen) -> _Plan:

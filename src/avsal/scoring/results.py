@@ -13,10 +13,10 @@ import pandas as pd
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output
 from avsal.core.tables import write_columns
+from avsal.experiments.statistics import compare_paired, student_interval
+from avsal.experiments.tabulate import show_table
 from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
 from avsal.scoring.protocols import Protocol
-from avsal.scoring.statistics import compare_paired, student_interval
-from avsal.scoring.tabulate import show_table
 from avsal.version import __version__
 
 

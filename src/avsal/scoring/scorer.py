@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from avsal.core.maps import centre_gaussian
-from avsal.gaze.frame_readers import read_picture
+from avsal.gaze.formats.per_frame import read_picture
 from avsal.media.geometry import Shape, resize
 from avsal.models.center import Center
 from avsal.scoring import metrics

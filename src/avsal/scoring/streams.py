@@ -12,8 +12,8 @@ import numpy as np
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
+from avsal.experiments.cases import Case, absolute
 from avsal.media.source import Source
-from avsal.scoring.cases import Case, absolute
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, load
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.outputs import atomic_output, check_outputs
-from avsal.scoring.tabulate import printable
+from avsal.experiments.tabulate import printable
 
 COLOURS = (
     "#0072B2",

@@ -12,6 +12,7 @@ import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
+from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
@@ -19,16 +20,15 @@ from avsal.core.tables import write_columns
 from avsal.engine.analysis import ask, part_densities
 from avsal.engine.jobs import jobs_context
 from avsal.engine.runner import Answers, check_faces_are_used, run
+from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
+from avsal.experiments.statistics import student_interval
+from avsal.experiments.tabulate import printable, show_table
 from avsal.gaze import Gaze, Reading
-from avsal.media.clip import Clip
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import ClipResult, Model, ModelLike, Request, get_model
 from avsal.scoring import kernels
-from avsal.scoring.cases import Case, GazeLike, find_cases, run_cases
 from avsal.scoring.scorer import to_cells
-from avsal.scoring.statistics import student_interval
 from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
-from avsal.scoring.tabulate import printable, show_table
 from avsal.store.saliency import Maps
 
 CUE_MODEL = "conversation"
@@ -234,8 +234,8 @@ def _cues_at_gaze(
         return {model.name: ask(model, clip, Request(parts=True), look_up)}
 
     check_faces_are_used(source, [model], context)
-    for stretch in run(source, analysis, context):
-        yield stretch.times, found.pop(stretch.times[0])
+    for segment in run(source, analysis, context):
+        yield segment.times, found.pop(segment.times[0])
 
 
 def density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -13,8 +13,8 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import number_in, numbered_images
 from avsal.core.maps import to_bytes
 from avsal.core.outputs import PARTIAL
-from avsal.media.grey_video import read_grey, write_grey
 from avsal.media.source import open_source
+from avsal.media.write.grey_video import read_grey, write_grey
 from avsal.store.stream import Block, MapStream, as_densities, stored_stream
 
 

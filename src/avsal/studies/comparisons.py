@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from avsal.scoring import statistics
-from avsal.scoring.statistics import Cluster
+from avsal.experiments import statistics
+from avsal.experiments.statistics import Cluster
 
 EVERYONE, BASELINE = "all", "baseline"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all

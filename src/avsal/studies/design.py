@@ -10,10 +10,10 @@ import pandas as pd
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
+from avsal.experiments.design_rows import SELECTORS, DesignRows, for_videos
 from avsal.gaze.design_table import read_design_table
 from avsal.gaze.groups import Groups
 from avsal.studies.areas import read_areas
-from avsal.studies.design_rows import SELECTORS, DesignRows, for_videos
 
 FACE_MEASURES = ("on_faces", "on_eyes", "on_mouth", "on_speaker")
 ON_NEW_SPEAKER = "on_new_speaker"

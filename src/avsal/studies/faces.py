@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avsal.engine.sightings import Face, Sighting, Turn, TurnFinder
+from avsal.engine.face_detections import Face, FaceDetection, Turn, TurnFinder
 from avsal.studies.moments import Looks, Moments
 from avsal.studies.regions import NOTHING, Boxes, nearest_of
 
@@ -61,15 +61,17 @@ class FaceGatherer:
         self._turns = TurnFinder()
         self._in_shot: dict[float, set[Face]] = defaultdict(set)
 
-    def add(self, first_frame: int, times: np.ndarray, shot_start: float, frames: Sequence[Sequence[Sighting]]) -> None:
+    def add(
+        self, first_frame: int, times: np.ndarray, shot_start: float, frames: Sequence[Sequence[FaceDetection]]
+    ) -> None:
         rows = []
-        for frame, (time, sightings) in enumerate(zip(times.tolist(), frames, strict=True), first_frame):
-            self._turns.add(time, list(sightings))
-            for seen in sightings:
+        for frame, (time, detections) in enumerate(zip(times.tolist(), frames, strict=True), first_frame):
+            self._turns.add(time, list(detections))
+            for seen in detections:
                 number = self._numbers.setdefault(seen.face, len(self._numbers))
                 box = seen.left, seen.top, seen.right, seen.bottom
                 rows.append((frame, number, seen.speaking, *box, *seen.landmarks))
-        self._in_shot[shot_start] |= {seen.face for sightings in frames for seen in sightings}
+        self._in_shot[shot_start] |= {seen.face for detections in frames for seen in detections}
         self._tables += [np.array(rows)] if rows else []
 
     def finish(self) -> Faces:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.engine.analysis import ask
 from avsal.engine.runner import Answers, run
-from avsal.media.clip import Clip
 from avsal.media.excerpt import ROUNDING
 from avsal.media.source import Source
 from avsal.models import DEFAULT_MODEL, Model, Request, get_model
@@ -66,24 +66,24 @@ def watch(
     cued = {name: _Values(looks, moments, scorer.size) for name, looks in cues_at.items()}
     faces, shot_starts, shown_cues = FaceGatherer(), [], set[str]()
     is_guessed = np.zeros(len(source.times), bool)
-    with closing(run(source, analysis, context)) as stretches:
-        for stretch in stretches:
-            frames = source.times.searchsorted(stretch.times - ROUNDING)
+    with closing(run(source, analysis, context)) as segments:
+        for segment in segments:
+            frames = source.times.searchsorted(segment.times - ROUNDING)
             if frames[-1] >= len(source.times) or (np.diff(frames) > 1).any():
-                raise AvsalError(f"{source.name}: has lost frames at {stretch.times[0]:.2f} s; encode it again")
-            shot_starts += [stretch.shot_start] * stretch.starts_shot
-            found = stretch.results[finder_name]
-            faces.add(frames[0], stretch.times, stretch.shot_start, found.sightings or ())
+                raise AvsalError(f"{source.name}: has lost frames at {segment.times[0]:.2f} s; encode it again")
+            shot_starts += [segment.shot_start] * segment.starts_shot
+            found = segment.results[finder_name]
+            faces.add(frames[0], segment.times, segment.shot_start, found.detections or ())
             is_guessed[frames] = SPEAKERS_GUESSED in found.notices_if_any
-            cue_maps = stretch.results[first].parts
+            cue_maps = segment.results[first].parts
             shown_cues |= {name for name in cue_maps.keys() - shown_cues if cue_maps[name].any()}
             for name in models:
-                maps = stretch.results[name].maps
+                maps = segment.results[name].maps
                 assert maps is not None
                 _take_z_scores(name, maps, frames[0], scorer, list(scored.values()))
             for values in cued.values():
                 values.take_densities(cue_maps, frames[0])
-            progress((stretch.times[-1] - moments.edges[0]) / np.ptp(moments.edges))
+            progress((segment.times[-1] - moments.edges[0]) / np.ptp(moments.edges))
     nss, cues = ({name: dict(values.found) for name, values in sets.items()} for sets in (scored, cued))
     return Film(faces.finish(), is_guessed, shown_cues, np.array(shot_starts), nss, cues)
 

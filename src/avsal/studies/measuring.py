@@ -12,17 +12,17 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.cues.notices import NO_FACES
+from avsal.experiments.cases import Case
+from avsal.experiments.design_rows import SELECTORS, Assignment, DesignRows
 from avsal.gaze import Gaze
 from avsal.gaze.names import some
 from avsal.gaze.points import CAUSES, TIME_TOLERANCE
 from avsal.media.source import Source
 from avsal.models import Model
-from avsal.scoring.cases import Case
 from avsal.studies.agreement import agreement
 from avsal.studies.areas import Areas, check_area
 from avsal.studies.cue_weights import trial_weights
 from avsal.studies.design import FACE_MEASURES, Design
-from avsal.studies.design_rows import SELECTORS, Assignment, DesignRows
 from avsal.studies.film import Film, watch
 from avsal.studies.fixations import Fixations, column_values, detected_fixations, stated_fixations
 from avsal.studies.moments import Looks, Moments, looks_at_moments

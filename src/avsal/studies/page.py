@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from avsal.experiments import statistics
 from avsal.gaze.angles import USUAL_SPAN, Length
 from avsal.gaze.points import CAUSES
-from avsal.scoring import statistics
 from avsal.studies import faces, fixations
 from avsal.studies.figures import Drawn
 from avsal.studies.film import face_model

@@ -12,9 +12,9 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output, check_closed, check_output, make_folder
 from avsal.core.tables import write_columns
+from avsal.experiments.statistics import ALPHA
+from avsal.experiments.tabulate import show_table
 from avsal.models import parameter_values
-from avsal.scoring.statistics import ALPHA
-from avsal.scoring.tabulate import show_table
 from avsal.studies.film import face_model
 from avsal.studies.summary import Summary
 from avsal.version import __version__

@@ -14,6 +14,7 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.tables import quoted
 from avsal.engine.jobs import jobs_context
+from avsal.experiments.cases import GazeLike, find_cases, run_cases
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.gaze.design_table import Names
@@ -22,7 +23,6 @@ from avsal.gaze.names import some
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL
 from avsal.models.naming import ModelsLike, name_models
-from avsal.scoring.cases import GazeLike, find_cases, run_cases
 from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, time_courses
 from avsal.studies.design import ON_NEW_SPEAKER, Design, read_design

@@ -11,11 +11,11 @@ import pandas as pd
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import column_key, quoted
+from avsal.experiments.design_rows import DesignRows
 from avsal.gaze import Gaze, Viewing
 from avsal.gaze.design_table import Names, as_numbers, filled_cells
 from avsal.gaze.names import label_key, some
 from avsal.studies.design import Design
-from avsal.studies.design_rows import DesignRows
 
 KEYS = ["observer", "group", "video", "trial", "condition"]
 OWN = "own "  # before the name of a user's column, until it is known whether one of ours has that name

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import av
 
-from avsal.media.clock import INTERLEAVE, Clock
-from avsal.media.container import open_container, picture_stream
 from avsal.media.excerpt import ROUNDING
+from avsal.media.read.clock import INTERLEAVE, Clock
+from avsal.media.read.container import open_container, picture_stream
 from avsal.media.source import Source
 from avsal.media.write.sei import A53_CAPTIONS, MOST_TRIPLETS, TRIPLET
 

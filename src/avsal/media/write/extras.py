@@ -14,8 +14,8 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
 
 from avsal.core.context import Context
-from avsal.media.container import format_of, open_container, picture_stream, sound_stream
-from avsal.media.soundtrack import FileSound, Soundtrack
+from avsal.media.read.container import format_of, open_container, picture_stream, sound_stream
+from avsal.media.read.soundtrack import FileSound, Soundtrack
 from avsal.media.source import Source
 from avsal.media.write.chapters import add_chapters
 from avsal.media.write.sound import add_sound

@@ -11,9 +11,17 @@ import numpy as np
 from av.container import OutputContainer
 
 from avsal.core.context import Context
-from avsal.media.container import format_of, open_container, sound_stream
-from avsal.media.resampling import CENTRE, COMMON_LAYOUTS, LEFT, RIGHT, channel_names, fold_channels, resample_sound
-from avsal.media.soundtrack import FileSound, Soundtrack
+from avsal.media.read.container import format_of, open_container, sound_stream
+from avsal.media.read.resampling import (
+    CENTRE,
+    COMMON_LAYOUTS,
+    LEFT,
+    RIGHT,
+    channel_names,
+    fold_channels,
+    resample_sound,
+)
+from avsal.media.read.soundtrack import FileSound, Soundtrack
 
 RATE = 48000
 BITS_A_CHANNEL = 96000  # a second, for up to four channels

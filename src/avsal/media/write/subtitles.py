@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import av
 from av.container import OutputContainer
 
-from avsal.media.clock import Clock
-from avsal.media.container import format_of, open_container
 from avsal.media.excerpt import ROUNDING
+from avsal.media.read.clock import Clock
+from avsal.media.read.container import format_of, open_container
 from avsal.media.write.cue_index import indexed_cues
 
 _MILLISECOND = Fraction(1, 1000)

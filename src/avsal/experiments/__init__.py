@@ -1,0 +1,1 @@
+"""What scoring, fitting and studies share: videos with their gaze, design tables and statistics."""

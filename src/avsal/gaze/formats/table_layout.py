@@ -1,0 +1,137 @@
+"""Recognising a gaze table: which kind it is, and which column holds what."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from avsal.core.errors import AvsalError
+from avsal.core.tables import Table, column_key, open_table, quoted
+from avsal.gaze.formats.presets import FIXATION_START, PLAIN, PRESETS, SCENE_CAMERA, WEBGAZER, Preset
+from avsal.gaze.reading import LABEL_ROLES, Reading
+
+EYE_PREFIXES = {"both": "", "left": "left_", "right": "right_"}
+FLAG_ROLES = tuple(prefix + flag for prefix in EYE_PREFIXES.values() for flag in ("valid", "lost"))
+TEXT_ROLES = frozenset(
+    {*LABEL_ROLES, *FLAG_ROLES, "alias", "sensor", "type", "resolution", "on_surface", "frame_name", "end_frame_name"}
+)
+_MOST_NUMERIC_LABELS = 50  # a column whose early rows have more distinct numbers is a measurement
+# A tracker's export has dozens of columns that describe the eyes and the apparatus, not the trial.
+_APPARATUS = re.compile(
+    "pupil|time|position|direction|point|gaze|pog|valid|calibration|distance|openness|mouse|aoi|saccad|media|basedata"
+    "|(px|mm|norm|scaled)$|^(cam|eyepos|export)"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    table: Table
+    preset: Preset
+    roles: dict[str, int]  # the column of each role that is there
+    labels: dict[str, int]  # by name, the other columns that hold words or a few numbers
+    measurements: dict[str, int]  # and the rest that are kept
+
+
+def open_gaze_table(path: Path, reading: Reading) -> Table:
+    patterns = [pattern for preset in (*PRESETS, PLAIN) for pattern in preset.columns.values() if pattern]
+    named = [column_key(name) for name in reading.columns.values()]
+    return open_table(path, " ".join([*dict.fromkeys(patterns), *named, SCENE_CAMERA, WEBGAZER]))
+
+
+def has_gaze_columns(path: Path, reading: Reading) -> bool:
+    """Whether a file has a header with times and positions, as a participant list or a note has not."""
+    table = open_gaze_table(path, reading)
+    try:
+        named = named_columns(table, reading)
+    except AvsalError:
+        return False
+    return table.find(WEBGAZER) is not None or any(_roles(table, each, named, reading) for each in (*PRESETS, PLAIN))
+
+
+def named_columns(table: Table, reading: Reading) -> dict[str, int]:
+    """The columns that the user named, by role. A name as written goes before one that only looks alike."""
+    columns = {}
+    for role, name in reading.columns.items():
+        index = table.names.index(name) if name in table.names else table.find(column_key(name))
+        if index is None:
+            raise table.missing_columns([quoted(name)], f"correct --columns.{role}")
+        columns[role] = index
+    return columns
+
+
+def recognise(table: Table, reading: Reading) -> Layout:
+    """A table whose times or positions the user has named is a plain one, whatever wrote it."""
+    named = named_columns(table, reading)
+    is_custom = not named.keys() <= set(LABEL_ROLES)
+    for preset in (PLAIN,) if is_custom else (*PRESETS, PLAIN):
+        if preset is PLAIN and not is_custom and table.find(SCENE_CAMERA) is not None:
+            raise AvsalError(
+                f"{table.path}: positions are in the scene camera's picture, which moves with the head, and not on "
+                "the video; map them to the screen as a surface in Pupil's software and export that"
+            )
+        if roles := _roles(table, preset, named, reading):
+            return _with_other_columns(Layout(table, preset, roles, {}, {}))
+    missing = [role for role in ("time", "x", "y") if role not in named and table.find(PLAIN.columns[role]) is None]
+    raise table.missing_columns(missing, f"name the columns, as in --columns.{missing[0]} NAME")
+
+
+def _roles(table: Table, preset: Preset, named: dict[str, int], reading: Reading) -> dict[str, int] | None:
+    """The column of each role, if the table is of this kind."""
+
+    def has(*roles: str) -> bool:
+        return all(role in named or table.find(preset.columns.get(role, ""), first=True) is not None for role in roles)
+
+    eyes = [prefix for prefix in EYE_PREFIXES.values() if has(f"{prefix}x", f"{prefix}y")]
+    if not (eyes and has("time")) or (preset.signature and table.find(preset.signature, first=True) is None):
+        return None
+    if preset.one_row_each and not _changes_with_each_row(table, preset.one_row_each):
+        return None
+    if {"left_x", "right_x"} & named.keys() and "x" not in named:
+        eyes = [prefix for prefix in eyes if prefix] or eyes
+    # Wide exports are read faster, and more surely, without the eyes that are not wanted.
+    wanted = [EYE_PREFIXES[reading.eye]] if EYE_PREFIXES[reading.eye] in eyes else eyes
+    left_out = {prefix + axis for prefix in EYE_PREFIXES.values() if prefix not in wanted for axis in "xy"}
+    if preset.columns.get("stimulus") == PLAIN.columns["stimulus"]:
+        left_out |= {"stimulus", "condition"}  # those are found by their values too
+    if not (has("frame") or has("end_frame")):  # alone, the name of a frame's video is a stimulus column as any other
+        left_out |= {"frame_name", "end_frame_name"}
+    if "end" in named:
+        left_out.add("duration")
+    roles = {
+        role: index
+        for role, pattern in preset.columns.items()
+        if role not in left_out and role not in named
+        if (index := table.find(pattern, first=role in TEXT_ROLES)) is not None and index not in named.values()
+    } | named
+    if preset is PLAIN and table.find(FIXATION_START, first=True) not in (None, roles.get("time")):
+        # These are samples, and their durations are those of the fixations that they belong to.
+        roles = {role: index for role, index in roles.items() if role in named or role not in ("duration", "end")}
+    return roles if "time" in roles else None
+
+
+def _changes_with_each_row(table: Table, column: str) -> bool:
+    index = table.find(column)
+    if index is None:
+        return False
+    cells = table.early_cells([index])[index].dropna()
+    # Counts start again with each stimulus, so a few neighbours may be equal by chance.
+    return len(cells) < 2 or (cells != cells.shift()).iloc[1:].mean() > 0.5
+
+
+def _with_other_columns(layout: Layout) -> Layout:
+    table, preset = layout.table, layout.preset
+    others = {name: index for index, name in enumerate(table.names) if name and index not in layout.roles.values()}
+    if not preset.keeps_columns:
+        others = {name: index for name, index in others.items() if not _APPARATUS.search(table.keys[index])}
+    if not others or preset.comment:
+        return layout
+    early = table.early_cells(others.values())
+    measurements = {name: index for name, index in others.items() if _is_measurement(early[index])}
+    labels = {name: index for name, index in others.items() if name not in measurements}
+    return replace(layout, labels=labels, measurements=measurements if preset.keeps_columns else {})
+
+
+def _is_measurement(cells: pd.Series) -> bool:
+    distinct = cells.dropna().drop_duplicates()
+    return len(distinct) > _MOST_NUMERIC_LABELS and bool(distinct.str.fullmatch(r"[-+\d.,eE ]+").all())

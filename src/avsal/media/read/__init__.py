@@ -1,0 +1,1 @@
+"""Reading a file: its container, its clock, its packets, and its decoded picture and sound."""

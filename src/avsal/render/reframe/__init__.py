@@ -1,0 +1,1 @@
+"""Cropping a video to another aspect, as a camera operator would."""

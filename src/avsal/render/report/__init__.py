@@ -1,0 +1,1 @@
+"""The page that plays a video under its maps."""

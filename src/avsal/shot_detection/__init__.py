@@ -1,0 +1,1 @@
+"""Finding cuts, dissolves, fades and wipes in a film's thumbnails."""
