@@ -36,7 +36,9 @@ def main() -> None:
 
     rows = []
     for first, second in GROUP_SIZES:
-        intervals = [list(map(welch_interval, spread * normal(first), normal(second))) for spread in SPREADS]
+        intervals = [
+            list(map(welch_interval, spread * normal(first), normal(second), strict=True)) for spread in SPREADS
+        ]
         rows.append([f"{first} and {second}", *map(coverage, intervals)])
     print_table(["Welch's, normal", *(f"The first spreads {spread} times as far" for spread in SPREADS)], rows)
 

@@ -45,7 +45,7 @@ def main() -> None:
     found = {"avsal": [[shot.start for shot in avsal.shots(video)][1:] for video in videos]}
     for name, options in PEERS.items() if arguments.scenedetect else ():
         found[f"PySceneDetect: {name}"] = [peer_starts(arguments.scenedetect, video, options) for video in videos]
-    rows = [[name, *map(f1, starts, labels)] for name, starts in found.items()]
+    rows = [[name, *map(f1, starts, labels, strict=True)] for name, starts in found.items()]
     print_table(["F1", *(video.stem for video in videos)], rows)
 
     for folder in ("conversation", "general", "motion"):

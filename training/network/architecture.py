@@ -32,7 +32,7 @@ class Network(nn.Module):
         self.register_buffer("gain", 1 / (255 * torch.tensor(backbone.pretrained_cfg["std"]).view(3, 1, 1)))
         nn.init.constant_(self.faces[-1].bias[:1], -4.0)
 
-    def train(self, mode: bool = True) -> "Network":
+    def train(self, mode: bool = True) -> Network:
         super().train(mode)
         self.frozen.eval()
         for module in self.stages.modules():

@@ -40,7 +40,7 @@ class GazeOptions:
         ]
         return (*named, *in_folders, *self.reading.tables)
 
-    def read(self, video: "Video | Source") -> "Gaze | None":
+    def read(self, video: Video | Source) -> Gaze | None:
         """The gaze on a video (a path or an open source), or None if no file was named."""
         from avsal.gaze import read_gaze
 

@@ -30,7 +30,7 @@ class ModelOptions:
     threads: int | None = None
     "How many cores to use; all by default."
 
-    def several(self, defaults: Sequence[str] = ()) -> dict[str, "Model"]:
+    def several(self, defaults: Sequence[str] = ()) -> dict[str, Model]:
         """The models named, or else `defaults`. Each setting goes to every one that has such a parameter."""
         from avsal.models import get_model, parameter_values
         from avsal.models.naming import under_names
@@ -47,13 +47,13 @@ class ModelOptions:
         ]
         return under_names(names, chosen)
 
-    def one(self, default: str = "full") -> "Model":
+    def one(self, default: str = "full") -> Model:
         if len(self.names) > 1:
             raise AvsalError(f"this command runs one model, not {' and '.join(self.names)}; give -m once")
         (model,) = self.several([default]).values()
         return model
 
-    def one_if_given(self, default: str = "full") -> "Model | None":
+    def one_if_given(self, default: str = "full") -> Model | None:
         return self.one(default) if self.names or self.settings else None
 
 
@@ -80,7 +80,7 @@ class InputOptions:
     "Stop this long after the file's start."
 
     @property
-    def keywords(self) -> "Inputs":
+    def keywords(self) -> Inputs:
         return cast("Inputs", vars(self))
 
     @property
@@ -88,7 +88,7 @@ class InputOptions:
         return [self.audio, self.faces]
 
     @contextmanager
-    def working_on(self, video: Path) -> Iterator[tuple["Source", Progress]]:
+    def working_on(self, video: Path) -> Iterator[tuple[Source, Progress]]:
         """The opened video, and a progress bar that counts its seconds."""
         from avsal.media.source import open_source
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import cv2
 import numpy as np
@@ -15,8 +15,6 @@ from avsal.media.read.container import USUAL_FRAME_RATE
 from avsal.media.read.sound import Sound
 from avsal.shot_detection.transitions import NO_TRANSITION, Transition
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 Memory = dict[Hashable, Any]
 BAR_SAMPLES = 16  # frames of a clip in which its bars are sought
 
@@ -157,7 +155,7 @@ class Clip:
         return plane[rows.start * scale : rows.stop * scale, columns.start * scale : columns.stop * scale]
 
 
-def once_per_clip(
+def once_per_clip[**Arguments, Result](
     function: Callable[Concatenate[Clip, Arguments], Result],
 ) -> Callable[Concatenate[Clip, Arguments], Result]:
     """Share a cue between the models of a run. The result dies with the clip, and must not be changed."""

@@ -39,7 +39,7 @@ class Context:
         return max(self.threads // max(len(self.videos), 1), 1)
 
     @classmethod
-    def of(cls, threads: int | None = None) -> "Context":
+    def of(cls, threads: int | None = None) -> Context:
         """With `threads`, or with every core that this process may use."""
         if threads is None:
             return cls(usable_cores())
@@ -47,7 +47,7 @@ class Context:
             raise AvsalError(f"cannot work with {threads} threads or workers; give 1 or more")
         return cls(threads)
 
-    def with_threads(self, threads: int) -> "Context":
+    def with_threads(self, threads: int) -> Context:
         """For one part of the same run."""
         return replace(self, threads=threads, videos=set())
 

@@ -3,12 +3,11 @@
 import importlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 ROOM_FOR_BLAS = 2**27  # bytes
 
 # Numba loads SciPy's BLAS with the first kernel. If a limit on memory leaves no room for its buffer, that library tries
@@ -17,7 +16,9 @@ np.empty(ROOM_FOR_BLAS, np.uint8)
 importlib.import_module("scipy.linalg")
 
 
-def kernel(*, fastmath: bool | set[str] = False, inline: bool = False) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](
+    *, fastmath: bool | set[str] = False, inline: bool = False
+) -> Callable[[Function], Function]:
     """Decorate a loop to be compiled on first use. It releases the interpreter's lock, and divides as NumPy does.
 
     The machine code is cached beside the package, or else in the user's cache folder. Where neither can be written,

@@ -7,12 +7,9 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cache
-from typing import TypeVar
 
 import cv2
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
 
 
 class _Hold:
@@ -62,7 +59,7 @@ def single_threaded_libraries() -> Iterator[None]:
         yield
 
 
-def single_threaded_steps(steps: Generator[Item], threads: int) -> Generator[Item]:
+def single_threaded_steps[Item](steps: Generator[Item], threads: int) -> Generator[Item]:
     """`steps`, with the libraries held while it computes and not while it is suspended.
 
     With several `threads`, though, workers go on while it is suspended. OpenCV crashes if its setting changes during

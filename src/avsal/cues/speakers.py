@@ -27,7 +27,7 @@ class Speakers:
     notices_if_any: frozenset[str] = frozenset()
     is_guess: bool = False  # whether `speaks` comes from the picture alone
     # Gives better ones from what earlier clips left in the memory, and adds this clip's evidence to that.
-    revise: Callable[[Memory], "Speakers"] | None = None
+    revise: Callable[[Memory], Speakers] | None = None
 
     @property
     def notices_of_tracks(self) -> frozenset[str]:

@@ -4,22 +4,20 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.memory import OUT_OF_MEMORY, is_out_of_memory, raise_if_out_of_memory
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Job = Callable[[Item, Context], Result]
+type Job[Item, Result] = Callable[[Item, Context], Result]
 _SCHEDULER_TIMEOUT = 15  # seconds
 _LONGEST_WAIT = 0.5  # seconds
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     index: int  # of the item
     result: Result | None = None
     error: str | None = None  # one line; the other jobs went on
@@ -33,7 +31,7 @@ def jobs_context(threads: int | None, scheduler: str | None) -> Context:
     return context
 
 
-def run_jobs(
+def run_jobs[Item, Result](
     job: Job[Item, Result], items: Sequence[Item], context: Context, scheduler: str | None = None
 ) -> Iterator[Outcome[Result]]:
     """Call `job(item, context)` for each item, and yield the outcomes as they come.
@@ -44,7 +42,9 @@ def run_jobs(
     return _on_cluster(job, items, context, scheduler) if scheduler else _locally(job, items, context)
 
 
-def _locally(job: Job[Item, Result], items: Sequence[Item], context: Context) -> Iterator[Outcome[Result]]:
+def _locally[Item, Result](
+    job: Job[Item, Result], items: Sequence[Item], context: Context
+) -> Iterator[Outcome[Result]]:
     # Threads are enough: the heavy libraries release the interpreter's lock.
     workers = max(1, min(len(items), context.threads))
     pool = ThreadPoolExecutor(workers, "avsal-job")
@@ -68,7 +68,7 @@ def _locally(job: Job[Item, Result], items: Sequence[Item], context: Context) ->
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(
+def _on_cluster[Item, Result](
     job: Job[Item, Result], items: Sequence[Item], context: Context, address: str
 ) -> Iterator[Outcome[Result]]:
     try:
@@ -114,13 +114,15 @@ def _as_completed(futures: Collection[Any], meanwhile: Callable[[], None]) -> It
             yield future
 
 
-def _attempt_remotely(job: Job[Item, Result], index: int, item: Item) -> tuple[Outcome[Result], list[str]]:
+def _attempt_remotely[Item, Result](
+    job: Job[Item, Result], index: int, item: Item
+) -> tuple[Outcome[Result], list[str]]:
     """Notices travel back with the outcome."""
     notices: list[str] = []
     return _attempt(job, index, item, Context(listener=notices.append)), notices
 
 
-def _attempt(job: Job[Item, Result], index: int, item: Item, context: Context) -> Outcome[Result]:
+def _attempt[Item, Result](job: Job[Item, Result], index: int, item: Item, context: Context) -> Outcome[Result]:
     try:
         with single_threaded_libraries():
             return Outcome(index, job(item, context))

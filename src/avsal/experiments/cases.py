@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
@@ -19,7 +19,6 @@ from avsal.gaze.names import is_image
 from avsal.gaze.read import SharedFiles, check_owners, read_in_run
 from avsal.media.source import Source, Video, open_source
 
-Result = TypeVar("Result")
 GazeLike = Gaze | PathLike | Iterable[PathLike] | None
 
 
@@ -52,7 +51,7 @@ class Case:
             raise AvsalError(f"{source.name}: the gaze is not in its pixels; give the video to read_gaze too")
         return source, gaze
 
-    def anywhere(self) -> "Case":
+    def anywhere(self) -> Case:
         """With absolute paths, for a worker that runs in another folder."""
         return replace(
             self,
@@ -138,7 +137,7 @@ def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared:
     return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True, shared=shared)
 
 
-def run_cases(
+def run_cases[Result](
     job: Callable[[Case, Context, Progress], Result],
     cases: list[Case],
     context: Context,
@@ -166,5 +165,5 @@ def run_cases(
     return {name: outcome.result for name, outcome in in_order if outcome.result is not None}, failed
 
 
-def _without_progress(job: Callable[[Case, Context, Progress], Result], case: Case, context: Context) -> Result:
+def _without_progress[Result](job: Callable[[Case, Context, Progress], Result], case: Case, context: Context) -> Result:
     return job(case, context, ignore)

@@ -71,7 +71,7 @@ class Recording:
         """The last trial that spans a time, or else one that spans everything."""
         return next((trial for trial in reversed(self.trials) if trial.start <= time < trial.end), self.whole)
 
-    def rows(self, index: np.ndarray) -> "Recording":
+    def rows(self, index: np.ndarray) -> Recording:
         """With only these rows, in this order."""
         return replace(
             self,
@@ -81,11 +81,11 @@ class Recording:
             columns={name: cells[index] for name, cells in self.columns.items()},
         )
 
-    def dropping(self, cause: str, count: int) -> "Recording":
+    def dropping(self, cause: str, count: int) -> Recording:
         """With so many more of the file's rows counted as left out."""
         return replace(self, dropped={**self.dropped, cause: self.dropped.get(cause, 0) + count})
 
-    def in_order(self) -> "Recording":
+    def in_order(self) -> Recording:
         """With its rows sorted by time."""
         is_sorted = (self.time[1:] >= self.time[:-1]).all()
         return self if is_sorted else self.rows(np.argsort(self.time, kind="stable"))

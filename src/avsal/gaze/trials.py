@@ -30,7 +30,7 @@ class Showing:
     trial: Trial
     is_stated: bool  # the file or the user says that the trial shows this video; otherwise it is just all there is
 
-    def changed(self, **changes: object) -> "Showing":
+    def changed(self, **changes: object) -> Showing:
         return replace(self, trial=replace(self.trial, **changes))  # type: ignore[arg-type]
 
 

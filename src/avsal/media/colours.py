@@ -26,7 +26,7 @@ class Colours:
     transfer: int = 0
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Colours":
+    def of(cls, frame: av.VideoFrame) -> Colours:
         """By its tags; with none, as players guess."""
         guess = _BT709 if max(frame.width, frame.height) > _LONGEST_STANDARD_SIDE else _BT601
         full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")

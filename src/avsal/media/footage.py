@@ -27,7 +27,7 @@ class FileFootage:
     size: int  # bytes, when it was opened
 
     @classmethod
-    def of(cls, path: Path) -> "FileFootage":
+    def of(cls, path: Path) -> FileFootage:
         return cls(path, probe(path), path.stat().st_size)
 
     def frames(self, request: DecodeRequest, context: Context) -> Generator[DecodedFrame]:
@@ -46,7 +46,7 @@ class FileFootage:
                     pass
             return packets.end - self.info.start
 
-    def at_rate(self, fps: float) -> "FileFootage":
+    def at_rate(self, fps: float) -> FileFootage:
         raise AvsalError(f"{self.path}: has its own clock, and --fps is for loose frames; leave it out")
 
 
@@ -92,7 +92,7 @@ class FolderFootage(_LooseFootage):
     images: list[Path]
 
     @classmethod
-    def of(cls, folder: Path, fps: float | None) -> "FolderFootage":
+    def of(cls, folder: Path, fps: float | None) -> FolderFootage:
         images = numbered_images(folder)
         if not images:
             raise AvsalError(f"{folder}: is a folder without frames; give a video file, or use `avsal batch`")
@@ -105,7 +105,7 @@ class FolderFootage(_LooseFootage):
         first.frame.duration = 0  # an image's own is FFmpeg's guess
         return first.frame
 
-    def at_rate(self, fps: float) -> "FolderFootage":
+    def at_rate(self, fps: float) -> FolderFootage:
         return self.of(self.path, fps)
 
 
@@ -115,7 +115,7 @@ class ArrayFootage(_LooseFootage):
     path: None = None
 
     @classmethod
-    def of(cls, array: np.ndarray, fps: float | None) -> "ArrayFootage":
+    def of(cls, array: np.ndarray, fps: float | None) -> ArrayFootage:
         is_one_image = array.ndim == 2 or (array.ndim == 3 and array.shape[2] == 3)
         array = array[None] if is_one_image else array
         if array.size == 0 or not (array.ndim == 3 or (array.ndim == 4 and array.shape[3] == 3)):
@@ -131,7 +131,7 @@ class ArrayFootage(_LooseFootage):
         rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
         return av.VideoFrame.from_ndarray(rgb, "rgb24")
 
-    def at_rate(self, fps: float) -> "ArrayFootage":
+    def at_rate(self, fps: float) -> ArrayFootage:
         return replace(self, info=_timed(self.info, fps, len(self.array), "frames"))
 
 

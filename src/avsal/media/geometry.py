@@ -25,7 +25,7 @@ class Orientation:
     flip_y: bool = False
 
     @classmethod
-    def from_matrix(cls, matrix: np.ndarray) -> "Orientation":
+    def from_matrix(cls, matrix: np.ndarray) -> Orientation:
         """From FFmpeg's display matrix, which shows the stored (x, y) at (ax + cy, bx + dy)."""
         a, b, _, c, d = (int(value) for value in matrix[:5])
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)

@@ -93,7 +93,7 @@ class Source:
         return end - self.start if self.start < end < math.inf else None
 
     @cached_property
-    def whole(self) -> "Source":
+    def whole(self) -> Source:
         """The same without `--start` and `--end`."""
         return self if self.excerpt == WHOLE else replace(self, excerpt=WHOLE)
 
@@ -154,7 +154,7 @@ class Source:
             for time, frame, _ in frames:
                 yield time, frame
 
-    def without_sound(self) -> "Source":
+    def without_sound(self) -> Source:
         return replace(self, muted=True)
 
     def check_table_times(self, path: Path, times: np.ndarray) -> None:

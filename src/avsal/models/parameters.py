@@ -9,12 +9,11 @@ from functools import lru_cache
 from importlib.resources import files
 from numbers import Integral, Real
 from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from avsal.core.errors import AvsalError
 
 Origin = Literal["paper", "chosen", "fitted"]
-AnyModel = TypeVar("AnyModel")
 TRUTH_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -47,7 +46,7 @@ def from_text(kind: Any, values: Mapping[str, object]) -> dict[str, Any]:
     return {name: _parsed(value, types[name]) if isinstance(value, str) else value for name, value in values.items()}
 
 
-def with_parameters(model: AnyModel, values: Mapping[str, object]) -> AnyModel:
+def with_parameters[AnyModel](model: AnyModel, values: Mapping[str, object]) -> AnyModel:
     """A copy of the model with those values, which may be text."""
     return replace(model, **from_text(model.__class__, values))  # type: ignore[type-var]
 

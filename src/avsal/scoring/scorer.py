@@ -31,7 +31,7 @@ def to_cells(points: np.ndarray, size: tuple[float, float], shape: tuple[int, ..
 class Truth:
     """One frame's gaze on the grid. What several predictions need of it is worked out once."""
 
-    scorer: "Scorer"
+    scorer: Scorer
     points: np.ndarray
     seed: int
     density_file: Path | None = None

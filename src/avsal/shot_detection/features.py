@@ -36,7 +36,7 @@ class _Frames:
     contrast: np.ndarray
     sharpness: np.ndarray
 
-    def __getitem__(self, rows: slice) -> "_Frames":
+    def __getitem__(self, rows: slice) -> _Frames:
         return _Frames(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

@@ -26,7 +26,7 @@ class Transition(NamedTuple):
     end: float
 
     @classmethod
-    def none_at(cls, time: float) -> "Transition":
+    def none_at(cls, time: float) -> Transition:
         """Where a film or an excerpt begins."""
         return cls("none", time, time)
 

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from avsal.media.excerpt import ROUNDING
 from avsal.media.source import Source
 from avsal.store.saliency import Saliency
 
-Frame = TypeVar("Frame")
 STAVIS_OVERRUN = 7  # frames past a video's last for which STAViS still writes a map
 _BLOCK_FRAMES = 64
 _MISSING: Any = object()
 
 
-def paired(frames: Iterable[Frame], saliency: Saliency, source: Source) -> Iterator[tuple[Frame, np.ndarray | None]]:
+def paired[Frame](
+    frames: Iterable[Frame], saliency: Saliency, source: Source
+) -> Iterator[tuple[Frame, np.ndarray | None]]:
     """Each of something for every frame of `source`, with that frame's map. Raises if the counts differ.
 
     The maps of an excerpt may be its own or the whole video's. Images whose numbers start late or have gaps, as
@@ -48,7 +49,7 @@ def _covers_excerpt(saliency: Saliency, source: Source) -> bool:
     return True
 
 
-def _in_order(
+def _in_order[Frame](
     frames: Iterable[Frame], blocks: Generator[np.ndarray], saliency: Saliency, source: Source
 ) -> Iterator[tuple[Frame, np.ndarray]]:
     with closing(blocks):
@@ -58,7 +59,7 @@ def _in_order(
             yield frame, one
 
 
-def _by_number(
+def _by_number[Frame](
     frames: Iterable[Frame], saliency: Saliency, source: Source
 ) -> Iterator[tuple[Frame, np.ndarray | None]]:
     index_of = {number: index for index, number in enumerate(saliency.stream.frames or ())}

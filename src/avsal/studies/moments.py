@@ -53,7 +53,7 @@ class Looks(NamedTuple):
     x: np.ndarray  # video pixels
     y: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Looks":
+    def take(self, rows: np.ndarray) -> Looks:
         return Looks(*(column[rows] for column in self))
 
     def starts(self, moments: int) -> np.ndarray:

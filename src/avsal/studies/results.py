@@ -117,7 +117,7 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> list[str]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         earlier = list(record["avsal_study"] and record["figures"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         if taken := [path for path in (*ours, *(folder / FIGURES).glob("*.svg")) if path.exists()]:
             raise AvsalError(f"{taken[0]}: is not from an earlier study; choose another output folder") from None
         return []

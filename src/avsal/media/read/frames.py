@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -21,7 +21,6 @@ from avsal.media.read.packets import PicturePackets
 from avsal.media.read.seeking import frames_from
 
 TimedFrame = tuple[float, av.VideoFrame]
-Item = TypeVar("Item")
 _LEAST_STEP = 1e-4  # seconds put between frames whose timestamps do not rise
 _LONGEST_TAIL = 2**16  # bytes that may follow a broadcast's last packet
 _MICROSECOND = Fraction(1, 10**6)
@@ -165,7 +164,7 @@ def _rising(stamped: Iterable[StampedFrame], packets: PicturePackets) -> Iterato
         raise Broken(f"it should run to {packets.last_time:.2f} s")
 
 
-def _marked(
+def _marked[Item](
     timed: Iterable[tuple[float, Item]], packets: PicturePackets, excerpt: Excerpt
 ) -> Iterator[tuple[float, Item, bool]]:
     """With a flag on the frames of the excerpt, and on an earlier one if that is still being held when it begins."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 import av
 import numpy as np
@@ -17,7 +16,6 @@ from avsal.media.read.clock import Clock
 from avsal.media.read.container import BROADCAST, USUAL_FRAME_RATE, demux, format_of, ignoring_damage, picture_stream
 from avsal.media.read.damage import Broken, Damage
 
-Stamps = TypeVar("Stamps", float, np.ndarray)
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
 _INDEX_EVERY_FRAME = {"mov", "avi"}
 _SLACK_SECONDS, _SLACK_FRAMES = 0.15, 3.5  # by which a whole file may fall short of its stated length
@@ -71,7 +69,7 @@ class PicturePackets:
     def has_changed(self) -> bool:
         return self.path.stat().st_size != self.size
 
-    def seconds(self, stamps: Stamps) -> Stamps:
+    def seconds[Stamps: (float, np.ndarray)](self, stamps: Stamps) -> Stamps:
         """From the stream's ticks, rounded exactly as PyAV does it."""
         return stamps * float(self._base.numerator) / self._base.denominator
 

@@ -32,7 +32,7 @@ class FileSound:
     track_count: int
 
     @classmethod
-    def open(cls, path: Path, track: int | None) -> "FileSound | None":
+    def open(cls, path: Path, track: int | None) -> FileSound | None:
         """None if the file has no sound."""
         with open_container(path) as container:
             stream = sound_stream(container, path, track)
@@ -100,7 +100,7 @@ class ArraySound:
     start: float = 0.0
 
     @classmethod
-    def of(cls, samples: np.ndarray, rate: float | None) -> "ArraySound":
+    def of(cls, samples: np.ndarray, rate: float | None) -> ArraySound:
         """From (samples,), (samples, channels) or (channels, samples), as floats or signed integers."""
         if not rate or round(rate) not in SAMPLE_RATES:
             raise AvsalError("audio: an array has no clock; give sample_rate in hertz")

@@ -18,7 +18,7 @@ def indexed_cues(path: Path) -> list[tuple[float, float]]:
     with path.open("rb") as file:
         try:
             return list(_cues(file))
-        except (KeyError, ValueError, OverflowError, OSError):
+        except KeyError, ValueError, OverflowError, OSError:
             return []
 
 
