@@ -5,8 +5,8 @@ import videos
 from pytest import approx
 
 import avsal
+from avsal.media.bars import picture_area
 from avsal.media.colours import Colours
-from avsal.media.geometry import picture_area
 from avsal.media.source import open_source
 
 
@@ -65,7 +65,7 @@ def test_bars_are_left_out_but_a_lit_thing_in_the_dark_is_not():
     assert maps[:, :15].sum() + maps[:, 75:].sum() < 0.003
     y, x = np.indices((90, 160))
     disc = 16 + 200 * (np.hypot(y - 45, x - 80) < 30)
-    assert picture_area(disc > 16) == (slice(0, 90), slice(0, 160))
+    assert picture_area(disc > 16, bars_may_show_text=False) == (0, 0, 160, 90)
 
 
 def test_cover_art_in_the_first_stream_is_passed_over(tmp_path):

@@ -8,8 +8,9 @@ from typing import Any, Concatenate
 import cv2
 import numpy as np
 
+from avsal.media.bars import lit_cells, picture_area
 from avsal.media.face_table import FaceTable
-from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, lit_cells, picture_area, resize
+from avsal.media.geometry import CELL, FEWEST_CELLS, Shape, resize
 from avsal.media.picture import Picture
 from avsal.media.read.container import USUAL_FRAME_RATE
 from avsal.media.read.sound import Sound
@@ -97,10 +98,10 @@ class Clip:
     @cached_property
     def area(self) -> tuple[slice, slice]:
         """The map cells inside the bars."""
-        rows, columns = picture_area(self.lit)
-        if min(rows.stop - rows.start, columns.stop - columns.start) < FEWEST_CELLS:
+        left, top, right, bottom = picture_area(self.lit, bars_may_show_text=False)  # people look at subtitles
+        if min(bottom - top, right - left) < FEWEST_CELLS:
             return slice(0, self.whole_shape[0]), slice(0, self.whole_shape[1])
-        return rows, columns
+        return slice(top, bottom), slice(left, right)
 
     @property
     def shape(self) -> Shape:

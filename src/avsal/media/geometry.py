@@ -10,10 +10,6 @@ from avsal.core.maps import Shape
 MAP_SIDE = 160  # cells on a map's long side
 CELL = 4  # analysis pixels on the side of a map cell
 FEWEST_CELLS = 16  # pictures narrower than 10:1 are stretched to this
-BLACK_NOISE = 6  # luma levels over black that still count as black
-LEAST_PICTURE = 0.25  # of a side; less than this between bars is a caption
-BAR_MISMATCH = 0.04  # of a side, by which two bars may differ
-FILLED_EDGE, DIM_EDGE = 0.6, 0.25  # how much of the picture's two outer lines must be lit, over the most lit line
 
 
 @dataclass(frozen=True)
@@ -51,29 +47,3 @@ def resize(image: np.ndarray, shape: Shape) -> np.ndarray:
         if image.shape[:2] == shape:
             return image
     return cv2.resize(image, shape[::-1])
-
-
-def lit_cells(lumas: np.ndarray, black: int) -> np.ndarray:
-    """Flags (height, width): where any of the frames (frames, height, width) is not black."""
-    return lumas.max(0) > black + BLACK_NOISE
-
-
-def picture_area(lit: np.ndarray) -> tuple[slice, slice]:
-    """The rows and the columns inside letterbox or pillarbox bars that show nothing at all."""
-    rows = _inside_bars(lit)
-    return rows, _inside_bars(lit[rows].T)
-
-
-def _inside_bars(lit: np.ndarray) -> slice:
-    """Bars are equal and end in a straight edge; a lit thing in a dark scene has neither property."""
-    count, shares = len(lit), lit.mean(1)
-    used = np.flatnonzero(shares)
-    if len(used) < LEAST_PICTURE * count:
-        return slice(0, count)
-    before, after = int(used[0]), count - 1 - int(used[-1])
-    are_equal = min(before, after) > 0 and abs(before - after) <= 2 + int(BAR_MISMATCH * count)
-    # The line on the edge is part bar, so the picture is judged, and begins, one line further in.
-    first, end = before + 1, count - after - 1
-    dimmer, brighter = sorted(shares[[first, end - 1]] / shares.max())
-    has_edges = dimmer >= DIM_EDGE and brighter >= FILLED_EDGE
-    return slice(first, end) if are_equal and has_edges else slice(0, count)

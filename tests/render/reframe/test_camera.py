@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from avsal.engine.face_detections import Turn
+from avsal.media.bars import ShotLight
 from avsal.media.source import open_source
-from avsal.render.reframe.bars import ShotLight
 from avsal.render.reframe.crop_plan import plan_path
 from avsal.render.reframe.subjects import Faces, Subjects
 from avsal.shot_detection.transitions import NO_TRANSITION, Transition

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from avsal.media.bars import shot_areas
 from avsal.media.planes import even
 from avsal.media.source import Source
 from avsal.render.reframe import camera
-from avsal.render.reframe.bars import shot_areas
 from avsal.render.reframe.composition import Window, choices
 from avsal.render.reframe.crop_path import CropPath
 from avsal.render.reframe.subjects import Subjects

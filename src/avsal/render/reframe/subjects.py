@@ -16,11 +16,11 @@ from avsal.engine.analysis import as_densities, ask
 from avsal.engine.face_detections import Face, Turn, TurnFinder
 from avsal.engine.runner import Answers, check_faces_are_used, run
 from avsal.engine.stitcher import Segment
+from avsal.media.bars import ShotLight
 from avsal.media.geometry import CELL
 from avsal.media.source import Source
 from avsal.models import ClipFaces, ClipResult, Model, Request
 from avsal.models.parameters import fitted
-from avsal.render.reframe.bars import ShotLight
 from avsal.render.reframe.camera import step_of
 from avsal.shot_detection.transitions import Transition
 from avsal.store.pairing import paired

@@ -1,8 +1,4 @@
-"""Letterbox and pillarbox bars, judged over a whole film, so that no crop shows them.
-
-A dark scene, a title card, a subtitle or a logo can each mislead about one shot. So bars that many shots show plainly
-hold for every shot that is mostly black there.
-"""
+"""Finding letterbox and pillarbox bars, in one clip and over a whole film."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+BLACK_NOISE = 6  # luma levels over black that still count as black
 MOST_LIT_IN_BARS = 0.35  # the share of a bar that subtitles and logos may cover
 WIDEST_PICTURE = 3.0  # the aspect past which a lit band is a caption, and no picture
+LEAST_PICTURE = 0.25  # of the short side; less than this between bars is a caption too
 LEAST_FILM_SHARE = 0.2  # of the running time, that must show bars plainly for them to be the film's
-_SAME = 2  # cells by which two sightings of the same bars may differ
+_SAME = 2  # cells by which two findings of the same bars may differ
 _DARK, _FILLED, _DIM = 0.15, 0.6, 0.25  # a line's lit share, over that of the most lit line
 
 
@@ -33,11 +31,30 @@ class ShotLight:
     frames: int
 
 
+def lit_cells(lumas: np.ndarray, black: int) -> np.ndarray:
+    """Flags (height, width): where any of the frames (frames, height, width) is not black."""
+    return lumas.max(0) > black + BLACK_NOISE
+
+
+def picture_area(lit: np.ndarray, *, bars_may_show_text: bool) -> Area:
+    """What is inside the bars that one clip or shot shows plainly by itself."""
+    top, bottom = _between_bars(lit.mean(1), bars_may_show_text)
+    left, right = _between_bars(lit[top:bottom].mean(0), bars_may_show_text)
+    height, width = lit.shape
+    short, long = sorted((right - left, bottom - top))
+    is_picture = long <= WIDEST_PICTURE * short and short >= LEAST_PICTURE * min(height, width)
+    return Area(left, top, right, bottom) if is_picture else Area(0, 0, width, height)
+
+
 def shot_areas(shots: Sequence[ShotLight]) -> list[Area]:
-    """Where each shot's picture is."""
+    """Where each shot's picture is.
+
+    A dark scene, a title card, a subtitle or a logo can each mislead about one shot. So bars that many shots show
+    plainly hold for every shot that is mostly black there.
+    """
     height, width = shots[0].lit.shape
     whole = Area(0, 0, width, height)
-    own = _merged([_plain_area(shot.lit) for shot in shots])
+    own = _merged([picture_area(shot.lit, bars_may_show_text=True) for shot in shots])
     frames: Counter[Area] = Counter()
     for area, shot in zip(own, shots, strict=True):
         frames[area] += shot.frames
@@ -57,30 +74,21 @@ def shot_areas(shots: Sequence[ShotLight]) -> list[Area]:
     return [area_of(shot, plain) for shot, plain in zip(shots, own, strict=True)]
 
 
-def _plain_area(lit: np.ndarray) -> Area:
-    """What one shot shows plainly by itself."""
-    top, bottom = _between_bars(lit.mean(1))
-    left, right = _between_bars(lit[top:bottom].mean(0))
-    height, width = lit.shape
-    sides = sorted((right - left, bottom - top))
-    is_picture = sides[1] <= WIDEST_PICTURE * sides[0] and min(sides) >= min(height, width) / 4
-    return Area(left, top, right, bottom) if is_picture else Area(0, 0, width, height)
-
-
-def _between_bars(shares: np.ndarray) -> tuple[int, int]:
+def _between_bars(shares: np.ndarray, may_show_text: bool) -> tuple[int, int]:
     """The first line inside the bars and the one past the last, from each line's lit share.
 
     Bars are equal and end in a straight edge. One such edge is enough, since a subtitle may lie across the other.
     """
     count, levels = len(shares), shares / max(shares.max(), 1e-6)
+    most_lit_line, most_lit_bar = (_DARK, MOST_LIT_IN_BARS) if may_show_text else (0, 0)
     thicknesses = []
     for lines in (levels, levels[::-1]):
-        dark = np.flatnonzero(lines[: count // 2] < _DARK)
+        dark = np.flatnonzero(lines[: count // 2] <= most_lit_line)
         # A line on the edge is part bar, so the picture is judged, and begins, one line further in.
         inner = int(dark[-1]) + 2 if len(dark) else count
         if inner < count // 2 and lines[inner] >= _FILLED and lines[-1 - inner - _SAME] >= _DIM:
-            both_bars = (lines[: inner - 1], lines[count - inner + 1 :])
-            if all(bar.mean() <= MOST_LIT_IN_BARS for bar in both_bars):
+            near_bar, far_bar = lines[: inner - 1], lines[min(count - inner + 1 + _SAME, count - 1) :]
+            if max(near_bar.mean(), far_bar.mean()) <= most_lit_bar:
                 thicknesses.append(inner)
     if not thicknesses:
         return 0, count
