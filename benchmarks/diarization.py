@@ -13,7 +13,7 @@ from avsal.crossmodal.diarization import label_clusters, merge_segments, visual_
 from avsal.crossmodal.kcca import standardise
 from avsal.cues.diarization import Diarization, face_activity, segments_in_clip
 from avsal.cues.faces import face_tracks
-from avsal.cues.speakers import Speakers
+from avsal.cues.speakers import SpeakerProbabilities
 from avsal.cues.speech import EnergySpeech, detect_speech
 from avsal.models import ClipFaces
 from avsal.vision.faces import overlap
@@ -31,7 +31,7 @@ class AsPrinted(Diarization):
         if len(segments) > 1:
             audio = standardise(join_scores(clip.sound, segments, self.bic_window))
             changes = audio + standardise(visual_scores(activity, frames)) > self.turn_threshold
-        return Speakers.certain(label_clusters(np.r_[0, np.cumsum(changes)], activity, frames))
+        return SpeakerProbabilities.certain(label_clusters(np.r_[0, np.cumsum(changes)], activity, frames))
 
 
 def share_right(film: corpus.Film, finder: Diarization) -> float:

@@ -11,7 +11,7 @@ import avsal
 from avsal import AvsalError, Conversation, Full
 from avsal.core.maps import resample, unit_mass
 from avsal.cues.notices import NO_SOUND
-from avsal.cues.speakers import Speakers
+from avsal.cues.speakers import SpeakerProbabilities
 from avsal.cues.speech import Speech
 from avsal.models import MODELS, ClipResult, Request, get_model, parameter_values
 from avsal.vision.faces import Tracks, from_corners
@@ -42,7 +42,7 @@ class Always:
     track: int
 
     def find_speakers(self, clip, tracks, speech):
-        return Speakers.certain(tracks.present & (np.arange(len(tracks)) == self.track)[:, None])
+        return SpeakerProbabilities.certain(tracks.present & (np.arange(len(tracks)) == self.track)[:, None])
 
 
 @pytest.fixture

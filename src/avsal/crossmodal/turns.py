@@ -16,7 +16,7 @@ from avsal.crossmodal.markov import normalised, state_posterior
 OFFSET_PRIOR = normalised(-0.5 * (STEP * OFFSETS / 0.14) ** 2)  # real files are off by up to about 0.2 s
 BREATH = 0.5  # seconds on each side of speech in which a face still counts as speaking
 ACTIVITY_RANGE = (-4, 2)  # log odds, beyond which the network is no more often right
-LEVELLING_STEPS = 75
+LEVELLING_STEPS = 75  # over which `synchrony_size` is taken
 MOVING, MOVING_STEPS = 0.0, 15  # the mean activity, over so many steps, of a mouth that speaks along with another
 # Two chosen levels of `synchrony_size`. A photograph's is about 0.02, hair's 0.07, and 19 in 20 talkers' over 0.14.
 NO_SYNCHRONY = 0.04  # under which a face never speaks

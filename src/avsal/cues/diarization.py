@@ -11,7 +11,7 @@ from avsal.crossmodal.diarization import label_clusters, merge_segments
 from avsal.crossmodal.kcca import standardise
 from avsal.cues.low_level import dynamic_maps
 from avsal.cues.mouths import shape_changes
-from avsal.cues.speakers import Speakers
+from avsal.cues.speakers import SpeakerProbabilities
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_times
 from avsal.vision.faces import CENTRE, SIZE, Tracks
@@ -30,12 +30,12 @@ class Diarization:
     turn_threshold: float = 1.0  # T: the sum of scores over which a pause is a change of speaker
     rest: float = 0.0  # the `shape_change` under which a mouth never speaks; the paper has no such rule
 
-    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
+    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
         if speech is None:
-            return Speakers.no_one(tracks)
+            return SpeakerProbabilities.no_one(tracks)
         segments, frames = segments_in_clip(clip, speech.widened(self.voice_padding))
         if not len(segments):
-            return Speakers.no_one(tracks)
+            return SpeakerProbabilities.no_one(tracks)
         activity = face_activity(clip, tracks)
         audio_scores = self.voice_changes(clip, speech, segments)
         if audio_scores is None:
@@ -45,7 +45,7 @@ class Diarization:
         notices = frozenset([NO_PAUSES] if frames[0].all() else [])
         mouth_moves = shape_changes(clip, tracks)[:, nearest_keys(step_times(clip), clip.times)] >= self.rest
         labels = label_clusters(clusters, activity * mouth_moves, frames)
-        return Speakers.certain(labels & mouth_moves, notices)
+        return SpeakerProbabilities.certain(labels & mouth_moves, notices)
 
     def voice_changes(self, clip: Clip, speech: Speech, segments: np.ndarray) -> np.ndarray | None:
         """(segments - 1,) delta-BIC between the padded `segments`, as standard scores. None with too few pauses.

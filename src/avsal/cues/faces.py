@@ -90,15 +90,17 @@ def _rows_in_shot(clip: Clip, table: FaceTable, reach: float) -> tuple[slice, np
     span = clip.span
     frame = float(np.median(np.diff(span.shown_times))) if len(span.shown_times) > 1 else 1 / clip.rate
     shot_end = span.shown_times[-1] + (KNOWN_UNCUT if span.shared_after else frame)
-    earliest = max(clip.times[0] - reach, span.shot_start - ROUNDING * frame)
-    latest = min(clip.times[-1] + reach, shot_end - ROUNDING * frame)
+    cut_before, cut_after = span.shot_start - ROUNDING * frame, shot_end - ROUNDING * frame
+    earliest, latest = max(clip.times[0] - reach, cut_before), min(clip.times[-1] + reach, cut_after)
     first, end = np.searchsorted(table.times, (earliest, latest))
     if first >= end:
         return slice(0, 0), clip.times
 
     # A frame next to a cut may have its nearest row on the far side. It takes the nearest on its own side instead.
     first_time, last_time = table.times[first], table.times[end - 1]
-    starts_at_cut = first_time - table.step < span.shot_start - ROUNDING * frame
-    ends_at_cut = last_time + table.step >= shot_end - ROUNDING * frame
-    times = clip.times.clip(first_time if starts_at_cut else -np.inf, last_time if ends_at_cut else np.inf)
+    times = clip.times
+    if first_time - table.step < cut_before:
+        times = np.maximum(times, first_time)
+    if last_time + table.step >= cut_after:
+        times = np.minimum(times, last_time)
     return slice(first, end), times

@@ -18,7 +18,7 @@ from avsal.crossmodal.turns import (
     seeming_turns,
 )
 from avsal.cues.mouths import MOST_MOUTHS, RestLevels, mouths, readable, shape_changes
-from avsal.cues.speakers import Speakers
+from avsal.cues.speakers import SpeakerProbabilities
 from avsal.cues.speech import Speech
 from avsal.cues.steps import step_levels, step_times
 from avsal.vision.faces import Tracks
@@ -38,11 +38,13 @@ class LipSynchrony:
     rest: RestLevels
     networks: Path | None = None  # a folder with another mouth.onnx and voice.onnx than the shipped ones
 
-    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
-        is_slow = clip.rate < LOWEST_RATE and clip.duration >= SHORTEST_SLOW_CLIP
-        limits = {TOO_FEW_FRAMES: is_slow, TOO_MANY_MOUTHS: readable(tracks).sum() > MOST_MOUTHS}
-        notices = frozenset(notice for notice, applies in limits.items() if applies)
-        no_one = replace(Speakers.no_one(tracks), notices_if_any=notices, is_guess=speech is None)
+    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
+        notices: frozenset[str] = frozenset()
+        if clip.rate < LOWEST_RATE and clip.duration >= SHORTEST_SLOW_CLIP:
+            notices |= {TOO_FEW_FRAMES}
+        if readable(tracks).sum() > MOST_MOUTHS:
+            notices |= {TOO_MANY_MOUTHS}
+        no_one = replace(SpeakerProbabilities.no_one(tracks), notices_if_any=notices, is_guess=speech is None)
         return self._turns(clip, tracks, speech, no_one) if mouths(clip, tracks) else no_one
 
     def read_mouths(self, clip: Clip, tracks: Tracks) -> Mouths:
@@ -57,7 +59,9 @@ class LipSynchrony:
                 read.synchrony[:, index, mouth.steps] = lips.synchrony(embedding, voice[..., mouth.steps])
         return read
 
-    def _turns(self, clip: Clip, tracks: Tracks, speech: Speech | None, no_one: Speakers) -> Speakers:
+    def _turns(
+        self, clip: Clip, tracks: Tracks, speech: Speech | None, no_one: SpeakerProbabilities
+    ) -> SpeakerProbabilities:
         """`no_one` with the probabilities filled in."""
         read, read_tracks = self.read_mouths(clip, tracks), [mouth.track for mouth in mouths(clip, tracks)]
         change = shape_changes(clip, tracks)[read_tracks]
@@ -78,13 +82,13 @@ class LipSynchrony:
         in_speech, near_speech = (speech.widened(seconds).at(clip.times) for seconds in (BREATH, PAUSE))
 
         # These are kept with the clip's cues, so they do not refer to the clip, which a cycle would keep alive.
-        def given(earlier_evidence: np.ndarray | None) -> Speakers:
+        def given(earlier_evidence: np.ndarray | None) -> SpeakerProbabilities:
             turns = by_frame(found.probability(offset_prior(earlier_evidence)))
             heard = turns * near_speech
             no_one_is_heard = (1 - heard.sum(0)).clip(0, 1)
             return replace(no_one, speaks=turns * in_speech, heard=heard, unheard=seeming * no_one_is_heard)
 
-        def revise(memory: Memory) -> Speakers:
+        def revise(memory: Memory) -> SpeakerProbabilities:
             earlier_evidence = memory.get(self)
             memory[self] = add_offset_evidence(earlier_evidence, found)
             return given(earlier_evidence)

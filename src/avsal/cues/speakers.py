@@ -17,8 +17,8 @@ VOTING_FRAMES = 7  # a majority of this many frames names the speaker, against f
 
 
 @dataclass(frozen=True)
-class Speakers:
-    """Probabilities, (tracks, frames), and what the user should know of them, as in `ClipResult`."""
+class SpeakerProbabilities:
+    """Each is (tracks, frames). They come with what the user should know of them, as in `ClipResult`."""
 
     speaks: np.ndarray  # that this face makes the voice now; with no sound, that it seems to
     heard: np.ndarray  # that it has the turn, pauses included, and the voice belongs to the picture
@@ -27,7 +27,7 @@ class Speakers:
     notices_if_any: frozenset[str] = frozenset()
     is_guess: bool = False  # whether `speaks` comes from the picture alone
     # Gives better ones from what earlier clips left in the memory, and adds this clip's evidence to that.
-    revise: Callable[[Memory], Speakers] | None = None
+    revise: Callable[[Memory], SpeakerProbabilities] | None = None
 
     @property
     def notices_of_tracks(self) -> frozenset[str]:
@@ -49,21 +49,21 @@ class Speakers:
 class SpeakerFinder(Protocol):
     """A frozen dataclass that tells who speaks. Equal finders share their work on a clip."""
 
-    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> Speakers:
+    def find_speakers(self, clip: Clip, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
         """Called only for a clip with faces. `speech` is None if it has no sound."""
         ...
 
 
 @once_per_clip
-def find_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> Speakers:
+def find_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
     """Which of `tracks` speaks in each frame: the user's word if the table gives it, and otherwise the finder's."""
     if (given := given_speakers(clip)) is not None:
-        return Speakers.certain(given)
-    return finder.find_speakers(clip, tracks, speech) if len(tracks) else Speakers.no_one(tracks)
+        return SpeakerProbabilities.certain(given)
+    return finder.find_speakers(clip, tracks, speech) if len(tracks) else SpeakerProbabilities.no_one(tracks)
 
 
 @once_per_clip
-def settled_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> Speakers:
+def settled_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
     """`find_speakers`, in the light of the film so far."""
     assert clip.memory is not None
     found = find_speakers(clip, finder, tracks, speech)

@@ -15,7 +15,7 @@ from avsal.fitting.optimiser import Prior
 from avsal.fitting.sample import Frame
 from avsal.models.full import Full
 from avsal.models.lag import lingering_share
-from avsal.models.read_out import People, ReadOut, Scenery
+from avsal.models.read_out import FaceCues, ReadOut, Scenery
 
 # Sigmas of the prior. Viewers' habits hold from one video to the next, so a little gaze may move those far. What the
 # other weights learn from one video is mostly true of that video alone.
@@ -41,7 +41,7 @@ class FrameCues(NamedTuple):
     """Each has one frame."""
 
     scenery: Scenery
-    people: People
+    people: FaceCues
 
 
 class Term(NamedTuple):
@@ -77,7 +77,7 @@ class FullLikelihood:
 
     @staticmethod
     def read_cues(model: Full, clip: Clip, frames: np.ndarray, points: list[np.ndarray]) -> list[FrameCues]:
-        scenery, people = model.scenery(clip, clip.times[frames]), model.people(clip).at(frames)
+        scenery, people = model.scenery(clip, clip.times[frames]), model.face_cues(clip).at(frames)
         masses = sum(model.face_masses(people).values(), np.zeros(1))
         cues = []
         for index in range(len(frames)):
@@ -128,7 +128,7 @@ def _stacked(cues: Sequence[Any], axis: int) -> Any:
     return replace(cues[0], **joined)
 
 
-def _padded(people: People, tracks: int) -> People:
+def _padded(people: FaceCues, tracks: int) -> FaceCues:
     """With absent faces added, up to that many tracks."""
     missing = tracks - len(people.size)
     by_track = {name: values for name, values in vars(people).items() if name != "since_cut"}

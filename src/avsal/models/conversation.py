@@ -13,7 +13,7 @@ from avsal.cues.diarization import Diarization
 from avsal.cues.faces import NETWORK_FACES, FaceDetector, face_tracks, given_speakers
 from avsal.cues.low_level import low_level_maps
 from avsal.cues.notices import NO_FACES, NO_SOUND
-from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers
+from avsal.cues.speakers import SpeakerFinder, SpeakerProbabilities, find_speakers
 from avsal.cues.speech import EnergySpeech, Speech, SpeechDetector, detect_speech, speech_series
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.parameters import check_parameters, fitted, parameter
@@ -82,9 +82,9 @@ class Conversation(BaseModel):
         """When someone speaks, with `voice_padding`. None for a clip with no sound."""
         return detect_speech(clip, self.speech_detector, self.voice_padding)
 
-    def _speakers(self, clip: Clip, tracks: Tracks) -> Speakers:
+    def _speakers(self, clip: Clip, tracks: Tracks) -> SpeakerProbabilities:
         if self.speakers == "equal":
-            return Speakers.no_one(tracks)
+            return SpeakerProbabilities.no_one(tracks)
         parameters = {name: getattr(self, name) for name in DIARIZATION_PARAMETERS}
         finder = self.speaker_finder or Diarization(rest=MOUTH_AT_REST, **parameters)
         return find_speakers(clip, finder, tracks, detect_speech(clip, self.speech_detector))
@@ -124,13 +124,14 @@ class Conversation(BaseModel):
         return paint_ovals(centres, radii, masses, clip.shape)
 
     def _notices(self, clip: Clip, tracks: Tracks) -> frozenset[str]:
-        listens = self.speakers == "auto" and given_speakers(clip) is None
-        applies = {
-            NO_FACES: not len(tracks),
-            ONE_FACE: tracks.present.sum(0).max() == 1,
-            NO_SOUND: listens and clip.sound is None,
-        }
-        return frozenset(notice for notice in applies if applies[notice])
+        notices = set()
+        if not len(tracks):
+            notices.add(NO_FACES)
+        if tracks.present.sum(0).max() == 1:
+            notices.add(ONE_FACE)
+        if clip.sound is None and self.speakers == "auto" and given_speakers(clip) is None:
+            notices.add(NO_SOUND)
+        return frozenset(notices)
 
 
 def face_weights(present: np.ndarray, speaking: np.ndarray, talking: float, mute: float) -> np.ndarray:

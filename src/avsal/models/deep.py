@@ -94,8 +94,10 @@ class Deep(BaseModel):
     def _users_key_maps(self, clip: Clip) -> np.ndarray:
         """(key frames, *clip.coarse_shape), from the user's network."""
         path = Path(self.network)
-        shape = network.foreign_input_shape(path, clip.shape)
-        outputs = (network.run_foreign(path, clip.rgb(key, shape), self.network_input) for key in network_frames(clip))
+        shape = network.users_input_shape(path, clip.shape)
+        outputs = (
+            network.run_users_network(path, clip.rgb(key, shape), self.network_input) for key in network_frames(clip)
+        )
         return np.stack([resample(self._as_map(output), clip.coarse_shape) for output in outputs])
 
     def _as_map(self, output: np.ndarray) -> np.ndarray:

@@ -19,12 +19,12 @@ from avsal.cues.mouths import RestLevels
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.scene import scene_maps
 from avsal.cues.sources import SourceFinder, source_maps
-from avsal.cues.speakers import SpeakerFinder, Speakers, find_speakers, settled_speakers
+from avsal.cues.speakers import SpeakerFinder, SpeakerProbabilities, find_speakers, settled_speakers
 from avsal.cues.speech import NetworkSpeech, Speech, SpeechDetector, detect_speech, speech_series
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
 from avsal.models.parameters import check_parameters, fitted, parameter
-from avsal.models.read_out import WEIGHT_LIMIT, People, ReadOut, Scenery
+from avsal.models.read_out import WEIGHT_LIMIT, FaceCues, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
 
@@ -92,13 +92,17 @@ class Full(ReadOut, BaseModel):
         if not (request.maps or request.parts or request.tracks):
             return ClipResult(series=series)
         tracks, speakers = self._tracks(clip), self._speakers(clip)
-        missing = {NO_SOUND: clip.sound is None, NO_FACES: request.tracks and not len(tracks)}
+        notices = speakers.notices
+        if clip.sound is None:
+            notices |= {NO_SOUND}
+        if request.tracks and not len(tracks):
+            notices |= {NO_FACES}
         viewer = self if request.lag else replace(self, **WITHOUT_LAG)  # type: ignore[arg-type]
         return replace(
             viewer._mixture(clip, request) if request.maps or request.parts else ClipResult(),
             tracks=ClipFaces.of(clip, tracks, speakers.speaks) if request.tracks else None,
             series=series,
-            notices=speakers.notices | {notice for notice in missing if missing[notice]},
+            notices=notices,
             notices_if_any=speakers.notices_of_tracks if request.tracks else speakers.notices_if_any,
         )
 
@@ -118,12 +122,12 @@ class Full(ReadOut, BaseModel):
             since_cut=since_cut(clip, times),
         )
 
-    def people(self, clip: Clip) -> People:
+    def face_cues(self, clip: Clip) -> FaceCues:
         """The cues of each face, at `clip.times`."""
         tracks, speakers, long_side = self._tracks(clip), self._speakers(clip), max(clip.shape)
         speed = face_features.speed(clip, tracks)
         faces = self._trailing_faces(clip, clip.times)
-        return People(
+        return FaceCues(
             eyes=faces[..., EYES] / long_side,
             mouth=faces[..., MOUTH] / long_side,
             size=tracks.sizes / long_side,
@@ -143,21 +147,21 @@ class Full(ReadOut, BaseModel):
 
     def _mixture(self, clip: Clip, request: Request) -> ClipResult:
         """The map, its six parts, or both. In each frame, each part sums to its share of the map."""
-        slow_times, people = slow_flow(clip).times, self.people(clip)
-        scenery_parts, face_masses = self.scenery_parts(self.scenery(clip, slow_times)), self.face_masses(people)
+        slow_times, faces = slow_flow(clip).times, self.face_cues(clip)
+        scenery_parts, face_masses = self.scenery_parts(self.scenery(clip, slow_times)), self.face_masses(faces)
         lingering = lingering_share(since_cut(clip, clip.times), self.carry_over)
         maps = None
         if request.maps:
             background = sum(scenery_parts.values(), np.zeros(1, np.float32))
             background *= np.float32(np.prod(clip.coarse_shape) / np.prod(clip.shape))  # the finer grid keeps its mass
-            maps = self.paint_faces(people, sum(face_masses.values(), np.zeros(1)), clip.shape)
+            maps = self.paint_faces(faces, sum(face_masses.values(), np.zeros(1)), clip.shape)
             for first in range(0, len(maps), CACHED_FRAMES):
                 some = slice(first, first + CACHED_FRAMES)
                 maps[some] += resample(between_keys(background, slow_times, clip.times[some]), clip.shape)
         if not request.parts:
             return ClipResult(maps=maps, lingering=lingering)
         parts = {name: between_keys(part, slow_times, clip.times) for name, part in scenery_parts.items()}
-        parts |= {name: self.paint_faces(people, mass, clip.coarse_shape) for name, mass in face_masses.items()}
+        parts |= {name: self.paint_faces(faces, mass, clip.coarse_shape) for name, mass in face_masses.items()}
         total = sum(part.sum((1, 2), keepdims=True) for part in parts.values())
         parts = {name: part / total for name, part in parts.items()}
         shares = {name: part.sum((1, 2)) for name, part in parts.items()}
@@ -169,7 +173,7 @@ class Full(ReadOut, BaseModel):
     def _speech(self, clip: Clip) -> Speech | None:
         return detect_speech(clip, self.speech_detector) if len(self._tracks(clip)) else None
 
-    def _speakers(self, clip: Clip) -> Speakers:
+    def _speakers(self, clip: Clip) -> SpeakerProbabilities:
         return settled_speakers(clip, self.speaker_finder, self._tracks(clip), self._speech(clip))
 
     def _a_moment_ago(self, clip: Clip, turns: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -188,7 +192,7 @@ class Full(ReadOut, BaseModel):
         masses = self._tracks(clip).present[:, nearest_keys(clip.times, times)] * mass_for_a_peak_of_1
         return np.minimum(paint_gaussians(coarse_faces[..., CENTRE], sigmas, masses, clip.coarse_shape), 1)
 
-    def _source(self, clip: Clip, times: np.ndarray, speakers: Speakers) -> np.ndarray:
+    def _source(self, clip: Clip, times: np.ndarray, speakers: SpeakerProbabilities) -> np.ndarray:
         """(times, *coarse_shape): the source of whatever sound no speaker accounts for."""
         anyone_is_heard = np.interp(times, clip.times, speakers.heard.sum(0)).clip(0, 1)
         unexplained = 1 - anyone_is_heard

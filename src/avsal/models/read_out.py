@@ -50,7 +50,7 @@ class Scenery:
 
 
 @dataclass(frozen=True, kw_only=True)
-class People:
+class FaceCues:
     """Cues of each face, (tracks, frames) unless marked. Lengths are in long sides of the picture."""
 
     eyes: np.ndarray  # (tracks, frames, 2): x and y
@@ -161,22 +161,22 @@ class ReadOut:
         steady_part = _with_mass(steady / steady.sum(), np.array([self.center_mass]))
         return steady_part + _with_mass(after_cut / after_cut.sum(), self.cut_mass - cues.since_cut / CUT_SETTLING)
 
-    def face_masses(self, people: People) -> dict[str, np.ndarray]:
+    def face_masses(self, faces: FaceCues) -> dict[str, np.ndarray]:
         """(tracks, frames): what each face draws as a face, and what it draws on top of that by speaking."""
         log_appeal = (
-            self.face_network * people.log_network_mass
-            + self.face_size * people.log_size
-            + self.face_off_center * people.centrality
-            + self.face_confidence * people.log_confidence
-            + self.face_mouth_motion * people.log_mouth_motion
-            + self.face_speed * people.log_speed
-            + self.face_age * people.log_time_in_view
+            self.face_network * faces.log_network_mass
+            + self.face_size * faces.log_size
+            + self.face_off_center * faces.centrality
+            + self.face_confidence * faces.log_confidence
+            + self.face_mouth_motion * faces.log_mouth_motion
+            + self.face_speed * faces.log_speed
+            + self.face_age * faces.log_time_in_view
         )
-        log_speech_gain = (self.speaker_gain + self.speaker_hearing) * people.heard + self.speaker_seen * people.unheard
-        if_silent = people.presence * _bounded_exp(log_appeal)
-        with_speech = people.presence * _bounded_exp(log_appeal + log_speech_gain)
+        log_speech_gain = (self.speaker_gain + self.speaker_hearing) * faces.heard + self.speaker_seen * faces.unheard
+        if_silent = faces.presence * _bounded_exp(log_appeal)
+        with_speech = faces.presence * _bounded_exp(log_appeal + log_speech_gain)
 
-        share_found = 1 - np.exp(-(people.since_cut + HEAD_START) / np.exp(self.face_delay))
+        share_found = 1 - np.exp(-(faces.since_cut + HEAD_START) / np.exp(self.face_delay))
         crowding = (1 + with_speech.sum(0)) ** logistic(np.array(self.face_crowding))
         scale = np.exp(self.face_mass) * share_found / crowding
         return {
@@ -184,13 +184,13 @@ class ReadOut:
             "speaker": scale * np.maximum(with_speech - if_silent, 0),
         }
 
-    def face_gaussians(self, people: People, masses: np.ndarray, long_side: int) -> Gaussians:
+    def face_gaussians(self, faces: FaceCues, masses: np.ndarray, long_side: int) -> Gaussians:
         """A tight and a loose Gaussian for each face, from (tracks, frames) masses, with `long_side` in cells."""
-        aim = self.face_aim + self.face_aim_size * np.log(people.size.clip(*AIMED_SIZES) / USUAL_SIZE)
-        centres = people.eyes + aim[..., None] * (people.mouth - people.eyes)
+        aim = self.face_aim + self.face_aim_size * np.log(faces.size.clip(*AIMED_SIZES) / USUAL_SIZE)
+        centres = faces.eyes + aim[..., None] * (faces.mouth - faces.eyes)
 
-        over_the_face = people.size[..., None] * np.exp([self.face_width, self.face_height])
-        scatter = np.hypot(np.exp(self.face_scatter), np.exp(self.face_smear) * people.speed)
+        over_the_face = faces.size[..., None] * np.exp([self.face_width, self.face_height])
+        scatter = np.hypot(np.exp(self.face_scatter), np.exp(self.face_smear) * faces.speed)
         tight = np.hypot(over_the_face, scatter[..., None])
         loose = np.hypot(tight, HALO)
         loose_share = logistic(np.array(self.face_halo))
@@ -200,9 +200,9 @@ class ReadOut:
             masses=np.concatenate([(1 - loose_share) * masses, loose_share * masses]),
         )
 
-    def paint_faces(self, people: People, masses: np.ndarray, shape: Shape) -> np.ndarray:
+    def paint_faces(self, faces: FaceCues, masses: np.ndarray, shape: Shape) -> np.ndarray:
         """(frames, *shape) maps in which each face has its mass, from (tracks, frames)."""
-        return paint_gaussians(*self.face_gaussians(people, masses, max(shape)), shape)
+        return paint_gaussians(*self.face_gaussians(faces, masses, max(shape)), shape)
 
 
 def _softmax(logs: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ A face is a row of `FIELDS` numbers: x and y of the box's centre, its width and 
 the point between the eyes, and a confidence from 0 to 1.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -129,12 +130,11 @@ def _without_duplicates(faces: np.ndarray) -> np.ndarray:
     return faces[~has_surer_twin]
 
 
-@dataclass
-class _Chain:
+class _Tracklet(NamedTuple):
     """One face's detections so far."""
 
-    keys: list[int] = field(default_factory=list)
-    faces: list[np.ndarray] = field(default_factory=list)
+    keys: list[int]
+    faces: list[np.ndarray]
 
 
 def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray, sure: float = SURE) -> Tracks:
@@ -142,11 +142,11 @@ def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray,
     # A face is taken to come and go halfway between the key frames that do and do not show it.
     edges = np.r_[-np.inf, (key_times[:-1] + key_times[1:]) / 2, np.inf]
     faces, present = [], []
-    for chain in _chains(detections, key_times):
-        seen, seen_times = np.array(chain.faces), key_times[chain.keys]
+    for tracklet in _tracklets(detections, key_times):
+        seen, seen_times = np.array(tracklet.faces), key_times[tracklet.keys]
         if _track_confidence(seen[:, CONFIDENCE], len(key_times)) >= sure:
             faces.append(between_keys(smooth_in_time(seen, seen_times, TRACK_SMOOTHING), seen_times, times))
-            present.append((times >= edges[chain.keys[0]]) & (times <= edges[chain.keys[-1] + 1]))
+            present.append((times >= edges[tracklet.keys[0]]) & (times <= edges[tracklet.keys[-1] + 1]))
     return Tracks(
         np.array(faces, np.float32).reshape(-1, len(times), FIELDS), np.array(present, bool).reshape(-1, len(times))
     )
@@ -159,25 +159,25 @@ def _track_confidence(confidences: np.ndarray, keys: int) -> float:
     return better_half.mean() - FLICKER_PENALTY * share_missed / len(better_half)
 
 
-def _chains(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Chain]:
-    chains: list[_Chain] = []
+def _tracklets(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Tracklet]:
+    tracklets: list[_Tracklet] = []
     for key, found in enumerate(detections):
         oldest = key_times[key] - LONGEST_GAP
-        live = [chain for chain in chains if chain.keys[-1] == key - 1 or key_times[chain.keys[-1]] >= oldest]
+        live = [each for each in tracklets if each.keys[-1] == key - 1 or key_times[each.keys[-1]] >= oldest]
         pairs = pair_up(_match(live, found, key), 0)
         for index, face in enumerate(found):
-            if index not in pairs:
-                chains.append(_Chain())
-            chain = live[pairs[index]] if index in pairs else chains[-1]
-            chain.keys.append(key)
-            chain.faces.append(face)
-    return chains
+            if index in pairs:
+                live[pairs[index]].keys.append(key)
+                live[pairs[index]].faces.append(face)
+            else:
+                tracklets.append(_Tracklet([key], [face]))
+    return tracklets
 
 
-def _match(chains: list[_Chain], found: np.ndarray, key: int) -> np.ndarray:
-    """(chains, found), up to 1. By nearness, not overlap: a walking face can move its own width between key frames."""
-    last = np.array([chain.faces[-1] for chain in chains]).reshape(-1, 1, FIELDS)
-    missed_keys = np.array([key - 1 - chain.keys[-1] for chain in chains])[:, None]
+def _match(tracklets: list[_Tracklet], found: np.ndarray, key: int) -> np.ndarray:
+    """(tracklets, found), up to 1. By nearness, not overlap: a face can walk its own width between key frames."""
+    last = np.array([tracklet.faces[-1] for tracklet in tracklets]).reshape(-1, 1, FIELDS)
+    missed_keys = np.array([key - 1 - tracklet.keys[-1] for tracklet in tracklets])[:, None]
     distance = np.linalg.norm((last[..., CENTRE] - found[:, CENTRE]) / (last[..., SIZE] + found[:, SIZE]), axis=2)
     distance_cost = np.where(missed_keys > 0, DISTANCE_COST_AFTER_GAP, DISTANCE_COST)
     growth = np.abs(np.log(last[..., SIZE] / found[:, SIZE])).mean(2)

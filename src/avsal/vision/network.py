@@ -43,7 +43,7 @@ def run_gaze_head(features: dict[str, np.ndarray], head: Path | None = None) -> 
     return (session(head) if head else _shipped_session(GAZE_HEAD)).run(None, features)[0][0, 0]
 
 
-def foreign_input_shape(path: Path, shape: Shape) -> Shape:
+def users_input_shape(path: Path, shape: Shape) -> Shape:
     """The height and width in pixels that a user's network fixes, or ours where it leaves that open."""
     inputs = session(path).get_inputs()
     if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].shape[1] != 3:
@@ -55,7 +55,7 @@ def foreign_input_shape(path: Path, shape: Shape) -> Shape:
     return height, width
 
 
-def run_foreign(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
+def run_users_network(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     """The first output of a user's network, as one (rows, columns) map, for uint8 (height, width, 3) RGB."""
     offset, scale = np.array(SCALINGS[scaling], np.float32)
     image = ((rgb.astype(np.float32) - offset) / scale).transpose(2, 0, 1)[None]
