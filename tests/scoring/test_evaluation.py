@@ -13,8 +13,8 @@ from scoring.scenes import FRAMES, HEIGHT, LEFT_NSS, RATE, SHARED, WIDTH, Listen
 
 import avsal
 from avsal import AvsalError, evaluate, metrics
+from avsal.experiments.datasets import find_items
 from avsal.gaze import Reading
-from avsal.gaze.datasets import find_items
 from avsal.scoring import PROTOCOLS
 
 

@@ -11,9 +11,9 @@ from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.engine.jobs import run_jobs
+from avsal.experiments.datasets import Item, find_items, gaze_beside
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
-from avsal.gaze.datasets import Item, find_items, gaze_beside
 from avsal.gaze.files import find_gaze_files
 from avsal.gaze.names import is_image
 from avsal.gaze.read import SharedFiles, check_owners, read_in_run

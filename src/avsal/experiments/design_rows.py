@@ -9,8 +9,9 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
+from avsal.core.tables import label_key
 from avsal.gaze.design_table import Names
-from avsal.gaze.names import label_key, some
+from avsal.gaze.names import some
 
 # Columns that keep a row to some trials. A row that fills in an earlier one overrides those that do not.
 SELECTORS = ("observer", "trial", "condition", "group")

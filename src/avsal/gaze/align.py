@@ -12,7 +12,7 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
 from avsal.gaze.reading import Origin, Reading, Rect
-from avsal.gaze.recording import SECONDS, Recording, Trial
+from avsal.gaze.recording import SECONDS, RecordedTrial, Recording
 from avsal.media.source import Source
 
 PLACE_IT = "give --placement fit, center or stretch, or --video-rect LEFT TOP WIDTH HEIGHT"
@@ -79,7 +79,9 @@ class Timing:
     end: float  # when the stimulus stopped, in seconds; infinite if the file does not say
 
 
-def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading, video: Stimulus | None) -> Timing:
+def align_times(
+    path: Path, recording: Recording, trial: RecordedTrial, reading: Reading, video: Stimulus | None
+) -> Timing:
     """Put a trial on the video's clock. The recording's rows must be in order of time."""
     unit, time, duration = reading.time_unit or recording.unit, recording.time, recording.duration
     if video and trial.frames_seen is not None and trial.onset is None and reading.onset is None:
@@ -121,7 +123,7 @@ def align_times(path: Path, recording: Recording, trial: Trial, reading: Reading
     return Timing(rows, seconds, lengths, first_frame, float(to_seconds(np.array(end))))
 
 
-def _timed_by_frames(trial: Trial, tick: float, video: Stimulus) -> Trial:
+def _timed_by_frames(trial: RecordedTrial, tick: float, video: Stimulus) -> RecordedTrial:
     """Find the onset from the frames that were seen, on a clock that counts `tick` seconds."""
     assert trial.frames_seen is not None
     time, frame = trial.frames_seen.T
@@ -176,7 +178,7 @@ def align_positions(
     path: Path,
     xy: np.ndarray,
     recording: Recording,
-    trial: Trial,
+    trial: RecordedTrial,
     reading: Reading,
     video: Stimulus | None,
     context: Context,

@@ -10,10 +10,10 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.gaze.align import PLACE_IT, Stimulus
+from avsal.gaze.aligned_trials import AlignedTrial
 from avsal.gaze.names import some
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.gaze.reading import Reading
-from avsal.gaze.tracks import Track
 
 _LEAST_OVERLAP = 0.25  # of the shorter of gaze and video
 _MOST_STRETCH = 200  # gaze that is this many times as long as the video is in a smaller unit
@@ -23,7 +23,9 @@ _REFUSED_INSIDE, _DOUBTED_INSIDE = 0.5, 0.9  # shares of the positions that are 
 _MANY_POSITIONS = 100
 
 
-def check_tracks(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus, context: Context) -> None:
+def check_tracks(
+    path: Path, tracks: Sequence[AlignedTrial], reading: Reading, video: Stimulus, context: Context
+) -> None:
     """Refuse, or give notice of, what is suspect in one file's trials on a video."""
     filled = [track for track in tracks if track.span]
     if not filled:
@@ -59,7 +61,9 @@ def _check_clock(
         context.notify(f"{spans}; if that is not intended, check --time-unit, --onset and --stimulus")
 
 
-def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video: Stimulus, context: Context) -> None:
+def _check_lengths(
+    path: Path, tracks: Sequence[AlignedTrial], reading: Reading, video: Stimulus, context: Context
+) -> None:
     """For a tracker's trials. A recording that merely goes on after a stated onset is not too long."""
     length = video.stated_end - video.start
     odd = []
@@ -76,7 +80,7 @@ def _check_lengths(path: Path, tracks: Sequence[Track], reading: Reading, video:
         )
 
 
-def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus, context: Context) -> None:
+def _check_positions(path: Path, tracks: Sequence[AlignedTrial], video: Stimulus, context: Context) -> None:
     """Catch tables that were taken to be in video pixels and are not."""
     x, y = np.concatenate([track.seen - track.showing.recording.shift for track in tracks]).T
     if not len(x):
@@ -99,7 +103,7 @@ def _check_positions(path: Path, tracks: Sequence[Track], video: Stimulus, conte
         context.notify(f"{path}: all gaze is in the top left quarter of the picture; {remedy}")
 
 
-def _check_pooling(path: Path, tracks: Sequence[Track], video: Stimulus) -> None:
+def _check_pooling(path: Path, tracks: Sequence[AlignedTrial], video: Stimulus) -> None:
     """Refuse several trials of one observer, unless something says that each shows the video."""
     for observer, own in repeated(tracks).items():
         if not all(track.showing.is_stated for track in own):
@@ -112,7 +116,7 @@ def _check_pooling(path: Path, tracks: Sequence[Track], video: Stimulus) -> None
             )
 
 
-def repeated(tracks: Sequence[Track]) -> dict[str, list[Track]]:
+def repeated(tracks: Sequence[AlignedTrial]) -> dict[str, list[AlignedTrial]]:
     """The trials of each observer who has several that cover one time."""
     by_observer = defaultdict(list)
     for track in tracks:
@@ -121,7 +125,7 @@ def repeated(tracks: Sequence[Track]) -> dict[str, list[Track]]:
     return {observer: own for observer, own in by_observer.items() if _overlap(own)}
 
 
-def _overlap(tracks: Sequence[Track]) -> bool:
+def _overlap(tracks: Sequence[AlignedTrial]) -> bool:
     """Whether one trial starts before the middle of another's last row."""
     in_order = sorted(tracks, key=lambda track: track.time[0])
     return any(

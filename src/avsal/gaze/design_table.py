@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables import Table, column_key, open_whole_table, quoted
+from avsal.core.tables import Table, column_key, label_key, open_whole_table, quoted, spelt_alike
 from avsal.gaze.formats.presets import PLAIN
-from avsal.gaze.names import CONDITION_COLUMN, STIMULUS_COLUMN, label_key, spelt_alike, stimulus_key
+from avsal.gaze.names import CONDITION_COLUMN, STIMULUS_COLUMN, stimulus_key
 
 if TYPE_CHECKING:
     import pandas as pd

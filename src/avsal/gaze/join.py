@@ -9,18 +9,21 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.gaze.align import Stimulus
+from avsal.gaze.aligned_trials import AlignedTrial, count_dropped
 from avsal.gaze.checks import repeated
 from avsal.gaze.names import some
 from avsal.gaze.observers import settle_observers
-from avsal.gaze.points import CAUSES, Gaze, Viewing
+from avsal.gaze.points import CAUSES, Gaze, Trial
 from avsal.gaze.recording import Recording
-from avsal.gaze.tracks import Track, count_dropped
 
 _ALWAYS_COUNTED = ("lost", "off_picture", "outside_video")
 
 
 def join_tracks(
-    tracks: Sequence[Track], by_file: Mapping[Path, Sequence[Recording]], video: Stimulus | None, context: Context
+    tracks: Sequence[AlignedTrial],
+    by_file: Mapping[Path, Sequence[Recording]],
+    video: Stimulus | None,
+    context: Context,
 ) -> Gaze:
     """Join trials that are on one clock and one picture. `by_file` has all that was read, whether it is used or not."""
     dropped = count_dropped([recording for recordings in by_file.values() for recording in recordings], tracks)
@@ -60,7 +63,7 @@ def join_tracks(
     )
 
 
-def _numbered(viewings: Sequence[Viewing]) -> tuple[Viewing, ...]:
+def _numbered(viewings: Sequence[Trial]) -> tuple[Trial, ...]:
     """Where an observer has trials without labels in several files, count them from 1."""
     totals, seen = Counter(viewing.observer for viewing in viewings), Counter[str]()
     numbered = []

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import IMAGE_ENDINGS, VIDEO_ENDINGS
-from avsal.core.tables import column_key, quoted
-from avsal.core.tables.labels import label_key as label_key
-from avsal.core.tables.labels import spelt_alike as spelt_alike
+from avsal.core.tables import column_key, label_key, quoted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import column_key, quoted
-from avsal.core.tables.labels import label_key
+from avsal.core.tables import column_key, label_key, quoted
+from avsal.gaze.aligned_trials import AlignedTrial
 from avsal.gaze.names import PART_OF_STUDY, id_key, some, stimulus_key
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.gaze.recording import Recording
-from avsal.gaze.tracks import Track
 
 _OCCASION = re.compile(
     f"{PART_OF_STUDY}|(?:ses|visit|day|wave|phase|part|timepoint|occasion)(?:id|name|index|number|nr|no)?"
@@ -23,8 +22,8 @@ TrialLabels = Mapping[tuple[Path | None, str], set[str | None]]  # of all trials
 
 
 def settle_observers(
-    tracks: Sequence[Track], by_file: Mapping[Path, Sequence[Recording]], context: Context
-) -> list[Track]:
+    tracks: Sequence[AlignedTrial], by_file: Mapping[Path, Sequence[Recording]], context: Context
+) -> list[AlignedTrial]:
     """The tracks with one spelling for each person. Refuses an id that may be two people's."""
     labels: dict[tuple[Path | None, str], set[str | None]] = defaultdict(set)
     for file, recordings in by_file.items():
@@ -45,7 +44,7 @@ def settle_observers(
     ]
 
 
-def _refuse_two_people(tracks: Sequence[Track], labels: TrialLabels) -> None:
+def _refuse_two_people(tracks: Sequence[AlignedTrial], labels: TrialLabels) -> None:
     for one, other in combinations(tracks, 2):
         if one.viewing.observer != other.viewing.observer or one.viewing.file == other.viewing.file:
             continue
@@ -58,7 +57,7 @@ def _refuse_two_people(tracks: Sequence[Track], labels: TrialLabels) -> None:
             )
 
 
-def _one_spelling(tracks: Sequence[Track], labels: TrialLabels, context: Context) -> dict[str, str]:
+def _one_spelling(tracks: Sequence[AlignedTrial], labels: TrialLabels, context: Context) -> dict[str, str]:
     """P1 in one file and p1 in another are one id, as 01 and 1 are; but not if they share a file or a trial."""
     spellings = list(dict.fromkeys(track.viewing.observer for track in tracks))
     if len(spellings) == 1:
@@ -73,7 +72,7 @@ def _one_spelling(tracks: Sequence[Track], labels: TrialLabels, context: Context
     return dict.fromkeys(spellings, plainest)
 
 
-def _may_be_one_trial(one: Track, other: Track, labels: TrialLabels) -> bool:
+def _may_be_one_trial(one: AlignedTrial, other: AlignedTrial, labels: TrialLabels) -> bool:
     """Whether tracks of two files cover the same time, and no session, condition or the like tells them apart."""
     if not (one.span and other.span):
         return False
@@ -87,7 +86,7 @@ def _may_be_one_trial(one: Track, other: Track, labels: TrialLabels) -> bool:
     return None in our_labels | their_labels or bool(our_labels & their_labels)
 
 
-def _occasion(track: Track) -> dict[str, str]:
+def _occasion(track: AlignedTrial) -> dict[str, str]:
     """What a trial's file says of its place within the study."""
     trial = track.showing.trial
     facts = {

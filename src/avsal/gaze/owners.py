@@ -13,7 +13,7 @@ from avsal.core.tables import quoted
 from avsal.gaze.design_table import SHIFT, filled_cells, read_design_table, shift_of
 from avsal.gaze.files import observer_in_name
 from avsal.gaze.names import folded, some
-from avsal.gaze.recording import Recording, Trial
+from avsal.gaze.recording import RecordedTrial, Recording
 
 _OF_TRIALS = ("condition", "trial", "video")
 
@@ -96,7 +96,7 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in folded(path).replace("\\", "/").split("/") if part not in ("", ".", ".."))
 
 
-def _described(trial: Trial, cells: Mapping[str, Any], recordings: Sequence[Recording]) -> Trial:
+def _described(trial: RecordedTrial, cells: Mapping[str, Any], recordings: Sequence[Recording]) -> RecordedTrial:
     """`recordings` are all of the trial's file. A row's video holds only for a file that names none."""
     others = {name: str(cell) for name, cell in cells.items() if name not in ("file", "observer", *_OF_TRIALS, *SHIFT)}
     gives_video = "video" in cells and not any(each.names for recording in recordings for each in recording.trials)

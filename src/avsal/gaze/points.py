@@ -35,7 +35,7 @@ CAUSES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Viewing:
+class Trial:
     """One trial: one observer's one viewing of the video.
 
     Attributes:
@@ -92,7 +92,7 @@ class Gaze:
     size: tuple[float, float] | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
     trial: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    trials: tuple[Viewing, ...] = ()
+    trials: tuple[Trial, ...] = ()
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     still: bool = False
 
@@ -107,7 +107,7 @@ class Gaze:
             raise AvsalError("gaze: columns differ in length or hold NaN; give one finite value for each row")
         if not self.trials:
             fixations = are_fixations(columns["duration"])
-            trials = tuple(Viewing(observer=name, fixations=fixations) for name in self.observers)
+            trials = tuple(Trial(observer=name, fixations=fixations) for name in self.observers)
             object.__setattr__(self, "trials", trials)
         order = np.argsort(columns["time"], kind="stable")
         for name, cells in columns.items():

@@ -14,6 +14,7 @@ from avsal.core.context import LOGGER, Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike, check_input
 from avsal.gaze.align import Stimulus
+from avsal.gaze.aligned_trials import AlignedTrial, to_tracks
 from avsal.gaze.checks import check_tracks
 from avsal.gaze.design_table import Names
 from avsal.gaze.eyes import no_such_eye
@@ -26,7 +27,6 @@ from avsal.gaze.owners import read_owners
 from avsal.gaze.points import CAUSES, Gaze
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import Recording
-from avsal.gaze.tracks import Track, to_tracks
 from avsal.gaze.trials import NotShown, choose_trials
 from avsal.media.source import Source, Video, open_source
 
@@ -118,7 +118,7 @@ def read_in_run(
     if onsets and video_name:
         _check_onsets(onsets, by_file, video_name, context)
 
-    tracks: list[Track] = []
+    tracks: list[AlignedTrial] = []
     lacking = {}
     for file, recordings in by_file.items():
         context.check()

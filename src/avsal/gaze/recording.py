@@ -20,7 +20,7 @@ class Message(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Trial:
+class RecordedTrial:
     """A stretch of a recording. Times are in the recording's unit."""
 
     label: str | None = None
@@ -50,8 +50,8 @@ class Recording:
     unit: TimeUnit
     frame_rate: float | None = None  # of the frames that `time` counts
     onset: float | None = None  # of every trial that states none
-    trials: tuple[Trial, ...] = (Trial(),)
-    whole: Trial = Trial()  # stands for the recording where none of its trials is meant
+    trials: tuple[RecordedTrial, ...] = (RecordedTrial(),)
+    whole: RecordedTrial = RecordedTrial()  # stands for the recording where none of its trials is meant
     messages: tuple[Message, ...] = ()  # in order of time
     end: float = math.inf  # when its one trial stopped, where the file states that
     dropped: Mapping[str, int] = field(default_factory=dict)  # how many more rows the file has, by cause
@@ -67,7 +67,7 @@ class Recording:
     on_media: bool = False  # positions are pixels of the stimulus, not of the screen
     unplaced: str | None = None  # the cause and remedy to give if the video's place is unknown
 
-    def trial_at(self, time: float) -> Trial:
+    def trial_at(self, time: float) -> RecordedTrial:
         """The last trial that spans a time, or else one that spans everything."""
         return next((trial for trial in reversed(self.trials) if trial.start <= time < trial.end), self.whole)
 

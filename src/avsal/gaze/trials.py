@@ -9,13 +9,12 @@ from pathlib import Path
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import quoted
-from avsal.core.tables.labels import label_key
+from avsal.core.tables import label_key, quoted
 from avsal.gaze import messages
 from avsal.gaze.names import VIDEO_ENDING, folded, some, stimulus_key
 from avsal.gaze.onsets import Onsets
 from avsal.gaze.reading import EVERY_TRIAL, Reading
-from avsal.gaze.recording import Message, Recording, Trial
+from avsal.gaze.recording import Message, RecordedTrial, Recording
 
 
 class NotShown(AvsalError):
@@ -23,14 +22,14 @@ class NotShown(AvsalError):
 
 
 @dataclass(frozen=True)
-class Showing:
+class ChosenTrial:
     """A trial that was chosen for a video."""
 
     recording: Recording
-    trial: Trial
+    trial: RecordedTrial
     is_stated: bool  # the file or the user says that the trial shows this video; otherwise it is just all there is
 
-    def changed(self, **changes: object) -> Showing:
+    def changed(self, **changes: object) -> ChosenTrial:
         return replace(self, trial=replace(self.trial, **changes))  # type: ignore[arg-type]
 
 
@@ -41,7 +40,7 @@ def choose_trials(
     video: str | None,
     onsets: Onsets | None,
     context: Context,
-) -> list[Showing]:
+) -> list[ChosenTrial]:
     """The trials that show the video of this file name, or without one, all of them. Raises NotShown if none does."""
     if not recordings:
         raise NotShown(f"{path}: has no rows of gaze; give the files of the trials")
@@ -66,7 +65,7 @@ def choose_trials(
     return _asked_for(path, _numbered(chosen), reading)
 
 
-def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[Showing]) -> bool:
+def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[ChosenTrial]) -> bool:
     """Whether --stimulus gives the text of a start message rather than a name."""
     if any(stimulus_key(stimulus) in map(stimulus_key, showing.trial.names) for showing in named):
         return False
@@ -75,13 +74,13 @@ def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[
     return bool(held) and (is_whole or not named or messages.is_common_word(stimulus))
 
 
-def _naming(recordings: Sequence[Recording], wanted: str | None) -> list[Showing]:
+def _naming(recordings: Sequence[Recording], wanted: str | None) -> list[ChosenTrial]:
     """The trials that have this stimulus; or failing those, the stretches that messages give to it."""
     if wanted is None:
         return []
     key = stimulus_key(wanted)
     stated = [
-        Showing(recording, trial, True)
+        ChosenTrial(recording, trial, True)
         for recording in recordings
         for trial in recording.trials
         if key in map(stimulus_key, trial.names)
@@ -89,7 +88,7 @@ def _naming(recordings: Sequence[Recording], wanted: str | None) -> list[Showing
     return stated or [showing for recording in recordings for showing in _mentioning(recording, wanted)]
 
 
-def _mentioning(recording: Recording, wanted: str) -> Iterator[Showing]:
+def _mentioning(recording: Recording, wanted: str) -> Iterator[ChosenTrial]:
     key = stimulus_key(wanted)
     found = messages.mentions(recording.messages, key)
     starts = [each for each in found if each.says_start] or [each for each in found if each.is_bare]
@@ -107,7 +106,7 @@ def _mentioning(recording: Recording, wanted: str) -> Iterator[Showing]:
             last_end = min([time for time in others if time > opener.time] + [trial.end])
             is_shared = any(trial.start <= time < trial.end for time in others)
             trial = replace(trial, start=opener.time if is_shared else trial.start, end=last_end)
-        yield Showing(recording, trial, messages.names_file(opener) or not messages.is_common_word(key))
+        yield ChosenTrial(recording, trial, messages.names_file(opener) or not messages.is_common_word(key))
 
 
 def _shown(recordings: Sequence[Recording]) -> list[str]:
@@ -139,7 +138,7 @@ def _is_named_after(path: Path, video: str) -> bool:
     return folded(path.name).startswith(f"{stimulus_key(video)}.")
 
 
-def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[Showing]:
+def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[ChosenTrial]:
     """All that a file has. A file that is named after the video says thereby that all of it shows the video."""
     is_stated = bool(reading.trial or (video and _is_named_after(path, video)))
     showings = []
@@ -151,13 +150,13 @@ def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, vide
                 trial = replace(trial, onset=None, offset=math.inf, frames=None)
             if len(recording.trials) == 1:
                 trial = replace(trial, start=-math.inf, end=math.inf)
-            showings.append(Showing(recording, trial, is_stated))
+            showings.append(ChosenTrial(recording, trial, is_stated))
     return showings
 
 
 def _listed(
-    path: Path, showings: Sequence[Showing], onsets: Onsets, video: str | None, context: Context
-) -> list[Showing]:
+    path: Path, showings: Sequence[ChosenTrial], onsets: Onsets, video: str | None, context: Context
+) -> list[ChosenTrial]:
     """Start each showing where the table of onsets says."""
     if video is None:
         raise AvsalError(f"{onsets.path}: lists onsets by video; give the video too")
@@ -170,7 +169,7 @@ def _listed(
                 within = replace(within, onset=onset, offset=offset, frames=None)
                 # Several recordings of one observer may each have a clock from 0, and only one show the video.
                 is_alone = sum(each.recording.observer == recording.observer for each in showings) == 1
-                chosen.append(Showing(recording, within, showing.is_stated or is_alone))
+                chosen.append(ChosenTrial(recording, within, showing.is_stated or is_alone))
     found = {showing.recording.observer for showing in chosen}
     if missing := [each.recording.observer for each in showings if each.recording.observer not in found]:
         problem = f"{path}: {onsets.path} has no onset of {quoted(video)} for {some(missing)}"
@@ -180,11 +179,11 @@ def _listed(
     return chosen
 
 
-def _messages_in(showing: Showing) -> list[Message]:
+def _messages_in(showing: ChosenTrial) -> list[Message]:
     return [each for each in showing.recording.messages if showing.trial.start <= each.time < showing.trial.end]
 
 
-def _started_by(opener: Message, showing: Showing, video: str | None) -> Showing:
+def _started_by(opener: Message, showing: ChosenTrial, video: str | None) -> ChosenTrial:
     offset = messages.end_of(opener, showing.recording.messages, video or "")
     if showing.trial.offset > opener.time:
         offset = min(offset, showing.trial.offset)
@@ -192,8 +191,8 @@ def _started_by(opener: Message, showing: Showing, video: str | None) -> Showing
 
 
 def _from_marker(
-    path: Path, showings: Sequence[Showing], marker: str, video: str | None, context: Context
-) -> list[Showing]:
+    path: Path, showings: Sequence[ChosenTrial], marker: str, video: str | None, context: Context
+) -> list[ChosenTrial]:
     """Start each showing at the message that the user named."""
     chosen, unmarked = [], []
     for showing in showings:
@@ -221,7 +220,7 @@ def _from_marker(
     return chosen
 
 
-def _from_announcement(showing: Showing, video: str | None) -> Showing:
+def _from_announcement(showing: ChosenTrial, video: str | None) -> ChosenTrial:
     """Start a trial that names the video at its one message that plainly starts it, if there is such."""
     is_timed = showing.trial.onset is not None or showing.trial.frames_seen is not None or showing.recording.plain
     if showing.is_stated and video and not is_timed:
@@ -235,7 +234,7 @@ def _from_announcement(showing: Showing, video: str | None) -> Showing:
     return showing
 
 
-def _until_marker(path: Path, showings: Sequence[Showing], marker: str) -> list[Showing]:
+def _until_marker(path: Path, showings: Sequence[ChosenTrial], marker: str) -> list[ChosenTrial]:
     ends = []
     for showing in showings:
         onset = -math.inf if showing.trial.onset is None else showing.trial.onset
@@ -246,7 +245,7 @@ def _until_marker(path: Path, showings: Sequence[Showing], marker: str) -> list[
     return [each if end is None else each.changed(offset=end) for each, end in zip(showings, ends, strict=True)]
 
 
-def _numbered(showings: Sequence[Showing]) -> list[Showing]:
+def _numbered(showings: Sequence[ChosenTrial]) -> list[ChosenTrial]:
     """Where an observer has several trials without labels, count them from 1."""
     totals = Counter(showing.recording.observer for showing in showings)
     seen: Counter[str] = Counter()
@@ -259,7 +258,7 @@ def _numbered(showings: Sequence[Showing]) -> list[Showing]:
     return numbered
 
 
-def _asked_for(path: Path, showings: list[Showing], reading: Reading) -> list[Showing]:
+def _asked_for(path: Path, showings: list[ChosenTrial], reading: Reading) -> list[ChosenTrial]:
     """Keep the condition and the trial that the user asked for."""
     trial = None if reading.trial == EVERY_TRIAL else reading.trial
     for option, attribute, wanted in (("condition", "condition", reading.condition), ("trial", "label", trial)):

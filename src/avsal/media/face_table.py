@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables import read_numbers, typical_step
-from avsal.core.tables.labels import spelt_alike
+from avsal.core.tables import read_numbers, spelt_alike, typical_step
 from avsal.media.read.container import VideoInfo
 
 COLUMNS = ("time", "face", "left", "top", "right", "bottom", "speaking")

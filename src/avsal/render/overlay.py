@@ -16,10 +16,10 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import paint_gaussians
 from avsal.core.outputs import atomic_output, check_outputs
+from avsal.experiments.groups import gaze_of_group, read_groups
 from avsal.gaze import Gaze
 from avsal.gaze.align import Stimulus
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
-from avsal.gaze.groups import gaze_of_group, read_groups
 from avsal.media.colours import Colours
 from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize

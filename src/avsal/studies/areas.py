@@ -10,10 +10,9 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import quoted, typical_step
+from avsal.core.tables import label_key, quoted, typical_step
 from avsal.experiments.design_rows import SELECTORS, Assignment
 from avsal.gaze.design_table import read_design_table
-from avsal.gaze.names import label_key
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.media.face_table import LARGEST_FRACTION
 from avsal.media.source import Source

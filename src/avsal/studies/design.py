@@ -11,8 +11,8 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.experiments.design_rows import SELECTORS, DesignRows, for_videos
+from avsal.experiments.groups import Groups
 from avsal.gaze.design_table import read_design_table
-from avsal.gaze.groups import Groups
 from avsal.studies.areas import read_areas
 
 FACE_MEASURES = ("on_faces", "on_eyes", "on_mouth", "on_speaker")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from avsal.core.context import Context
-from avsal.gaze.names import id_key, some, spelt_alike
+from avsal.core.tables import spelt_alike
+from avsal.gaze.names import id_key, some
 
 
 def spell_observers_alike(trials: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> None:

@@ -15,10 +15,10 @@ from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.tables import quoted
 from avsal.engine.jobs import jobs_context
 from avsal.experiments.cases import GazeLike, find_cases, run_cases
+from avsal.experiments.groups import read_groups, shifted
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.gaze.design_table import Names
-from avsal.gaze.groups import read_groups, shifted
 from avsal.gaze.names import some
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL

@@ -10,11 +10,11 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import column_key, quoted
+from avsal.core.tables import column_key, label_key, quoted
 from avsal.experiments.design_rows import DesignRows
-from avsal.gaze import Gaze, Viewing
+from avsal.gaze import Gaze, Trial
 from avsal.gaze.design_table import Names, as_numbers, filled_cells
-from avsal.gaze.names import label_key, some
+from avsal.gaze.names import some
 from avsal.studies.design import Design
 
 KEYS = ["observer", "group", "video", "trial", "condition"]
@@ -68,7 +68,7 @@ def _merged(sources: Mapping[str, Mapping[str, object]], context: Context) -> di
     return merged
 
 
-def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Viewing], context: Context) -> list[_Rows]:
+def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Trial], context: Context) -> list[_Rows]:
     """The rows of --trials for each viewing: first one for all, if there is one, and then the observer's own."""
     rows = filled_cells(table.of(video).drop(columns="video"))
     counts = Counter(viewing.observer for viewing in viewings)
@@ -100,7 +100,7 @@ def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Viewing], con
     return found
 
 
-def _fits(cells: Mapping[str, Any], viewing: Viewing, rivals: _Rows) -> bool:
+def _fits(cells: Mapping[str, Any], viewing: Trial, rivals: _Rows) -> bool:
     """Whether a row is for this one of several viewings.
 
     Its `trial` tells. Without that, and among `rivals`, so does any column that the gaze has too, such as `session`.

@@ -17,7 +17,7 @@ from avsal.core.tables import Table, check_size, open_table, open_text, quoted, 
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.formats.trial_messages import free_text, read_trials, with_named_variables
 from avsal.gaze.reading import Origin, Reading, TimeUnit
-from avsal.gaze.recording import SECONDS, Message, Recording, Trial
+from avsal.gaze.recording import SECONDS, Message, RecordedTrial, Recording
 
 FILE_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
@@ -121,7 +121,7 @@ def _time_unit(path: Path, about: dict[str, Any], time: np.ndarray) -> TimeUnit:
 
 
 def _events_zero(
-    path: Path, start_time: float, time: np.ndarray, tick: float, events: Sequence[Trial], context: Context
+    path: Path, start_time: float, time: np.ndarray, tick: float, events: Sequence[RecordedTrial], context: Context
 ) -> float:
     """The events' second 0 on the clock of the samples' (n,) times, which counts `tick` seconds."""
 
@@ -145,7 +145,7 @@ def _events_zero(
     )
 
 
-def _events(path: Path, tick: float) -> Iterator[Trial]:
+def _events(path: Path, tick: float) -> Iterator[RecordedTrial]:
     """A trial for each of the run's events, timed in units of `tick` seconds."""
     for file in _related(path, "events.tsv")[-1:]:
         table = open_table(file, "onset duration stimfile")
@@ -167,7 +167,7 @@ def _events(path: Path, tick: float) -> Iterator[Trial]:
             variables = {name: value for name, value in row.items() if isinstance(value, str) and value != "n/a"}
             if "trial_type" in variables and "condition" not in row:
                 variables["condition"] = variables.pop("trial_type")
-            yield Trial(
+            yield RecordedTrial(
                 label=variables.pop("trial", None),
                 variables=variables,
                 onset=onset / tick,

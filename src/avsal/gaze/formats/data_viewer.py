@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from avsal.gaze.recording import Recording, Trial
+from avsal.gaze.recording import RecordedTrial, Recording
 
 FRAME_ROLES = ("frame", "frame_name", "end_frame", "end_frame_name")
 _NO_NAME = "."
 
 
-def with_frames(recording: Recording, trial: Trial, first_frame: int) -> Recording:
+def with_frames(recording: Recording, trial: RecordedTrial, first_frame: int) -> Recording:
     """A trial for each video that the frame columns, which are among the recording's, show within `trial`."""
     columns = dict(recording.columns)
     ends = recording.time if recording.duration is None else recording.time + recording.duration
@@ -29,7 +29,7 @@ def with_frames(recording: Recording, trial: Trial, first_frame: int) -> Recordi
     shown = np.flatnonzero(~np.isnan(frame))
     starts_anew = (np.diff(frame[shown]) < 0) | (names[shown][1:] != names[shown][:-1])
     runs = np.split(shown, np.flatnonzero(starts_anew) + 1) if len(shown) else []
-    trials: list[Trial] = []
+    trials: list[RecordedTrial] = []
     for run in runs:
         own_name = () if names[run[0]] == _NO_NAME else (names[run[0]],)
         # Experiment Builder plays a converted copy, whose name may differ from the variable's.

@@ -16,7 +16,7 @@ from avsal.gaze.formats.presets import PLAIN, WEBGAZER
 from avsal.gaze.formats.table_layout import named_columns
 from avsal.gaze.formats.trial_messages import with_named_variables
 from avsal.gaze.reading import Reading, Rect
-from avsal.gaze.recording import Recording, Trial
+from avsal.gaze.recording import RecordedTrial, Recording
 
 _RESPONSE_LAG = 20  # milliseconds from a response to the trial's end: about one frame of the display
 _ROLES = {
@@ -65,7 +65,7 @@ def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence
                     onset=0,
                     end=end,
                     units="pixels",
-                    trials=(Trial(label=filled.get("trial"), variables=variables, box=box),),
+                    trials=(RecordedTrial(label=filled.get("trial"), variables=variables, box=box),),
                     unplaced=(
                         "jsPsych did not record where the video was in the window; give --video-rect LEFT TOP WIDTH "
                         "HEIGHT, or list the video among the extension's targets"

@@ -11,7 +11,7 @@ from avsal.core.files import number_in
 from avsal.core.tables import Table, check_size, open_text
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
-from avsal.gaze.recording import Recording, Trial
+from avsal.gaze.recording import RecordedTrial, Recording
 
 _DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
 _LONGEST_DIEM_ROW = 1000
@@ -74,7 +74,7 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
                 unit="frame",
                 frame_rate=float(clip["info"]["fps"]),
                 onset=0,
-                trials=(Trial(names=(name, name.replace("_", "")), condition=condition),),
+                trials=(RecordedTrial(names=(name, name.replace("_", "")), condition=condition),),
                 plain=True,
                 screen=(float(clip["info"]["vidwidth"]), float(clip["info"]["vidheight"])),
                 placement=None if reading.screen else "stretch",

@@ -13,8 +13,7 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import Table, column_key, typical_step
-from avsal.core.tables.labels import spelt_alike
+from avsal.core.tables import Table, column_key, spelt_alike, typical_step
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
 from avsal.gaze.formats import table_rows, table_times
 from avsal.gaze.formats.data_viewer import FRAME_ROLES, with_frames
@@ -23,7 +22,7 @@ from avsal.gaze.formats.presets import IMOTIONS, SMI, WEBGAZER, Preset
 from avsal.gaze.formats.table_layout import TEXT_ROLES, Layout, open_gaze_table, recognise
 from avsal.gaze.names import PART_OF_STUDY, condition_column, stimulus_column
 from avsal.gaze.reading import Reading, Rect
-from avsal.gaze.recording import SECONDS, Message, Recording, Trial
+from avsal.gaze.recording import SECONDS, Message, RecordedTrial, Recording
 
 _OTHER = "other "  # before the name of a column that has no role, so that it cannot be taken for one
 _TRIAL_ROLES = ("observer", "trial", "stimulus", "alias", "condition")
@@ -262,10 +261,10 @@ def _split_at_restarts(recording: Recording) -> list[Recording]:
     return [replace(recording.rows(run), dropped={} if run[0] else recording.dropped) for run in runs]
 
 
-def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> Trial:
+def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> RecordedTrial:
     """`facts` are the cells of the trial's first row, by role."""
     names = tuple(facts[role] for role in ("stimulus", "alias") if role in facts)
-    return Trial(
+    return RecordedTrial(
         label=facts.get("trial"),
         condition=facts.get("condition"),
         variables=variables,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.context import Context
-from avsal.core.tables.labels import label_key, spelt_alike
+from avsal.core.tables import label_key, spelt_alike
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.formats.presets import Preset
 from avsal.gaze.formats.table_layout import EYE_PREFIXES, Layout

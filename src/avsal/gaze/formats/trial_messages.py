@@ -14,7 +14,7 @@ from avsal.core.tables import quoted
 from avsal.gaze.messages import says_start
 from avsal.gaze.names import MEDIA_ENDING, VIDEO_ENDING, condition_column, folded, some, stimulus_column
 from avsal.gaze.reading import Reading
-from avsal.gaze.recording import Message, Trial
+from avsal.gaze.recording import Message, RecordedTrial
 
 NUMBER = r"(-?\d{1,12}(?:\.\d+)?)"
 BLOCK_START, BLOCK_END = "!BLOCK START", "!BLOCK END"  # stand among the messages for the edges of a recorded block
@@ -30,7 +30,9 @@ def free_text(messages: Sequence[Message]) -> tuple[Message, ...]:
     return tuple(sorted(marks, key=lambda message: message.time))
 
 
-def read_trials(path: Path, messages: Sequence[Message], reading: Reading, wanted: Sequence[str]) -> tuple[Trial, ...]:
+def read_trials(
+    path: Path, messages: Sequence[Message], reading: Reading, wanted: Sequence[str]
+) -> tuple[RecordedTrial, ...]:
     """`messages` are in the file's order. `wanted` are the names by which to find the variable of the stimulus."""
     labels = _trial_starts(messages)
     firsts = list(labels)
@@ -45,7 +47,9 @@ def read_trials(path: Path, messages: Sequence[Message], reading: Reading, wante
     ):
         results = [message.time for message in section if message.text.startswith("TRIAL_RESULT")]
         names = (label,) if label and MEDIA_ENDING.search(label) else ()
-        trials.append(Trial(label=label, variables=own, names=names, start=start, end=max(results, default=next_start)))
+        trials.append(
+            RecordedTrial(label=label, variables=own, names=names, start=start, end=max(results, default=next_start))
+        )
     trials = with_named_variables(path, trials, reading, wanted)
     return tuple(
         video
@@ -54,7 +58,9 @@ def read_trials(path: Path, messages: Sequence[Message], reading: Reading, wante
     )
 
 
-def with_named_variables(path: Path, trials: list[Trial], reading: Reading, wanted: Sequence[str]) -> list[Trial]:
+def with_named_variables(
+    path: Path, trials: list[RecordedTrial], reading: Reading, wanted: Sequence[str]
+) -> list[RecordedTrial]:
     """Take each trial's stimulus and condition from among its variables."""
     columns = {}
     if any(trial.variables for trial in trials):
@@ -125,7 +131,7 @@ def _variables(section: Sequence[Message], messages: Sequence[Message]) -> dict[
     return {name: value for name, value in variables.items() if value}
 
 
-def _videos(trial: Trial, section: Sequence[Message]) -> Iterator[Trial]:
+def _videos(trial: RecordedTrial, section: Sequence[Message]) -> Iterator[RecordedTrial]:
     """The trial once for each run of VFRAME messages in it."""
     runs: list[list[tuple[float, re.Match[str]]]] = []
     for time, text in section:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables.labels import label_key
+from avsal.core.tables import label_key
 from avsal.gaze.formats.presets import ONE_IS_VALID, TOBII_SCALE
 from avsal.gaze.formats.table_layout import EYE_PREFIXES, Layout
 from avsal.gaze.names import some

@@ -9,9 +9,9 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import quoted
+from avsal.core.tables import label_key, quoted
 from avsal.gaze.design_table import SHIFT, Names, filled_cells, read_design_table, shift_of
-from avsal.gaze.names import label_key, some
+from avsal.gaze.names import some
 from avsal.gaze.points import Gaze
 
 

@@ -13,10 +13,10 @@ from avsal.core.tables import typical_step
 from avsal.gaze.align import Stimulus, align_positions, align_times
 from avsal.gaze.means import column_means
 from avsal.gaze.names import some
-from avsal.gaze.points import Viewing, are_fixations
+from avsal.gaze.points import Trial, are_fixations
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import SECONDS, Recording
-from avsal.gaze.trials import Showing
+from avsal.gaze.trials import ChosenTrial
 
 _COARSE_CLOCK = 0.002  # seconds: with a shorter step, samples share timestamps only because the clock rounds
 _MOST_OVERLAP = 0.2  # the share of fixations' time that may overlap before they are taken for several people's
@@ -24,11 +24,11 @@ _ROUNDING = 0.005  # seconds by which a plain table's fixations may overlap thro
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class AlignedTrial:
     """The rows that are kept, in order of time, in seconds and in pixels of a picture of `size`."""
 
-    showing: Showing
-    viewing: Viewing
+    showing: ChosenTrial
+    viewing: Trial
     time: np.ndarray  # (n,)
     duration: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2)
@@ -42,8 +42,8 @@ class Track:
 
 
 def to_tracks(
-    path: Path, showings: Sequence[Showing], reading: Reading, video: Stimulus | None, context: Context
-) -> list[Track]:
+    path: Path, showings: Sequence[ChosenTrial], reading: Reading, video: Stimulus | None, context: Context
+) -> list[AlignedTrial]:
     """Align the chosen trials of one file."""
     tracks, crowded = [], []
     prepared: dict[Recording, Recording] = {}
@@ -64,7 +64,7 @@ def to_tracks(
     return tracks
 
 
-def count_dropped(recordings: Sequence[Recording], tracks: Sequence[Track]) -> Counter[str]:
+def count_dropped(recordings: Sequence[Recording], tracks: Sequence[AlignedTrial]) -> Counter[str]:
     """By cause, how many of these recordings' rows are in none of the tracks."""
     by_recording = defaultdict(list)
     for track in tracks:
@@ -112,7 +112,9 @@ def _has_several_at_once(recording: Recording, reading: Reading) -> bool:
     return typical_step(time) * SECONDS[unit] > _COARSE_CLOCK
 
 
-def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | None, context: Context) -> Track:
+def _track(
+    path: Path, showing: ChosenTrial, reading: Reading, video: Stimulus | None, context: Context
+) -> AlignedTrial:
     recording, trial = showing.recording, showing.trial
     timing = align_times(path, recording, trial, reading, video)
     time, duration = timing.time, timing.duration
@@ -138,7 +140,7 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
     seconds_on_picture = _seconds_covered(time, duration, during & inside, start, end)
     keep = during & inside
     causes = {"lost": during & ~tracked, "off_picture": during & tracked & ~inside}
-    viewing = Viewing(
+    viewing = Trial(
         observer=recording.observer,
         label=trial.label,
         condition=trial.condition,
@@ -152,7 +154,7 @@ def _track(path: Path, showing: Showing, reading: Reading, video: Stimulus | Non
         screen_span=screen_span,
     )
     kept = slice(None) if keep.all() else keep
-    return Track(
+    return AlignedTrial(
         showing,
         viewing,
         time[kept],
