@@ -2,30 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.core.context import Context
+from avsal.media.colours import BT709, Colours, to_bt709
 from avsal.media.deinterlace import progressive_frames
 from avsal.media.geometry import Shape
-from avsal.media.picture import Colours, convert, plane_array
-from avsal.media.read.frames import set_shown_for, shown_for
+from avsal.media.picture import convert, plane_array
+from avsal.media.read.frames import shown_for
 from avsal.media.side_data import SideData
 from avsal.media.source import Source
 
 SUBSAMPLING = (1, 2, 2)  # pixels on a side for each sample of Y, U and V
 COLOUR_TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
 _NO_YUV_MATRIX = (0, 2, 3)  # ITU-T H.273's codes for RGB, unspecified and reserved
-
-
-class RenderedFrame(NamedTuple):
-    """What `VideoWriter` takes."""
-
-    frame: av.VideoFrame
-    side_data: SideData = SideData()
+_BT709_TAGS = {"color_range": ColorRange.MPEG, "colorspace": 1, "color_primaries": 1, "color_trc": 1}
 
 
 @dataclass(frozen=True)
@@ -40,18 +35,26 @@ class Planes:
     side_data: SideData
     stored_shape: Shape  # of the decoded frame
 
-    def to_frame(self, arrays: list[np.ndarray]) -> RenderedFrame:
-        """A frame of other arrays, with these colours and this side data."""
-        height, width = arrays[0].shape
-        frame = av.VideoFrame(width, height, "yuv420p" if arrays[0].dtype == np.uint8 else "yuv420p10le")
-        for index, array in enumerate(arrays):
+    def to_frame(self) -> av.VideoFrame:
+        height, width = self.arrays[0].shape
+        frame = av.VideoFrame(width, height, "yuv420p" if self.arrays[0].dtype == np.uint8 else "yuv420p10le")
+        for index, array in enumerate(self.arrays):
             plane_array(frame, index)[:] = array
         for tag, value in self.tags.items():
             setattr(frame, tag, value)
         if frame.colorspace in _NO_YUV_MATRIX and (height, width) != self.stored_shape:
             frame.colorspace = self.colours.matrix  # players guess it from the size, and might now guess another
-        set_shown_for(frame, self.length)
-        return RenderedFrame(frame, self.side_data)
+        return frame
+
+    def to_rgb(self) -> np.ndarray:
+        """uint8 (height, width, 3), from 8 bits."""
+        return self.colours.to_rgb(cv2.merge([cv2.resize(array, self.arrays[0].shape[::-1]) for array in self.arrays]))
+
+    def tone_mapped(self) -> Planes:
+        """From 8-bit PQ or HLG in BT.2020 to BT.709, with highlights rolled off."""
+        luma, *chroma = cv2.split(to_bt709(self.to_rgb()))
+        arrays = [luma, *(cv2.resize(plane, self.arrays[1].shape[::-1]) for plane in chroma)]
+        return replace(self, arrays=arrays, colours=BT709, tags=_BT709_TAGS, side_data=replace(self.side_data, hdr={}))
 
 
 def even(length: float) -> int:
@@ -75,7 +78,7 @@ def upright_planes(
         if format is None:
             format = "yuv420p10le" if (depth or frame.format.components[0].bits) > 8 else "yuv420p"
             if _is_transparent(frame):
-                side_data = replace(side_data, not_carried=side_data.not_carried | {"transparency"})
+                side_data = replace(side_data, not_carried=side_data.not_carried | {"its transparency"})
         tags = {tag: getattr(frame, tag) for tag in COLOUR_TAGS}
         colours, length, stored_shape = Colours.of(frame), shown_for(frame), (frame.height, frame.width)
         if frame.format.name != format or stored_shape != unturned_shape:

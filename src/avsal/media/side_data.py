@@ -6,6 +6,8 @@ from typing import Self
 import av
 from av.sidedata.sidedata import SideDataContainer
 
+from avsal.core.context import Context
+
 # By FFmpeg's names.
 _CAPTIONS = "A53_CC"
 _STATIC_HDR = ("MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL", "AMBIENT_VIEWING_ENVIRONMENT")
@@ -38,5 +40,10 @@ class SideData:
         if found.get("STEREO3D", b"").startswith(_FLAT):
             del found["STEREO3D"]
         hdr = {name: found[name] for name in _STATIC_HDR if name in found}
-        not_carried = frozenset(words for name, words in _NOT_CARRIED.items() if name in found)
+        not_carried = frozenset(f"its {words}" for name, words in _NOT_CARRIED.items() if name in found)
         return cls(found.get(_CAPTIONS, b""), hdr, not_carried)
+
+
+def tell_left_out(name: str, context: Context, *things: str) -> None:
+    for thing in sorted(things):
+        context.notify(f"{name}: the output leaves out {thing}")

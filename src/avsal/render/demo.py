@@ -10,7 +10,7 @@ from avsal.core.context import Context
 from avsal.core.outputs import atomic_output, make_folder
 from avsal.media.planes import upright_planes
 from avsal.media.source import open_source
-from avsal.media.write.video import VideoWriter
+from avsal.media.write.video import write_video
 from avsal.render.overlay import overlay
 from avsal.render.report.page import report
 
@@ -61,9 +61,8 @@ def write_scene(path: Path) -> None:
     samples = np.clip(sound, -1, 1)
     source = open_source(draw_frames(hits, SECONDS), fps=FPS, audio=samples, sample_rate=SAMPLE_RATE)
     context = Context.of()
-    with atomic_output(path) as temporary, VideoWriter(temporary, context, source) as writer:
-        for planes in upright_planes(source, context):
-            writer.write(planes.time, planes.to_frame(planes.arrays))
+    with atomic_output(path) as temporary:
+        write_video(temporary, upright_planes(source, context), context, source)
 
 
 def demo(folder: Path, done: Callable[[Path], None]) -> None:

@@ -24,10 +24,9 @@ from avsal.media.colours import Colours
 from avsal.media.excerpt import ROUNDING, Excerpt
 from avsal.media.geometry import resize
 from avsal.media.planes import SUBSAMPLING, Planes, upright_planes
+from avsal.media.side_data import tell_left_out
 from avsal.media.source import Inputs, Source, Video, clock_time, open_source
-from avsal.media.tone_mapping import is_hdr, to_standard_range
-from avsal.media.write.extras import tell_left_out
-from avsal.media.write.video import VideoWriter
+from avsal.media.write.video import write_video
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load
@@ -100,37 +99,33 @@ def overlay(
         raise AvsalError("--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out")
     if gaze is not None and groups is not None and group is not None:
         gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
-    time = _time_of_frame(source, at) if is_still else None
-    shown = source if time is None else _within(source, time, time + 2 * ROUNDING)
-    frames = upright_planes(shown, context)
     if is_still:
+        time = _time_of_frame(source, at)
+        frames = upright_planes(_within(source, time, time + 2 * ROUNDING), context)
         frames = (_for_png(planes, source, context) for planes in frames)
+    else:
+        frames = upright_planes(source, context)
 
     heated: Iterable[tuple[Planes, np.ndarray | None]]
     if gaze is not None and heats_gaze:
         sigma = USUAL_BLUR if blur is None else screen.length("--blur", blur)
         pixels = sigma.pixels(screen.pixels_per_degree(gaze, (source.width, source.height), context))
-        heated, taken = ((planes, _density(gaze, planes.time, source, pixels)) for planes in frames), []
+        heated, map_files = ((planes, _density(gaze, planes.time, source, pixels)) for planes in frames), []
     else:
-        analysed = source if time is None or maps is not None else _within(source, *(time + STILL_CONTEXT))
+        analysed = _within(source, *(time + STILL_CONTEXT)) if is_still and maps is None else source
         saliency = predicted(analysed, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
         if maps is not None and (model is not None or source.faces):
             context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
-        taken = saliency.inputs
-        heated = paired(frames, saliency, source) if time is None else _one_map(frames, saliency, analysed, time)
-    check_outputs([(output, ".mp4 .png")], [*source.inputs, *taken, groups])
+        map_files = saliency.inputs
+        heated = _one_map(frames, saliency, analysed, time) if is_still else paired(frames, saliency, source)
+    check_outputs([(output, ".mp4 .png")], [*source.inputs, *map_files, groups])
 
-    drawn = ((planes, _draw(planes, one, gaze, source, opacity)) for planes, one in heated)
+    drawn = (_draw(planes, one, gaze, source, opacity) for planes, one in heated)
     with atomic_output(output) as file:
         if is_still:
-            planes, arrays = next(drawn)
-            file.write_bytes(_as_png(arrays, planes.colours))
-            return Path(output)
-        with VideoWriter(file, context, source, origin=source.start, all_tracks=True) as writer:
-            for planes, arrays in drawn:
-                writer.write(planes.time, planes.to_frame(arrays))
-                if progress:
-                    progress(planes.time - source.start)
+            file.write_bytes(cv2.imencode(".png", cv2.cvtColor(next(drawn).to_rgb(), cv2.COLOR_RGB2BGR))[1].data)
+        else:
+            write_video(file, drawn, context, source, progress=progress)
     return Path(output)
 
 
@@ -168,28 +163,21 @@ def _density(gaze: Gaze, time: float, source: Source, sigma: float) -> np.ndarra
     return paint_gaussians(centres, sigmas, np.ones((len(points), 1)), shape)[0]
 
 
-def _draw(
-    planes: Planes, heat: np.ndarray | None, gaze: Gaze | None, source: Source, opacity: float
-) -> list[np.ndarray]:
+def _draw(planes: Planes, heat: np.ndarray | None, gaze: Gaze | None, source: Source, opacity: float) -> Planes:
     small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
     arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
     if gaze is not None:
         points = gaze.on_frame(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
         _draw_points(arrays, points, planes.colours)
-    return arrays
+    return replace(planes, arrays=arrays)
 
 
 def _for_png(planes: Planes, source: Source, context: Context) -> Planes:
-    tell_left_out(source.name, context, *(f"its {what}" for what in sorted(planes.side_data.not_carried)))
-    if not is_hdr(planes):
+    tell_left_out(source.name, context, *planes.side_data.not_carried)
+    if not planes.colours.is_hdr:
         return planes
     context.notify(f"{source.name}: is HDR, which this PNG cannot hold, so it is tone-mapped to BT.709")
-    return to_standard_range(planes)
-
-
-def _as_png(arrays: list[np.ndarray], colours: Colours) -> bytes:
-    yuv = cv2.merge([cv2.resize(array, arrays[0].shape[::-1]) for array in arrays])
-    return cv2.imencode(".png", cv2.cvtColor(colours.to_rgb(yuv), cv2.COLOR_RGB2BGR))[1].tobytes()
+    return planes.tone_mapped()
 
 
 @lru_cache(maxsize=4)

@@ -7,17 +7,16 @@ that bring an empty decoder to where the whole film has it.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-import av
-
+from avsal.core.context import Context
 from avsal.media.excerpt import ROUNDING
 from avsal.media.read.clock import INTERLEAVE, Clock
-from avsal.media.read.container import open_container, picture_stream
+from avsal.media.read.container import ignoring_damage, open_container, picture_stream
+from avsal.media.side_data import tell_left_out
 from avsal.media.source import Source
 from avsal.media.write.sei import A53_CAPTIONS, MOST_TRIPLETS, TRIPLET
 
@@ -26,7 +25,8 @@ _CODECS = {"h264", "hevc", "mpeg2video"}
 # A triplet's first byte is markers, and then its kind: CEA-608's for its first field, one more for its second.
 _MARKERS, _KIND_BITS, _FIELD_608, _STARTS_708 = 0xF8, 0x07, 4, 7
 _PADDING, _CONTROLS, _SECOND_CHANNEL = (0, 0), range(0x10, 0x20), 0x08
-# The second bytes of CEA-608's commands, whose first is 0x14 or 0x15.
+_COMMAND_PREFIXES = (0x14, 0x15)  # the first byte of CEA-608's commands, in each field
+# Their second bytes.
 _POP_ON, _PAINT_ON, _TEXT_MODES = 0x20, 0x29, (0x2A, 0x2B)
 _ROLL_UP_ROWS = {0x25: 2, 0x26: 3, 0x27: 4}
 _ERASE_SHOWN, _NEW_ROW, _ERASE_LOADED, _SWAP = 0x2C, 0x2D, 0x2E, 0x2F
@@ -35,7 +35,7 @@ _ENOUGH_CHANGES = 6  # after so many erasures, swaps or new rows, nothing earlie
 _Pair = tuple[int, int]  # without parity bits
 
 
-def with_earlier_captions(triplets: bytes, source: Source, time: float, leave_out: Callable[[str], None]) -> bytes:
+def with_earlier_captions(triplets: bytes, source: Source, time: float, context: Context) -> bytes:
     """The caption data of the frame at `time`, for a film that begins with that frame."""
     path, file_start = source.path, source.info.start
     if source.start <= file_start or not (path and path.is_file()):
@@ -46,7 +46,7 @@ def with_earlier_captions(triplets: bytes, source: Source, time: float, leave_ou
     if not is_settled and (triplets or recent or _triplets_between(path, file_start, file_start + LOOK_BACK)):
         fields = _fields_after(_triplets_between(path, time - LONGEST_CAPTION, time))
     if any(triplet[0] & _KIND_BITS == _STARTS_708 for triplet in _split(recent)):
-        leave_out("any CEA-708 caption that began before --start; CEA-608's are whole")
+        tell_left_out(source.name, context, "any CEA-708 caption that began before --start; CEA-608's are whole")
     own = [triplet for triplet in _split(triplets) if not any(one.is_repeat(triplet) for one in fields)]
     return b"".join([*fields[0].replay(), *fields[1].replay(), *own])
 
@@ -117,7 +117,7 @@ class _Field:
 
     def replay(self) -> Iterator[bytes]:
         for channel in sorted(self._channels, key=lambda channel: channel == self._addressed):
-            for pair in self._channels[channel].replay(prefix=0x14 + self._number + channel):
+            for pair in self._channels[channel].replay(prefix=_COMMAND_PREFIXES[self._number] + channel):
                 triplet = bytes([_MARKERS | self._kind, *map(_with_odd_parity, pair)])
                 yield triplet * 2 if pair[0] in _CONTROLS else triplet
 
@@ -134,7 +134,7 @@ def _fields_after(triplets: bytes) -> list[_Field]:
 
 
 def _command(pair: _Pair) -> int | None:
-    return pair[1] if pair[0] & ~_SECOND_CHANNEL in (0x14, 0x15) and pair[1] < 0x30 else None
+    return pair[1] if pair[0] & ~_SECOND_CHANNEL in _COMMAND_PREFIXES and pair[1] <= _SWAP else None
 
 
 def _with_odd_parity(byte: int) -> int:
@@ -148,7 +148,7 @@ def _split(triplets: bytes) -> list[bytes]:
 def _triplets_between(path: Path, start: float, end: float) -> bytes:
     """In display order. They are picked out of the packets, since decoding would cost far more."""
     found: list[tuple[float, bytes]] = []
-    with open_container(path) as container, suppress(av.FFmpegError):
+    with open_container(path) as container, ignoring_damage():
         stream, clock, time = picture_stream(container, path), Clock(container), -math.inf
         if stream.codec_context.codec.canonical_name not in _CODECS:
             return b""

@@ -3,28 +3,31 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.core.context import Context
+from avsal.media.colours import NEUTRAL_CHROMA, Colours
 from avsal.media.picture import UNSPECIFIED_MATRIX
-from avsal.media.planes import RenderedFrame
+from avsal.media.planes import Planes
+from avsal.media.side_data import SideData
 from avsal.media.source import Source
-from avsal.media.write.video import VideoWriter
+from avsal.media.write.video import write_video
 
-_QUALITY = 1  # x264's constant rate factor: nearly lossless
+_CRF = 1  # nearly lossless
 _THREADS = 1  # maps are small, and the run's own threads are busy making or using them
 
 
 def write_grey(path: Path, frames: Iterable[tuple[float, np.ndarray]]) -> None:
-    with VideoWriter(path, Context(_THREADS), quality=_QUALITY) as writer:
-        for time, grey in frames:
-            even = cv2.resize(grey, (grey.shape[1] + grey.shape[1] % 2, grey.shape[0] + grey.shape[0] % 2))
-            frame = av.VideoFrame.from_ndarray(np.vstack([even, np.full_like(even[::2], 128)]), "yuv420p")
-            frame.color_range = ColorRange.JPEG
-            writer.write(time, RenderedFrame(frame))
+    write_video(path, (_as_planes(time, grey) for time, grey in frames), Context(_THREADS), crf=_CRF)
+
+
+def _as_planes(time: float, grey: np.ndarray) -> Planes:
+    height, width = (side + side % 2 for side in grey.shape)
+    chroma = np.full((height // 2, width // 2), NEUTRAL_CHROMA, np.uint8)
+    arrays, tags = [cv2.resize(grey, (width, height)), chroma, chroma], {"color_range": int(ColorRange.JPEG)}
+    return Planes(time, arrays, Colours(full_range=True), tags, 0, SideData(), (height, width))
 
 
 def read_grey(source: Source) -> Iterator[tuple[float, np.ndarray]]:

@@ -32,28 +32,27 @@ _STEADY_FORMATS = {"mov", "matroska", "mp3"}  # a broadcast may change its sound
 
 def add_sound(
     output: OutputContainer, sound: Soundtrack, offset: float, stack: ExitStack, context: Context
-) -> Iterator[av.Packet]:
+) -> Iterator[av.Packet] | None:
     """Add a stream for `sound` to `output`, and return its packets, with `offset` seconds added to their times.
 
     The sound is copied where every player could play it as it is, and otherwise encoded as AAC. What is opened for
-    it closes with `stack`.
+    it closes with `stack`. None means that there is no sound to add.
     """
     name = sound.path if isinstance(sound, FileSound) else "audio"
     if isinstance(sound, FileSound):
         if sound.codec is None:
             context.notify(f"{name}: its sound codec is not supported, so the output has no sound")
-            return iter(())
+            return None
         container = stack.enter_context(open_container(sound.path))
         stream = sound_stream(container, sound.path, sound.track)
         assert stream is not None
-        if format_of(container) in _STEADY_FORMATS and stream.codec_context.sample_rate >= _LOWEST_COPIED_RATE.get(
-            sound.codec, np.inf
-        ):
+        is_playable = stream.codec_context.sample_rate >= _LOWEST_COPIED_RATE.get(sound.codec, np.inf)
+        if is_playable and format_of(container) in _STEADY_FORMATS:
             return _copied(sound.packets(container, context, -offset), output.add_stream_from_template(stream), offset)
     frames = stack.enter_context(closing(sound.frames(context, -offset)))
     first = next(frames, None)
     if first is None:
-        return iter(())
+        return None
     layout = COMMON_LAYOUTS.get(first.layout.name, "stereo")
     channels = av.AudioLayout(layout).nb_channels
 
@@ -101,9 +100,10 @@ def _gapless(pieces: Iterator[tuple[int, np.ndarray]]) -> Iterator[tuple[int, np
     """The encoder counts samples, so gaps are filled with silence and overlaps cut off."""
     written = None
     for at, samples in pieces:
-        # A sample either way is only rounding.
-        written = at if written is None else written
-        at = written if abs(at - written) <= 1 else at
+        if written is None:
+            written = at
+        if abs(at - written) <= 1:  # a sample either way is only rounding
+            at = written
         while written < at:
             silence = np.zeros((len(samples), min(at - written, RATE)), np.float32)
             yield written, silence

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from av.container import OutputContainer
 
 from avsal.media.excerpt import ROUNDING
 from avsal.media.read.clock import Clock
-from avsal.media.read.container import format_of, open_container
+from avsal.media.read.container import format_of, ignoring_damage, open_container
 from avsal.media.write.cue_index import indexed_cues
 
 _MILLISECOND = Fraction(1, 1000)
@@ -36,43 +36,30 @@ class _Cue(NamedTuple):
     text: str
 
 
-def add_subtitles(
-    output: OutputContainer,
-    path: Path,
-    index: int,
-    span: tuple[float, float],
-    stack: ExitStack,
-    leave_out: Callable[[str], None],
-) -> Iterator[av.Packet]:
-    """Add a track for the file's stream `index`, and return its packets.
-
-    They cover `span`, in seconds of the input, whose start becomes zero. What is opened closes with `stack`.
-    """
-    origin, end = span
+def add_subtitle_track(output: OutputContainer) -> Any:
     written: Any = output.add_stream("mov_text")
-    written.codec_context.subtitle_header = _plain_header()
-    written.time_base = written.codec_context.time_base = _MILLISECOND
-
-    def packets() -> Generator[av.Packet]:
-        cues = (_decoded(packet, leave_out) for packet in _packets_showing(path, index, origin, end))
-        for start, stop, text in _one_at_a_time(filter(None, cues)):
-            stop = stop if min(stop, end) < math.inf else start + _LAST_CAPTION
-            first, last = (round((min(max(time, origin), end) - origin) / _MILLISECOND) for time in (start, stop))
-            if first < last:
-                encoded = text.encode()[:_LONGEST_TEXT].decode(errors="ignore").encode()
-                packet = av.Packet(len(encoded).to_bytes(2) + encoded)
-                packet.stream, packet.time_base = written, _MILLISECOND
-                packet.pts, packet.dts, packet.duration = first, first, last - first
-                yield packet
-
-    return stack.enter_context(closing(packets()))
-
-
-def _plain_header() -> bytes:
-    """FFmpeg's own style for text that states none."""
+    # FFmpeg's own style for text that states none.
     decoder: Any = av.CodecContext.create("subrip", "r")
     decoder.open()
-    return decoder.subtitle_header
+    written.codec_context.subtitle_header = decoder.subtitle_header
+    written.time_base = written.codec_context.time_base = _MILLISECOND
+    return written
+
+
+def subtitle_packets(
+    written: Any, path: Path, index: int, origin: float, end: float, leave_out: Callable[[str], None]
+) -> Generator[av.Packet]:
+    """The file's stream `index` between two times of the input, of which `origin` becomes zero."""
+    cues = (_decoded(packet, leave_out) for packet in _packets_showing(path, index, origin, end))
+    for start, stop, text in _one_at_a_time(filter(None, cues)):
+        stop = stop if min(stop, end) < math.inf else start + _LAST_CAPTION
+        first, last = (round((min(max(time, origin), end) - origin) / _MILLISECOND) for time in (start, stop))
+        if first < last:
+            encoded = text.encode()[:_LONGEST_TEXT].decode(errors="ignore").encode()
+            packet = av.Packet(len(encoded).to_bytes(2) + encoded)
+            packet.stream, packet.time_base = written, _MILLISECOND
+            packet.pts, packet.dts, packet.duration = first, first, last - first
+            yield packet
 
 
 def _plain_text(dialogue: str, *, is_ass: bool) -> str:
@@ -96,7 +83,7 @@ def _packets_showing(path: Path, index: int, origin: float, end: float) -> Itera
 
 
 def _packets_between(path: Path, index: int, start: float, end: float) -> Iterator[av.Packet]:
-    with open_container(path) as container, suppress(av.FFmpegError):  # decoding the picture refuses a broken file
+    with open_container(path) as container, ignoring_damage():  # decoding the picture refuses a broken file
         clock = Clock(container)
         clock.seek(start)
         # MP4 lets one track be read alone. Elsewhere the others show when to stop, if no cue does.
@@ -138,16 +125,12 @@ def _one_at_a_time(cues: Iterator[_Cue]) -> Iterator[_Cue]:
     """MP4 shows one cue at a time, so those that overlap are shown as lines of one."""
     showing: list[_Cue] = []
     now = -math.inf
-    while True:
-        cue = next(cues, None)
-        until = math.inf if cue is None else cue.start
-        while showing and now < until:
-            change = min(until, *(one.stop for one in showing))
+    for cue in chain(cues, [_Cue(math.inf, math.inf, "")]):  # an empty one that never comes lets the others end
+        while showing and now < cue.start:
+            change = min(cue.start, *(one.stop for one in showing))
             # ASS draws a line several times over, for outlines and shadows.
             yield _Cue(now, change, "\n".join(dict.fromkeys(one.text for one in showing)))
             now, showing = change, [one for one in showing if one.stop > change]
-        if cue is None:
-            return
         now = max(now, cue.start)
         showing = [one for one in showing if one.stop < math.inf]
         if cue.text and cue.stop > now:

@@ -1,21 +1,21 @@
 """Cropping a video to another aspect."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from avsal.core.context import Context, Progress, ignore
+from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.media.geometry import Shape
-from avsal.media.planes import even, upright_planes
+from avsal.media.planes import Planes, even, upright_planes
 from avsal.media.source import Inputs, Source, Video, open_source
-from avsal.media.tone_mapping import is_hdr, to_standard_range
-from avsal.media.write.video import CODECS, CRF_RANGE, VideoWriter
+from avsal.media.write.video import CODECS, CRF_RANGE, write_video
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 from avsal.render.reframe.camera import USUAL_HOLD
 from avsal.render.reframe.crop_path import CropPath, check_aspect, has_aspect, parse_aspect, parse_size, read_path
@@ -75,23 +75,27 @@ class Reframing:
         shots = find_subjects(source, guide, context, progress, with_text=self.fit == "auto")
         return plan_path(shots, source, self.ratio, self.fit or "crop", USUAL_HOLD if self.hold is None else self.hold)
 
-    def render(self, source: Source, crops: CropPath, output: Path, context: Context, progress: Progress) -> None:
+    def render(
+        self, source: Source, crops: CropPath, output: Path, context: Context, progress: Progress | None = None
+    ) -> None:
+        with atomic_output(output) as file:
+            frames = self._cropped_frames(source, crops, context)
+            write_video(file, frames, context, source, codec=self.codec or "h264", crf=self.crf, progress=progress)
+
+    def _cropped_frames(self, source: Source, crops: CropPath, context: Context) -> Iterator[Planes]:
         shape = _natural_shape(crops, source) if self.size is None else parse_size(self.size)[::-1]
-        options: dict[str, Any] = {"codec": self.codec or "h264", "quality": self.crf, "origin": source.start}
-        with atomic_output(output) as file, VideoWriter(file, context, source, all_tracks=True, **options) as writer:
-            for planes in upright_planes(source, context, depth=self.depth):
-                row = crops.row_at(planes.time)
-                planes = replace(planes, arrays=framed(planes, crops.boxes[row], crops.pictures[row], shape))
-                if self.depth == 8 and is_hdr(planes):
-                    context.notify(f"{source.name}: is HDR, which 8 bits cannot hold, so it is tone-mapped to BT.709")
-                    planes = to_standard_range(planes)
-                writer.write(planes.time, planes.to_frame(planes.arrays))
-                progress(planes.time - source.start)
+        for planes in upright_planes(source, context, depth=self.depth):
+            row = crops.row_at(planes.time)
+            planes = replace(planes, arrays=framed(planes, crops.boxes[row], crops.pictures[row], shape))
+            if self.depth == 8 and planes.colours.is_hdr:
+                context.notify(f"{source.name}: is HDR, which 8 bits cannot hold, so it is tone-mapped to BT.709")
+                planes = planes.tone_mapped()
+            yield planes
 
     @single_threaded_libraries()
     def write(self, source: Source, model: Model, output: Path, context: Context) -> None:
         """Plan and render."""
-        self.render(source, self.plan(source, model, context), output, context, ignore)
+        self.render(source, self.plan(source, model, context), output, context)
 
 
 @single_threaded_libraries()
@@ -162,7 +166,7 @@ def reframe(
     if path:
         crops.save(Path(path), source)
     if output:
-        wanted.render(source, crops, Path(output), context, progress or ignore)
+        wanted.render(source, crops, Path(output), context, progress)
     return crops
 
 

@@ -5,9 +5,10 @@ colour them.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,17 +21,17 @@ from avsal.core.maps import Shape
 from avsal.engine.runner import check_faces_are_used, run
 from avsal.engine.stitcher import Segment
 from avsal.gaze import Gaze
+from avsal.media.colours import NEUTRAL_CHROMA
 from avsal.media.planes import Planes, even, upright_planes
 from avsal.media.source import Source
-from avsal.media.write.video import VideoWriter
+from avsal.media.write.video import write_video
 from avsal.models import Model
 from avsal.render.report.tiles import report_clip
 from avsal.render.report.timeline import Timeline
 
 PICTURE_SIDE = 960  # pixels on the long side
-QUALITY = 25  # x264's constant rate factor
+CRF = 25
 _BLOCK = 16  # tiles start on the encoder's blocks, so that they do not bleed into each other
-_NEUTRAL_CHROMA = 128
 
 
 class Box(NamedTuple):
@@ -55,67 +56,46 @@ def write_film(
     timeline = Timeline(source, models, gaze)
     # Analysing and writing are about equal work. With half the threads each, half as many clips are in memory.
     half = context.with_threads(max(context.share // 2, 1))
-    segments = run(source, partial(report_clip, [*models.values()], gaze), half, progress)
-    with _Film(path, source, half) as film, ThreadPoolExecutor(1, "avsal") as writing_thread, closing(segments):
-        written: Future[None] | None = None
+    segments = run(source, partial(report_clip, [*models.values()], gaze), half)
+    # The video is decoded again, exactly and at a size to look at.
+    scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
+    pictures = upright_planes(source, half, (even(source.height * scale), even(source.width * scale)))
+    mosaic: _Mosaic | None = None
+
+    def frames(segments: Iterator[Segment]) -> Iterator[Planes]:
+        nonlocal mosaic
         for segment in segments:
             timeline.add(segment)
-            if written:
-                written.result()
-            if context.share == 1:
-                film.write(segment)
-            else:
-                written = writing_thread.submit(film.write, segment)
-            del segment  # its tiles may go as soon as they are written
-        if written:
-            written.result()
-    return timeline.finish(film.origin) | film.layout()
+            layers = _layers(segment)
+            for index in range(len(segment.times)):
+                picture, tiles = next(pictures), [layer[index] for layer in layers]
+                mosaic = mosaic or _Mosaic(picture, [tile.shape for tile in tiles])
+                yield mosaic.filled(picture, tiles)
+            del segment, layers, tiles  # or they would live while the next segment is analysed
+
+    with closing(segments), ThreadPoolExecutor(1, "avsal") as thread:
+        ready = segments if context.share == 1 else _one_ahead(segments, thread)
+        origin, end = write_video(path, frames(ready), half, source, crf=CRF, is_preview=True, progress=progress)
+    assert mosaic is not None
+    layout = {"size": mosaic.size, "picture": mosaic.picture, "tiles": mosaic.tiles}
+    return timeline.finish(origin) | layout | {"origin": origin, "duration": round(end - origin, 4)}
 
 
-class _Film(ExitStack):
-    """Decodes the video again, exactly and at a size to look at, and writes each frame with its tiles."""
-
-    def __init__(self, path: Path, source: Source, context: Context) -> None:
-        super().__init__()
-        scale = min(PICTURE_SIDE / max(source.width, source.height), 1)
-        shape = even(source.height * scale), even(source.width * scale)
-        self._pictures = upright_planes(source, context, shape)
-        self._new_writer = partial(VideoWriter, path, context, source, quality=QUALITY)
-        self._start, self._usual_length = source.start, 1 / source.info.frame_rate
-        self._sheet: _Sheet | None = None
-        self.origin = self._end = 0.0  # seconds on the input's clock
-
-    def write(self, segment: Segment) -> None:
-        tiles = _tiles(segment)
-        for frame in range(len(segment.times)):
-            picture = next(self._pictures)
-            if self._sheet is None:
-                self._sheet = _Sheet(picture, [layer.shape[1:] for layer in tiles])
-                self.origin = max(picture.time, self._start)  # an excerpt may begin while a frame is held
-                self._writer = self.enter_context(self._new_writer(origin=self.origin))
-            planes = self._sheet.filled(picture, [layer[frame] for layer in tiles])
-            self._writer.write(picture.time, picture.to_frame(planes))
-            self._end = picture.time + (picture.length or self._usual_length)
-
-    def layout(self) -> dict[str, Any]:
-        """`tiles` has each model's map, and then its cues. `origin` is the input's time at this video's start."""
-        assert self._sheet is not None
-        return {
-            "size": self._sheet.size,
-            "picture": self._sheet.picture,
-            "tiles": self._sheet.tiles,
-            "origin": self.origin,
-            "duration": round(self._end - self.origin, 4),
-        }
+def _one_ahead(segments: Iterator[Segment], thread: ThreadPoolExecutor) -> Iterator[Segment]:
+    """Each segment is analysed while the one before it is written."""
+    coming = thread.submit(next, segments, None)
+    while segment := coming.result():
+        coming = thread.submit(next, segments, None)
+        yield segment
 
 
-def _tiles(segment: Segment) -> list[np.ndarray]:
-    """(frames, height, width) for each layer."""
+def _layers(segment: Segment) -> list[np.ndarray]:
+    """(frames, height, width) for each model's map, and then for each of its cues."""
     results = segment.results.values()
     return [tiles for result in results if result.maps is not None for tiles in (result.maps, *result.parts.values())]
 
 
-class _Sheet:
+class _Mosaic:
     """One frame of the video."""
 
     def __init__(self, picture: Planes, tile_shapes: Sequence[Shape]) -> None:
@@ -125,17 +105,17 @@ class _Sheet:
         height = _whole_blocks(max(tile.top + tile.height for tile in self.tiles))
         self.size = width, height
         luma = np.full((height, width), picture.colours.black, np.uint8)
-        self._planes = [luma, *np.full((2, height // 2, width // 2), _NEUTRAL_CHROMA, np.uint8)]
+        self._planes = [luma, *np.full((2, height // 2, width // 2), NEUTRAL_CHROMA, np.uint8)]
         greys = np.arange(256)[:, None].repeat(3, 1)
         self._luma_of_grey = picture.colours.from_rgb(greys)[:, 0].round().astype(np.uint8)
 
-    def filled(self, picture: Planes, tiles: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Y, U and V, which the next call writes over."""
+    def filled(self, picture: Planes, tiles: Sequence[np.ndarray]) -> Planes:
+        """The next call writes over its arrays."""
         for plane, array in zip(self._planes, picture.arrays, strict=True):
             plane[: array.shape[0], : array.shape[1]] = array
         for (left, top, width, height), tile in zip(self.tiles, tiles, strict=True):
             self._planes[0][top : top + height, left : left + width] = cv2.LUT(tile, self._luma_of_grey)
-        return self._planes
+        return replace(picture, arrays=self._planes)
 
 
 def _in_rows(shapes: Sequence[Shape], row_width: int, top: int) -> list[Box]:
