@@ -20,7 +20,7 @@ from avsal.cues.faces import face_tracks
 from avsal.experiments.cases import find_cases
 from avsal.fitting.full import FITTED, FullLikelihood
 from avsal.fitting.optimiser import Optimiser
-from avsal.fitting.sample import Frame, points_in, sample_video
+from avsal.fitting.sample import SampledFrame, points_in, sample_video
 from avsal.gaze import Gaze
 from avsal.media.source import open_source
 from avsal.models.full import Full
@@ -52,7 +52,7 @@ AIM = ("face_aim", "face_aim_size")
 FACES_ALONE = {"scene_faces": 6}  # so that the faces part, and not the network's own aim, explains all gaze on faces
 EYES_TO_MOUTH = USUAL_MOUTH[1] - USUAL_EYES[1]  # in face sizes
 
-Frames = dict[str, list[Frame]]  # by video, or by data set of photographs
+Frames = dict[str, list[SampledFrame]]  # by video, or by data set of photographs
 
 
 def video_frames(data: Path) -> Frames:
@@ -74,12 +74,12 @@ def cues_and_gaze_at_cut(model: Full, gaze: Gaze, clip: Clip, frames: np.ndarray
     return [(cues, at_cut) for cues in FullLikelihood.read_cues(model, clip, frames, points)]
 
 
-def jittered(frame: Frame, rng: np.random.Generator) -> Frame:
+def jittered(frame: SampledFrame, rng: np.random.Generator) -> SampledFrame:
     points = rng.normal(frame.points, JITTER * max(frame.shape))
     return replace(frame, points=points.clip(0, np.subtract(frame.shape[::-1], 1)))
 
 
-def lingering_where_it_was(frame: Frame) -> Frame:
+def lingering_where_it_was(frame: SampledFrame) -> SampledFrame:
     """With Gaussians on the gaze at the shot's start in place of the map that lingers.
 
     Nearly all of these shots open a video, where no map tells where the gaze was. Only the gaze itself can show how
@@ -94,7 +94,7 @@ def lingering_where_it_was(frame: Frame) -> Frame:
     return replace(frame, cues=cues, lingering_density=density)
 
 
-def photograph_frames(folder: Path) -> list[Frame]:
+def photograph_frames(folder: Path) -> list[SampledFrame]:
     """Photographs with a face that is large enough to aim at, each as a still."""
     fixations, model, frames = pd.read_csv(folder / "fixations.csv").query("order > 0"), Full(), []
     for name, looks in fixations.groupby("image"):
@@ -103,7 +103,7 @@ def photograph_frames(folder: Path) -> list[Frame]:
             points = clip.from_display(looks[["x", "y"]].to_numpy())
             points = points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
             (cues,) = FullLikelihood.read_cues(model, clip, np.array([0]), [points])
-            frames.append(Frame(0, clip.shape, points, np.ones(len(points)), cues))
+            frames.append(SampledFrame(0, clip.shape, points, np.ones(len(points)), cues))
         if len(frames) == PHOTOGRAPHS:
             break
     return sorted(frames, key=lambda frame: frame.shape)

@@ -15,7 +15,7 @@ from avsal.cli import main
 from avsal.core.context import Context, ignore
 from avsal.experiments.cases import find_cases
 from avsal.fitting import fitter
-from avsal.fitting.likelihood import STRAY_LOOKS
+from avsal.fitting.sample import STRAY_LOOKS
 from avsal.models import get_model
 
 FPS, SECONDS, SIZE = 10, 20, (320, 180)

@@ -1,9 +1,8 @@
-"""The videos and gaze that `evaluate`, `cue_weights` and `study` work through, one job for each video."""
+"""The videos and gaze that `evaluate`, `cue_weights`, `fit` and `study` work through, a job for each video."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from avsal.gaze.files import find_gaze_files
 from avsal.gaze.names import is_image
 from avsal.gaze.read import SharedFiles, check_owners, read_in_run
 from avsal.media.source import Source, Video, open_source
+from avsal.models.naming import ModelsLike, model_files
 
 GazeLike = Gaze | PathLike | Iterable[PathLike] | None
 
@@ -39,7 +39,7 @@ class Case:
         return self.name
 
     def open(self, context: Context) -> tuple[Source, Gaze]:
-        source = open_source(self.video, **self.options)
+        source = open_source(self.video, threads=context.share, **self.options)
         gaze = self.gaze
         if not isinstance(gaze, Gaze):
             gaze = read_in_run(gaze, source, self.reading, context, self.shared)
@@ -51,8 +51,8 @@ class Case:
             raise AvsalError(f"{source.name}: the gaze is not in its pixels; give the video to read_gaze too")
         return source, gaze
 
-    def anywhere(self) -> Case:
-        """With absolute paths, for a worker that runs in another folder."""
+    def with_absolute_paths(self) -> Case:
+        """For a worker that runs in another folder."""
         return replace(
             self,
             video=absolute(self.video),
@@ -66,13 +66,14 @@ class Case:
     def files(self) -> list[Path]:
         """What an output must not replace."""
         video = self.video.inputs if isinstance(self.video, Source) else [self.video]
-        named = [
-            *video,
-            *(() if isinstance(self.gaze, Gaze) else self.gaze),
-            *self.reading.tables,
-            *self.options.values(),
-        ]
+        gaze = () if isinstance(self.gaze, Gaze) else self.gaze
+        named = [*video, *gaze, *self.reading.tables, *self.options.values()]
         return [Path(name) for name in named if isinstance(name, str | os.PathLike)]
+
+
+def input_files(cases: Iterable[Case], models: ModelsLike) -> list[Path]:
+    """What a run reads, and so what its outputs must not replace."""
+    return [*model_files(models), *(file for case in cases for file in case.files)]
 
 
 def absolute(value: Any) -> Any:
@@ -105,7 +106,7 @@ def find_cases(
         items = find_items(Path(video), given, subset, context)
         check_owners(given or [file for item in items for file in item.gaze], reading, context)
         shared = SharedFiles([item.video.name for item in items]) if given else None
-        return [_in_folder(item, reading, _with_faces(item, options, context), shared) for item in items]
+        return [_in_folder(item, reading, options, shared, context) for item in items]
     else:
         path, name = Path(video), os.fspath(video)
     if subset:
@@ -120,20 +121,18 @@ def find_cases(
     return [Case(Path(name).stem, video, given, reading, options)]
 
 
-def _with_faces(item: Item, options: Mapping[str, Any], context: Context) -> Mapping[str, Any]:
-    """From a folder of face tables to this video's own."""
-    if "faces" not in options:
-        return options
-    table = Path(options["faces"], f"{item.name}.faces.csv")
-    if not table.exists():
-        context.notify(f"{table}: no such file, so the faces of {item.name} are found automatically")
-    return {**options, "faces": table if table.exists() else None}
-
-
-def _in_folder(item: Item, reading: Reading, options: Mapping[str, Any], shared: SharedFiles | None) -> Case:
+def _in_folder(
+    item: Item, reading: Reading, options: Mapping[str, Any], shared: SharedFiles | None, context: Context
+) -> Case:
+    """With this video's own rate, sound and table of faces."""
     if shared:  # a file that names no stimulus must not serve every video
         reading = replace(reading, stimulus=item.video.name)
     options = {**options, "fps": item.fps, "audio": None if options.get("mute") else item.audio}
+    if "faces" in options:
+        options["faces"] = Path(options["faces"], f"{item.name}.faces.csv")
+        if not options["faces"].exists():
+            context.notify(f"{options['faces']}: no such file, so the faces of {item.name} are found automatically")
+            options["faces"] = None
     return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True, shared=shared)
 
 
@@ -149,9 +148,9 @@ def run_cases[Result](
     if not (cases[0].in_folder or scheduler):
         return {cases[0].name: job(cases[0], context, progress)}, {}
     if scheduler:
-        cases = [case.anywhere() for case in cases]
+        cases = [case.with_absolute_paths() for case in cases]
     outcomes = {}
-    for outcome in run_jobs(partial(_without_progress, job), cases, context, scheduler):
+    for outcome in run_jobs(lambda case, context: job(case, context, ignore), cases, context, scheduler):
         outcomes[outcome.index] = outcome
         progress(len(outcomes) / len(cases))
     in_order = [(case.name, outcomes[index]) for index, case in enumerate(cases)]
@@ -163,7 +162,3 @@ def run_cases[Result](
     for error in failed.values():
         context.notify(f"left out {error}")
     return {name: outcome.result for name, outcome in in_order if outcome.result is not None}, failed
-
-
-def _without_progress[Result](job: Callable[[Case, Context, Progress], Result], case: Case, context: Context) -> Result:
-    return job(case, context, ignore)

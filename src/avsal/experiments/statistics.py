@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy  # loads `stats`, which is slow to load, only when it is used
 
 ALPHA = 0.05
@@ -34,16 +35,17 @@ class Cluster(NamedTuple):
     p: float
 
 
+def mean_and_interval(values: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column: its `mean`, Student's 95% interval from `low` to `high`, and `n`. NaN is a gap."""
+    mean, count = values.mean(), values.count()
+    reach = _critical_t(count.to_numpy() - 1) * values.sem()
+    return pd.DataFrame({"mean": mean, "low": mean - reach, "high": mean + reach, "n": count})
+
+
 def student_interval(values: np.ndarray) -> tuple[float, float]:
     """Student's 95% interval of the mean of (n,) values, with NaN for a gap. It is NaN for fewer than two values."""
-    values = values[~np.isnan(values)]
-    if len(values) < 2:
-        return math.nan, math.nan
-    if not np.ptp(values):
-        return float(values[0]), float(values[0])
-    # Measured from one of them, values that are all but equal lose no precision.
-    low, high = scipy.stats.ttest_1samp(values - values[0], 0).confidence_interval(1 - ALPHA)
-    return float(low + values[0]), float(high + values[0])
+    _, low, high, _ = mean_and_interval(pd.DataFrame(values, dtype=float)).iloc[0]
+    return low, high
 
 
 def welch_interval(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
@@ -62,15 +64,13 @@ def paired_p_value(differences: np.ndarray, seed: int = 0) -> float:
     if len(differences) < 2:
         return math.nan
     scale = np.abs(differences).sum() or 1
-    sums = np.abs(sign_flips(len(differences), ROUNDS, seed) @ differences) / scale
+    sums = np.abs(_sign_flips(len(differences), ROUNDS, seed) @ differences) / scale
     return _share_reaching(sums, sums[0])
 
 
 def compare_paired(differences: np.ndarray, seed: int) -> Difference:
     """From (n,) differences within units, with NaN for a gap. With fewer than two, the interval and p are NaN."""
-    known = differences[~np.isnan(differences)]
-    mean = float(known.mean()) if len(known) else math.nan
-    return Difference(mean, *student_interval(known), paired_p_value(known, seed))
+    return Difference(pd.Series(differences).mean(), *student_interval(differences), paired_p_value(differences, seed))
 
 
 def compare_independent(one: np.ndarray, other: np.ndarray, seed: int) -> Difference:
@@ -84,7 +84,7 @@ def compare_independent(one: np.ndarray, other: np.ndarray, seed: int) -> Differ
 
 def paired_clusters(differences: np.ndarray, seed: int) -> list[Cluster]:
     """From (participants, bins) differences, with NaN for a gap. A participant's whole curve has its sign flipped."""
-    t = _paired_t(differences, sign_flips(len(differences), CLUSTER_ROUNDS, seed))
+    t = _paired_t(differences, _sign_flips(len(differences), CLUSTER_ROUNDS, seed))
     return _clusters(t, freedom=np.isfinite(differences).sum(0) - 1)
 
 
@@ -102,7 +102,7 @@ def corrected_p(one: np.ndarray, other: np.ndarray, paired: bool, seed: int) -> 
     method would ignore that measures go together, and with nine participants could find nothing among fifteen.
     """
     if paired:
-        t = np.abs(_paired_t(one - other, sign_flips(len(one), ROUNDS, seed)))
+        t = np.abs(_paired_t(one - other, _sign_flips(len(one), ROUNDS, seed)))
     else:
         t = np.abs(_welch_t(np.vstack([one, other]), _relabellings(len(one), len(other), ROUNDS, seed)))
     weakest_first = np.argsort(t[0])
@@ -113,12 +113,12 @@ def corrected_p(one: np.ndarray, other: np.ndarray, paired: bool, seed: int) -> 
     return corrected
 
 
-def critical_t(freedom: np.ndarray | float) -> np.ndarray:
+def _critical_t(freedom: np.ndarray | float) -> np.ndarray:
     """Student's two-sided threshold at `ALPHA`; NaN with no degrees of freedom."""
     return scipy.stats.t.ppf(1 - ALPHA / 2, freedom)
 
 
-def sign_flips(count: int, rounds: int, seed: int) -> np.ndarray:
+def _sign_flips(count: int, rounds: int, seed: int) -> np.ndarray:
     """(up to `rounds`, count) of 1 and -1: every pattern if there are no more, or else random ones. Row 0 is all 1."""
     if 2**count <= rounds:
         flips = np.arange(2**count)[:, None] >> np.arange(count) & 1
@@ -168,7 +168,7 @@ def _welch_t(curves: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _clusters(t: np.ndarray, freedom: np.ndarray) -> list[Cluster]:
     """Row 0's clusters, each against the heaviest cluster of every row of (labellings, bins) t."""
-    sides = np.sign(t) * (np.abs(t) > critical_t(freedom))
+    sides = np.sign(t) * (np.abs(t) > _critical_t(freedom))
     masses = np.minimum(np.abs(t), LARGEST_T) * np.abs(sides)
     for column in range(1, t.shape[1]):  # each bin gets the mass of its cluster so far
         masses[:, column] += masses[:, column - 1] * (sides[:, column] == sides[:, column - 1])

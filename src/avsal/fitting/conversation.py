@@ -7,9 +7,8 @@ import numpy as np
 
 from avsal.clips.clip import Clip
 from avsal.core.maps import unit_mass
-from avsal.fitting.likelihood import STRAY_LOOKS
 from avsal.fitting.optimiser import Prior
-from avsal.fitting.sample import Frame
+from avsal.fitting.sample import STRAY_LOOKS, SampledFrame
 from avsal.models import Request
 from avsal.models.conversation import EMPTY_MASS, Conversation, face_weights
 from avsal.scoring.weights import density_at
@@ -19,7 +18,9 @@ PRIOR_SIGMA = 0.5  # of a weight's logarithm
 LOG_LIMIT = 20  # a weight's logarithm is no further from 0, so one that starts at 0 stays all but there
 
 
-class FrameCues(NamedTuple):
+class ConversationCues(NamedTuple):
+    """Of one frame."""
+
     densities: np.ndarray  # (points, cues), over a uniform map's
     has_low_level: bool  # a blank picture has none
     mute_faces: int
@@ -27,9 +28,9 @@ class FrameCues(NamedTuple):
 
 
 class ConversationLikelihood:
-    """A `Likelihood`. Its values are the logarithms of the weights."""
+    """As `FullLikelihood`. Its values are the logarithms of the weights."""
 
-    def __init__(self, model: Conversation, frames: Sequence[Frame]) -> None:
+    def __init__(self, model: Conversation, frames: Sequence[SampledFrame]) -> None:
         weights = np.array([getattr(model, f"{cue}_weight") for cue in CUES])
         means = np.log(np.maximum(weights / weights.sum(), np.exp(-LOG_LIMIT)))
         limits = np.full(len(CUES), LOG_LIMIT)
@@ -42,19 +43,21 @@ class ConversationLikelihood:
         self._present, self._talking = places < np.add(mute, talking), places < np.array(talking)
 
     @staticmethod
-    def read_cues(model: Conversation, clip: Clip, frames: np.ndarray, points: list[np.ndarray]) -> list[FrameCues]:
+    def read_cues(
+        model: Conversation, clip: Clip, frames: np.ndarray, points: list[np.ndarray]
+    ) -> list[ConversationCues]:
         result, size = model.analyse(clip, Request(parts=True, tracks=True)), clip.shape[::-1]
         assert result.tracks
         talking = result.tracks.present & (result.tracks.speaking > 0.5)
         mute = result.tracks.present & ~talking
         return [
-            FrameCues(
-                np.column_stack([density_at(unit_mass(result.parts[cue][[frame]])[0], looks, size) for cue in CUES]),
+            ConversationCues(
+                np.column_stack([density_at(unit_mass(result.parts[cue][[frame]])[0], own, size) for cue in CUES]),
                 result.parts["low_level"][frame].sum() > EMPTY_MASS,
                 mute[:, frame].sum(),
                 talking[:, frame].sum(),
             )
-            for frame, looks in zip(frames, points, strict=True)
+            for frame, own in zip(frames, points, strict=True)
         ]
 
     def parameters(self, values: np.ndarray) -> dict[str, float]:

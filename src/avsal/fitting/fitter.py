@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,23 +12,22 @@ from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.engine.jobs import jobs_context
-from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
+from avsal.experiments.cases import Case, GazeLike, find_cases, input_files, run_cases
 from avsal.experiments.statistics import student_interval
 from avsal.fitting.conversation import ConversationLikelihood
 from avsal.fitting.full import FullLikelihood
-from avsal.fitting.gain import held_out_gain
-from avsal.fitting.likelihood import Likelihood
 from avsal.fitting.optimiser import Optimiser
 from avsal.fitting.result import Fit
-from avsal.fitting.sample import Sample, sample_video
-from avsal.gaze import Reading
+from avsal.fitting.sample import STRAY_LOOKS, SampledVideo, sample_video
+from avsal.gaze import Gaze, Reading
 from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 from avsal.models.conversation import Conversation
 from avsal.models.full import Full
-from avsal.models.naming import model_files
+from avsal.scoring.streams import frames_in_step, model_maps
+from avsal.scoring.weights import density_at
 
-LIKELIHOODS: dict[type, type[Likelihood]] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
+LIKELIHOODS: dict[type, Any] = {Full: FullLikelihood, Conversation: ConversationLikelihood}
 MOST_FRAMES = 400  # sampled from all the videos together, which bounds both memory and time
 FOLDS = 4
 FEWEST_FRAMES = 2 * FOLDS
@@ -96,20 +96,20 @@ def fit(
         seconds=sum(sample.seconds for sample in samples),
         notable=tuple(name for name in sorted(moves, key=lambda name: -moves[name]) if moves[name] > NOTABLE_MOVE),
         failed=failed | failed_later,
-        inputs=[*model_files(model), *(file for case in cases for file in case.files)],
+        inputs=input_files(cases, model),
     )
 
 
-def sample_case(model: Model, most: int, case: Case, context: Context, progress: Progress) -> Sample:
+def sample_case(model: Model, most: int, case: Case, context: Context, progress: Progress) -> SampledVideo:
     """At most `most` frames of one video, with the cues that fitting the model needs."""
     source, gaze = case.open(context)
     read_cues = partial(LIKELIHOODS[type(model)].read_cues, model)
     return sample_video(source, gaze, model, read_cues, most, context, progress)
 
 
-def _fit_with_folds(optimiser: Optimiser, samples: Sequence[Sample], folds: np.ndarray) -> list[np.ndarray]:
+def _fit_with_folds(optimiser: Optimiser, samples: Sequence[SampledVideo], folds: np.ndarray) -> list[np.ndarray]:
     """The parameters' standard scores when fitted to all the gaze, and then without each fold in turn."""
-    looks, trust = np.concatenate([_looks(sample) for sample in samples]), _trust(samples)
+    looks, trust = np.concatenate([_independent_looks(sample) for sample in samples]), _trust(samples)
     point_folds = np.repeat(folds, [len(frame.points) for sample in samples for frame in sample.frames])
     training_looks = [looks, *(looks * (point_folds != fold) for fold in np.unique(folds))]
     # Every search starts afresh. One that started from the fit to all the gaze would keep some of the held-out gaze.
@@ -118,12 +118,12 @@ def _fit_with_folds(optimiser: Optimiser, samples: Sequence[Sample], folds: np.n
         return [trust * estimate.scores for estimate in pool.map(search, training_looks)]
 
 
-def _model_at(scores: np.ndarray, start: Model, likelihood: Likelihood) -> Model:
+def _model_at(scores: np.ndarray, start: Model, likelihood: FullLikelihood | ConversationLikelihood) -> Model:
     values = likelihood.parameters(likelihood.prior.values(scores))
     return get_model(start, **{name: round(value, DECIMALS) for name, value in values.items()})
 
 
-def _held_out_models(by_video: Mapping[str, Sample], folds: np.ndarray, fold_models: Sequence[Model]) -> HeldOut:
+def _held_out_models(by_video: Mapping[str, SampledVideo], folds: np.ndarray, fold_models: Sequence[Model]) -> HeldOut:
     held_out: HeldOut = {name: {} for name in by_video}
     places = [(name, frame.time) for name, sample in by_video.items() for frame in sample.frames]
     starts_a_stretch = np.diff(folds, prepend=-1) != 0
@@ -137,7 +137,27 @@ def _gain_on_case(start: Model, held_out: HeldOut, case: Case, context: Context,
     return held_out_gain(*case.open(context), start, held_out[case.name], context, progress)
 
 
-def _trust(samples: Sequence[Sample]) -> float:
+def held_out_gain(
+    source: Source, gaze: Gaze, start: Model, fitted: Mapping[float, Model], context: Context, progress: Progress
+) -> float:
+    """Bits for each gaze point over the model `start`, in every frame of the maps that `predict` gives.
+
+    `fitted` has a model for each stretch of the video, fitted without it, by the rising times at which they begin.
+    """
+    models = {"start": start} | {f"stretch {index}": model for index, model in enumerate(fitted.values())}
+    boundaries, size = np.array(list(fitted))[1:], (source.width, source.height)
+    bits, count = 0.0, 0
+    with closing(frames_in_step(source, [model_maps(source, models, context)], {}, context, progress)) as frames:
+        for _, time, maps in frames:
+            points, _ = gaze.on_frame(time)
+            stretch = boundaries.searchsorted(time, "right")
+            old, new = (density_at(maps[name], points, size) + STRAY_LOOKS for name in ("start", f"stretch {stretch}"))
+            bits += float(np.log2(new / old).sum())
+            count += len(points)
+    return bits / max(count, 1)
+
+
+def _trust(samples: Sequence[SampledVideo]) -> float:
     """From 0 to 1: how far the parameters move towards their fit.
 
     In one short recording, an error of calibration looks just like a habit, and no held-out stretch can show that.
@@ -146,7 +166,7 @@ def _trust(samples: Sequence[Sample]) -> float:
     return float(seconds**2 / (seconds**2 + HALF_TRUSTED**2))
 
 
-def _looks(sample: Sample) -> np.ndarray:
+def _independent_looks(sample: SampledVideo) -> np.ndarray:
     """(points,) how many independent looks each is worth. This sets how far the gaze can pull against the prior."""
     points = sum(len(frame.points) for frame in sample.frames)
     seconds_apart = sample.seconds / len(sample.frames)
@@ -155,7 +175,7 @@ def _looks(sample: Sample) -> np.ndarray:
     return np.full(points, 1 / (1 / by_observers + 1 / by_content) / points)
 
 
-def _folds(samples: Sequence[Sample]) -> np.ndarray:
+def _folds(samples: Sequence[SampledVideo]) -> np.ndarray:
     """(frames,) the fold of each: by video, or by stretches of time where there is one video."""
     if len(samples) > 1:
         return np.repeat(np.arange(len(samples)) % FOLDS, [len(sample.frames) for sample in samples])

@@ -10,9 +10,8 @@ import numpy as np
 
 from avsal.clips.clip import Clip
 from avsal.core.maps import gaussian_profiles
-from avsal.fitting.likelihood import STRAY_LOOKS
 from avsal.fitting.optimiser import Prior
-from avsal.fitting.sample import Frame
+from avsal.fitting.sample import STRAY_LOOKS, SampledFrame
 from avsal.models.full import Full
 from avsal.models.lag import lingering_share
 from avsal.models.read_out import FaceCues, ReadOut, Scenery
@@ -32,16 +31,16 @@ FACE_WEIGHTS = tuple(name for name in FITTED if name.startswith(("face_", "speak
 SCENERY_WEIGHTS = tuple(name for name in FITTED if name not in (*FACE_WEIGHTS, "carry_over"))
 
 MOST_FACES = 12  # in a frame; those that draw the least gaze are left out
-BLOCK_FRAMES = 40  # whose maps fit in the processor's cache
+BATCH_FRAMES = 40  # whose maps fit in the processor's cache
 
 Weights = tuple[tuple[str, float], ...]
 
 
-class FrameCues(NamedTuple):
+class FullCues(NamedTuple):
     """Each has one frame."""
 
     scenery: Scenery
-    people: FaceCues
+    faces: FaceCues
 
 
 class Term(NamedTuple):
@@ -52,38 +51,42 @@ class Term(NamedTuple):
 
 
 class FullLikelihood:
-    """A `Likelihood`. The map that lingers over a cut stays that of the model that the frames were sampled with."""
+    """Called with the parameters' values, it gives (points,): the logarithm of each one's density over a uniform map's.
 
-    def __init__(self, model: Full, frames: Sequence[Frame]) -> None:
+    `model` has the values that the prior pulls towards, and those that are not fitted. The map that lingers over a cut
+    stays that of the model that the frames were sampled with.
+    """
+
+    def __init__(self, model: Full, frames: Sequence[SampledFrame]) -> None:
         declared = {field.name: field.metadata for field in fields(model)}
         lowest, highest = np.array([declared[name]["range"] for name in FITTED], float).T
         sigmas = np.array([SIGMAS.get(name, USUAL_SIGMA) for name in FITTED])
         self.prior = Prior(np.array([getattr(model, name) for name in FITTED], float), sigmas, lowest, highest)
 
-        runs = [list(run) for _, run in groupby(frames, lambda frame: frame.shape)]
-        blocks = [
-            Block(run[first : first + BLOCK_FRAMES]) for run in runs for first in range(0, len(run), BLOCK_FRAMES)
-        ]
-        self._since_cut = np.concatenate([block.scenery.since_cut[block.frame] for block in blocks])
+        batches = []
+        for _, same_shape in groupby(frames, lambda frame: frame.shape):
+            run = list(same_shape)
+            batches += [FrameBatch(run[first : first + BATCH_FRAMES]) for first in range(0, len(run), BATCH_FRAMES)]
+        self._since_cut = np.concatenate([batch.scenery.since_cut[batch.frame] for batch in batches])
         self._lingering_density = np.concatenate([frame.lingering_density for frame in frames])
 
         # A step of the finite differences changes one of the two terms, and the other is remembered.
         @lru_cache(maxsize=16)
         def term(method: Any, weights: Weights) -> Term:
             read_out = ReadOut(speaker_hearing=model.speaker_hearing, **dict(weights))
-            return Term(*map(np.concatenate, zip(*(method(block, read_out) for block in blocks), strict=True)))
+            return Term(*map(np.concatenate, zip(*(method(batch, read_out) for batch in batches), strict=True)))
 
         self._term = term
 
     @staticmethod
-    def read_cues(model: Full, clip: Clip, frames: np.ndarray, points: list[np.ndarray]) -> list[FrameCues]:
-        scenery, people = model.scenery(clip, clip.times[frames]), model.face_cues(clip).at(frames)
-        masses = sum(model.face_masses(people).values(), np.zeros(1))
+    def read_cues(model: Full, clip: Clip, frames: np.ndarray, points: list[np.ndarray]) -> list[FullCues]:
+        scenery, faces = model.scenery(clip, clip.times[frames]), model.face_cues(clip).at(frames)
+        masses = sum(model.face_masses(faces).values(), np.zeros(1))
         cues = []
         for index in range(len(frames)):
             tracks = np.argsort(-masses[:, index], kind="stable")[:MOST_FACES]
             seen = tracks[masses[tracks, index] > 0]
-            cues.append(FrameCues(scenery.at(np.array([index])), people.at(np.array([index])).only(seen)))
+            cues.append(FullCues(scenery.at(np.array([index])), faces.at(np.array([index])).only(seen)))
         return cues
 
     def parameters(self, values: np.ndarray) -> dict[str, float]:
@@ -91,21 +94,21 @@ class FullLikelihood:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         named = self.parameters(values)
-        scenery = self._term(Block.scenery_term, tuple((name, named[name]) for name in SCENERY_WEIGHTS))
-        faces = self._term(Block.face_term, tuple((name, named[name]) for name in FACE_WEIGHTS))
+        scenery = self._term(FrameBatch.scenery_term, tuple((name, named[name]) for name in SCENERY_WEIGHTS))
+        faces = self._term(FrameBatch.face_term, tuple((name, named[name]) for name in FACE_WEIGHTS))
         density = (scenery.density + faces.density) / (scenery.mass + faces.mass)
         lingering = lingering_share(self._since_cut, named["carry_over"])
         return np.log((1 - lingering) * density + lingering * self._lingering_density + STRAY_LOOKS)
 
 
-class Block:
+class FrameBatch:
     """A few frames of one shape, with their cues stacked as those of a clip are."""
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
+    def __init__(self, frames: Sequence[SampledFrame]) -> None:
         self.shape = frames[0].shape
         self.scenery = _stacked([frame.cues.scenery for frame in frames], axis=0)
-        tracks = max(len(frame.cues.people.size) for frame in frames)
-        self.people = _stacked([_padded(frame.cues.people, tracks) for frame in frames], axis=1)
+        tracks = max(len(frame.cues.faces.size) for frame in frames)
+        self.faces = _stacked([_padded(frame.cues.faces, tracks) for frame in frames], axis=1)
         self.frame = np.repeat(np.arange(len(frames)), [len(frame.points) for frame in frames])  # of each point
         self.x, self.y = np.concatenate([frame.points for frame in frames]).astype(int).T
 
@@ -116,8 +119,8 @@ class Block:
         return Term(at_points * np.float64(rows * columns), maps.sum((1, 2))[self.frame])
 
     def face_term(self, read_out: ReadOut) -> Term:
-        face_masses = sum(read_out.face_masses(self.people).values(), np.zeros(1))
-        centres, sigmas, masses = read_out.face_gaussians(self.people, face_masses, max(self.shape))
+        face_masses = sum(read_out.face_masses(self.faces).values(), np.zeros(1))
+        centres, sigmas, masses = read_out.face_gaussians(self.faces, face_masses, max(self.shape))
         across = gaussian_profiles(centres[..., 0], sigmas[..., 0], self.shape[1])[:, self.frame, self.x]
         down = gaussian_profiles(centres[..., 1], sigmas[..., 1], self.shape[0])[:, self.frame, self.y]
         return Term((masses[:, self.frame] * across * down).sum(0) * np.prod(self.shape), masses.sum(0)[self.frame])
@@ -128,9 +131,9 @@ def _stacked(cues: Sequence[Any], axis: int) -> Any:
     return replace(cues[0], **joined)
 
 
-def _padded(people: FaceCues, tracks: int) -> FaceCues:
+def _padded(faces: FaceCues, tracks: int) -> FaceCues:
     """With absent faces added, up to that many tracks."""
-    missing = tracks - len(people.size)
-    by_track = {name: values for name, values in vars(people).items() if name != "since_cut"}
+    missing = tracks - len(faces.size)
+    by_track = {name: values for name, values in vars(faces).items() if name != "since_cut"}
     absent = {name: np.zeros((missing, *values.shape[1:]), values.dtype) for name, values in by_track.items()}
-    return replace(people, **{name: np.concatenate([values, absent[name]]) for name, values in by_track.items()})
+    return replace(faces, **{name: np.concatenate([values, absent[name]]) for name, values in by_track.items()})

@@ -67,8 +67,8 @@ class Optimiser:
 
         for _ in range(MOST_ROUNDS):
             step = self._step(looks, self.with_slopes(estimate))
-            trials = (self.at(estimate.scores + length * step) for length in STEP_LENGTHS)
-            better = next((trial for trial in trials if log_posterior(trial) > log_posterior(estimate)), estimate)
+            candidates = (self.at(estimate.scores + length * step) for length in STEP_LENGTHS)
+            better = next((each for each in candidates if log_posterior(each) > log_posterior(estimate)), estimate)
             gain, estimate = log_posterior(better) - log_posterior(estimate), better
             if gain <= SETTLED * looks.sum():
                 break

@@ -52,7 +52,7 @@ class Fit:
         save_model(self.model, path, summary, self.inputs)
 
     def __repr__(self) -> str:
-        footage = f"{self.seconds:.0f} s of gaze on {self.videos} video{'s' * (self.videos > 1)}"
+        footage = f"{self.seconds:.0f} s of gaze on {self.videos} video{'s' if self.videos > 1 else ''}"
         measure = f"{self.gain:+z.3f} bits for each gaze point, cross-validated on held-out {self.held_out}"
         if self.videos > 1:
             low, high = self.interval

@@ -16,18 +16,20 @@ from avsal.gaze import Gaze
 from avsal.media.source import Source
 from avsal.models import ClipResult, Model, Request
 from avsal.models.lag import LONGEST_LAG
+from avsal.scoring.streams import share_done
 from avsal.scoring.weights import density_at
 
 SHORTEST_STEP = 0.2  # seconds between sampled frames; nearer ones hold the same fixations
 LONGEST_LINGERING = 3 * LONGEST_LAG  # seconds after a cut in which the last shot can still count
+STRAY_LOOKS = 1e-3  # of a uniform map, added to every density, so that no one point can decide a fit
 
 # From a clip, indices of its frames and the gaze points of each, to whatever a likelihood needs of each frame.
 CueReader = Callable[[Clip, np.ndarray, list[np.ndarray]], Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Frame:
-    """One sampled frame. It holds no picture."""
+class SampledFrame:
+    """It holds no picture."""
 
     time: float  # seconds on the container's clock
     shape: Shape  # of the map inside any bars
@@ -37,20 +39,20 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampledVideo:
     """One video's sampled frames, in order."""
 
-    frames: list[Frame]
+    frames: list[SampledFrame]
     seconds: float  # of the video that have gaze
 
 
 def sample_video(
     source: Source, gaze: Gaze, model: Model, read_cues: CueReader, most: int, context: Context, progress: Progress
-) -> Sample:
+) -> SampledVideo:
     """At most `most` frames, spread evenly over the time that has gaze. Clips far from them are not analysed."""
     watched = _watched_times(source, gaze)
     wanted = watched[np.linspace(0, len(watched), min(most, len(watched)), endpoint=False).astype(int)]
-    frames: list[Frame] = []
+    frames: list[SampledFrame] = []
 
     def collect(clip: Clip, result: ClipResult) -> ClipResult:
         assert result.maps is not None
@@ -64,10 +66,10 @@ def sample_video(
         return {model.name: ask(model, clip, Request(maps=True), collect)} if is_needed else {}
 
     for segment in run(source, analysis, context):
-        progress(min((segment.times[-1] - source.start) / (source.stated_length or np.inf), 1))
+        progress(share_done(source, segment.times[-1]))
     if not frames:
         raise AvsalError(f"{source.name}: no gaze falls on its picture; check the gaze's times (--onset) and places")
-    return Sample(frames, SHORTEST_STEP * len(watched))
+    return SampledVideo(frames, SHORTEST_STEP * len(watched))
 
 
 def _watched_times(source: Source, gaze: Gaze) -> np.ndarray:
@@ -80,20 +82,18 @@ def _watched_times(source: Source, gaze: Gaze) -> np.ndarray:
 
 def _frames_of(
     clip: Clip, wanted: np.ndarray, gaze: Gaze, read_cues: CueReader, lingering_map: np.ndarray
-) -> list[Frame]:
+) -> list[SampledFrame]:
     """Where two clips overlap, the frames are the later one's."""
     own_times = clip.times[: len(clip.times) - clip.span.shared_after]
     within = wanted[(wanted >= own_times[0]) & (wanted < own_times[-1] + 1 / clip.rate)]
-    looks = {index: points_in(clip, gaze, clip.times[index]) for index in nearest_keys(own_times, within).tolist()}
-    looks = {index: points for index, points in looks.items() if len(points)}
-    if not looks:
+    points = {index: points_in(clip, gaze, clip.times[index]) for index in nearest_keys(own_times, within).tolist()}
+    points = {index: own for index, own in points.items() if len(own)}
+    if not points:
         return []
-    cues = read_cues(clip, np.array(list(looks)), list(looks.values()))
+    cues = read_cues(clip, np.array(list(points)), list(points.values()))
     return [
-        Frame(
-            float(clip.times[index]), clip.shape, points, density_at(lingering_map, points, clip.shape[::-1]), own_cues
-        )
-        for (index, points), own_cues in zip(looks.items(), cues, strict=True)
+        SampledFrame(float(clip.times[index]), clip.shape, own, density_at(lingering_map, own, clip.shape[::-1]), cue)
+        for (index, own), cue in zip(points.items(), cues, strict=True)
     ]
 
 

@@ -13,20 +13,20 @@ import pandas as pd
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.engine.jobs import jobs_context
-from avsal.engine.runner import run_models
-from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
+from avsal.experiments.cases import Case, GazeLike, find_cases, input_files, run_cases
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.angles import Length, LengthLike, Screen
 from avsal.gaze.formats.per_frame import numbered_files
 from avsal.media.source import Inputs, Source, Video
-from avsal.models import DEFAULT_MODEL, Model, Request, parameter_values
+from avsal.models import DEFAULT_MODEL, Model, parameter_values
 from avsal.models.center import Center
-from avsal.models.naming import ModelsLike, model_files, name_models
+from avsal.models.naming import ModelsLike, name_models
+from avsal.scoring.metrics import Map
 from avsal.scoring.protocols import Protocol, get_protocol
 from avsal.scoring.results import Evaluation
 from avsal.scoring.scorer import Scorer
-from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
+from avsal.scoring.streams import MapsLike, SegmentMaps, frames_in_step, locate_maps, model_maps, name_maps
 from avsal.store.saliency import Maps
 
 SOUND_SHIFT = 2.0  # seconds: far past any tolerance of lip synchrony, and short of most clips' length
@@ -90,6 +90,8 @@ def evaluate(
     if sound_check and (not models or inputs.get("mute")):
         raise AvsalError("--sound-check reruns a model with and without its sound; give -m, and leave out --mute")
     plan = _Plan(get_protocol(protocol, metrics, seed), models, stored, baselines, sound_check, reference, every)
+    if taken := plan.variants.keys() & {*models, *stored}:
+        raise AvsalError(f"{min(taken)}: is the name of a prediction of --sound-check too; give yours another")
     plan = _with_blur(plan, blur, Screen(screen_width, distance))
     if reference not in (None, *plan.mapped):
         raise AvsalError(f"--reference {reference} is not among the predictions; choose from {', '.join(plan.mapped)}")
@@ -102,17 +104,16 @@ def evaluate(
     results, failed = run_cases(partial(_score_video, plan), cases, context, scheduler, progress)
     about = {name: {"model": each.name, "parameters": parameter_values(each)} for name, each in models.items()}
     base = reference or plan.names[0]
-    variants = {f"{name} {change}": name for name in models for change in plan.sound_changes}
     return Evaluation(
         frames=pd.concat([frames for frames, _ in results.values()], ignore_index=True),
         protocol=plan.protocol,
         settings={"every": every, "ig_baseline": reference or Center.name, "models": about, "inputs": inputs},
         counts={name: counts for name, (_, counts) in results.items()},
-        pairs=[(name, variants.get(name, base)) for name in plan.names if name != base],
-        sound_changed=frozenset(variants),
+        pairs=[(name, plan.variants.get(name, base)) for name in plan.names if name != base],
+        sound_changed=frozenset(plan.variants),
         failed=failed,
         main=plan.names[0] if len(models) + len(stored) == 1 else None,
-        inputs=[*model_files(model), *(file for case in cases for file in case.files)],
+        inputs=input_files(cases, model),
     )
 
 
@@ -132,35 +133,37 @@ class _Plan:
     shuffled: Mapping[str, np.ndarray] = field(default_factory=dict)  # a sample of each video's gaze
 
     @property
-    def sound_changes(self) -> tuple[str, ...]:
-        return ("muted", "shifted") if self.sound_check else ()
+    def variants(self) -> dict[str, str]:
+        """The predictions that the sound check adds, each with the name of its model."""
+        return {f"{name} {change}": name for name in self.models for change in ("muted", "shifted") if self.sound_check}
 
     @property
     def mapped(self) -> list[str]:
         """The predictions that are one map for a frame."""
-        variants = [f"{name} {change}" for name in self.models for change in self.sound_changes]
-        return list(dict.fromkeys([*self.models, *self.maps, *variants, *[Center.name] * self.baselines]))
+        centre = [Center.name] if self.baselines else []
+        return list(dict.fromkeys([*self.models, *self.maps, *self.variants, *centre]))
 
     @property
     def names(self) -> list[str]:
-        return self.mapped + [OBSERVERS] * self.baselines
+        return [*self.mapped, OBSERVERS] if self.baselines else self.mapped
 
-    def runs(self, source: Source, context: Context) -> list[Generator[NamedBlock]]:
-        """Without sound there is nothing to change, and one run serves the sound check too."""
-        changed = [source.without_sound(), replace(source, sound_shift=source.sound_shift + SOUND_SHIFT)]
-        endings = ["", *(f" {change}" for change in self.sound_changes)]
-        if source.heard:
-            groups = [(each, [ending]) for each, ending in zip([source, *changed], endings, strict=False)]
-        else:
-            groups = [(source, endings)]
-            if self.sound_check:
-                context.notify(f"{source.name}: has no sound, so the sound check's differences and tests leave it out")
-        return [self._run(each, endings, context) for each, endings in groups if self.models]
+    def runs(self, source: Source, context: Context) -> list[Generator[SegmentMaps]]:
+        """Without sound there is nothing to change, and the models' own maps serve the sound check too."""
+        runs = [model_maps(source, self.models, context)] if self.models else []
+        if self.sound_check and source.heard:
+            shifted = replace(source, sound_shift=source.sound_shift + SOUND_SHIFT)
+            for change, changed in (("muted", source.without_sound()), ("shifted", shifted)):
+                renamed = {f"{name} {change}": model for name, model in self.models.items()}
+                runs.append(model_maps(changed, renamed, context))
+        elif self.sound_check:
+            context.notify(f"{source.name}: has no sound, so the sound check's differences and tests leave it out")
+        return runs
 
-    def _run(self, source: Source, endings: list[str], context: Context) -> Generator[NamedBlock]:
-        for segment in run_models(source, self.models, Request(maps=True), context):
-            made = {name: result.maps for name, result in segment.results.items() if result.maps is not None}
-            yield segment.times, {name + ending: maps for name, maps in made.items() for ending in endings}
+    def on_grid(self, maps: Mapping[str, np.ndarray], scorer: Scorer) -> tuple[list[Map], Map]:
+        """One frame's map of each of `mapped`, and the one that information gain is measured from."""
+        ready = {Center.name: scorer.centre} | {name: scorer.prepare(one) for name, one in maps.items()}
+        ready = {variant: ready[name] for variant, name in self.variants.items()} | ready  # where there is no sound
+        return [ready[name] for name in self.mapped], ready[self.reference] if self.reference else scorer.centre
 
 
 def _with_blur(plan: _Plan, blur: LengthLike | None, screen: Screen) -> _Plan:
@@ -178,15 +181,15 @@ def _with_blur(plan: _Plan, blur: LengthLike | None, screen: Screen) -> _Plan:
 def _with_shuffled_points(plan: _Plan, cases: list[Case], context: Context, scheduler: str | None) -> _Plan:
     """Sample every video's gaze for the others to use. A lone video has only its own, and the record says so."""
     if len(cases) > 1:
-        job = partial(_sample_case, 2 * SHUFFLED_POINTS // len(cases) + 1, plan.protocol.seed)
-        samples, _ = run_cases(job, cases, context, scheduler)
+        count, seed = 2 * SHUFFLED_POINTS // len(cases) + 1, plan.protocol.seed
+
+        def sample(case: Case, context: Context, _: Progress) -> np.ndarray:
+            return _sample_gaze(*case.open(context), count, seed)
+
+        samples, _ = run_cases(sample, cases, context, scheduler)
         if len(samples) > 1:
             return replace(plan, shuffled=samples)
     return replace(plan, protocol=replace(plan.protocol, negatives="same video"))
-
-
-def _sample_case(count: int, seed: int, case: Case, context: Context, progress: Progress) -> np.ndarray:
-    return _sample_gaze(*case.open(context), count, seed)
 
 
 def _negatives(plan: _Plan, name: str, source: Source, gaze: Gaze) -> np.ndarray:
@@ -230,7 +233,7 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
     densities = {}
     if protocol.supplied_density and case.densities:
         densities = numbered_files(case.densities, "*.jpg", "*.png")
-    turns = _shuffle_observers(gaze, protocol.seed)
+    places = _shuffle_observers(gaze, protocol.seed)
     by_halves = plan.baselines and len(np.unique(gaze.observer)) > 1
     if plan.baselines and not by_halves:
         context.notify(f"{source.name}: the gaze names no two observers, so they cannot predict each other")
@@ -241,30 +244,30 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
     with closing(frames_in_step(source, plan.runs(source, context), stored, context, progress)) as frames:
         for index, time, maps in frames:
             points, observers = gaze.on_frame(time)
-            causes = {"not_sampled": index % plan.every, "no_gaze": not len(points), "no_map": stored.keys() - maps}
-            causes["one_observer"] = by_halves and len(np.unique(observers)) < 2
-            if cause := next((cause for cause, applies in causes.items() if applies), None):
-                skipped[cause] += 1
-                continue
-            ready = {Center.name: scorer.centre} | {name: scorer.prepare(one) for name, one in maps.items()}
-            baseline = ready[plan.reference] if plan.reference else scorer.centre
-            predictions = [ready[name] for name in plan.mapped]
-            if by_halves:
-                values = scorer.score_by_halves(predictions, points, turns[observers], index, baseline)
+            if index % plan.every:
+                skipped["not_sampled"] += 1
+            elif not len(points):
+                skipped["no_gaze"] += 1
+            elif stored.keys() - maps:
+                skipped["no_map"] += 1
+            elif by_halves and len(np.unique(observers)) < 2:
+                skipped["one_observer"] += 1
             else:
-                truth = scorer.truth(points, index, densities.get(index + 1))
-                values = [scorer.score(prediction, truth, baseline) for prediction in predictions]
-                if plan.baselines:
-                    values.append([np.nan] * len(protocol.metrics))
-            rows.append((index, time, len(points)))
-            scores.append(np.array(values))
+                predictions, baseline = plan.on_grid(maps, scorer)
+                if by_halves:
+                    values = scorer.score_by_halves(predictions, points, places[observers], index, baseline)
+                else:
+                    truth = scorer.truth(points, index, densities.get(index + 1))
+                    values = [scorer.score(prediction, truth, baseline) for prediction in predictions]
+                    if plan.baselines:
+                        values.append([np.nan] * len(protocol.metrics))
+                rows.append((case.name, index, time, len(points)))
+                scores.append(np.array(values))
     if not rows:
         raise AvsalError(f"{source.name}: no frame has both gaze and a map; check --onset and --time-unit")
-    table = pd.DataFrame(rows, columns=["frame", "time", "points"]).merge(
-        pd.Series(plan.names, name="prediction"), "cross"
-    )
+    names = pd.Series(plan.names, name="prediction")
+    table = pd.DataFrame(rows, columns=["video", "frame", "time", "points"]).merge(names, "cross")
     table[list(protocol.metrics)] = np.concatenate(scores)
-    table.insert(0, "video", case.name)
     counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
     counts |= {"blur_pixels": pixels} if plan.blur else {}
     return table, counts | {"against": "halves" if by_halves else "all", "has_sound": bool(source.heard)}

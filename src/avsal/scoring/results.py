@@ -13,7 +13,7 @@ import pandas as pd
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output
 from avsal.core.tables import write_columns
-from avsal.experiments.statistics import compare_paired, student_interval
+from avsal.experiments.statistics import compare_paired, mean_and_interval
 from avsal.experiments.tabulate import show_table
 from avsal.scoring.metrics import LOWER_IS_BETTER, relative_gain
 from avsal.scoring.protocols import Protocol
@@ -61,12 +61,8 @@ class Evaluation:
     @cached_property
     def intervals(self) -> pd.DataFrame:
         """Student's 95% interval of each mean, over videos."""
-        rows = [
-            (name, metric, self.means.loc[name, metric], *student_interval(values.to_numpy()))
-            for name in self.means.index
-            for metric, values in self._by_video(name).items()
-        ]
-        return pd.DataFrame(rows, columns=["prediction", "metric", "mean", "low", "high"])
+        tables = {name: mean_and_interval(self._by_video(name)) for name in self.means.index}
+        return pd.concat(tables, names=["prediction", "metric"]).drop(columns="n").reset_index()
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
@@ -116,29 +112,31 @@ class Evaluation:
             with atomic_output(path, self.inputs) as temporary:
                 temporary.write_text(self.to_json() + "\n", "utf-8")
         else:
-            write_columns(
-                path, (self.frames if frames else self.videos).assign(protocol=self.protocol.name), self.inputs
-            )
+            table = self.frames if frames else self.videos
+            write_columns(path, table.assign(protocol=self.protocol.name), self.inputs)
 
     def __repr__(self) -> str:
         several, scored = len(self.counts) > 1, sum(counts["scored"] for counts in self.counts.values())
-        lines = [f"Protocol {self.protocol.name}: {scored} frames of {len(self.counts)} video{'s' * several}"]
-        lines += [f"sAUC negatives: {self.protocol.negatives}"] if "sauc" in self._metrics else []
+        lines = [f"Protocol {self.protocol.name}: {scored} frames of {len(self.counts)} video{'s' if several else ''}"]
+        if "sauc" in self._metrics:
+            lines.append(f"sAUC negatives: {self.protocol.negatives}")
         if any(counts.get("against") == "halves" for counts in self.counts.values()):
             lines.append("Scored against each half of the observers in turn, which lowers CC and SIM and raises KL")
         for title, kind in (("Frames skipped", "skipped"), ("Gaze rows dropped", "dropped")):
             totals = pd.DataFrame([counts[kind] for counts in self.counts.values()]).sum()
             causes = ", ".join(f"{count:.0f} {cause.replace('_', ' ')}" for cause, count in totals.items() if count)
-            lines += [f"{title}: {causes}"] if causes else []
-        parts = [*([show_table(self.videos)] if several else []), "\n".join(lines)]
+            if causes:
+                lines.append(f"{title}: {causes}")
         rows = []
         for name, group in self.intervals.groupby("prediction", sort=False):
             rows.append([name, *group["mean"]])
             rows += [[f"  95% {side}", *group[side]] for side in ("low", "high") if several]
         for (name, reference), group in self.comparisons.groupby(["prediction", "reference"], sort=False):
             rows.append([f"{name} - {reference}", *group["difference"]])
-            rows += [["  p", *group["p"]]] * several
-        parts.append(show_table(pd.DataFrame(rows, columns=["mean", *self._metrics])))
+            if several:
+                rows.append(["  p", *group["p"]])
+        parts = [show_table(self.videos)] if several else []
+        parts += ["\n".join(lines), show_table(pd.DataFrame(rows, columns=["mean", *self._metrics]))]
         return "\n\n".join(parts)
 
     @property

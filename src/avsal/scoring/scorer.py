@@ -28,7 +28,7 @@ def to_cells(points: np.ndarray, size: tuple[float, float], shape: tuple[int, ..
 
 
 @dataclass(eq=False)
-class Truth:
+class GroundTruth:
     """One frame's gaze on the grid. What several predictions need of it is worked out once."""
 
     scorer: Scorer
@@ -63,10 +63,10 @@ class Scorer:
         self.others = self._on_grid(others, (1, 1))
         self.centre = Map(centre_gaussian(self.shape, Center().deviation))
 
-    def truth(self, points: np.ndarray, frame: int, density_file: Path | None = None) -> Truth:
+    def truth(self, points: np.ndarray, frame: int, density_file: Path | None = None) -> GroundTruth:
         """A frame's gaze on the grid, from (n, 2) points in video pixels."""
         seed = (self.protocol.seed * _SEED_STRIDE + frame) % 2**32
-        return Truth(self, self._on_grid(points, self.size), seed, density_file)
+        return GroundTruth(self, self._on_grid(points, self.size), seed, density_file)
 
     def prepare(self, saliency: np.ndarray) -> Map:
         """Bring a map of any size to the grid."""
@@ -79,7 +79,7 @@ class Scorer:
             return Map(np.maximum(cv2.resize(saliency, self.shape[::-1], interpolation=cv2.INTER_CUBIC), 0))
         return Map(saliency if saliency.shape == self.shape else resize(saliency, self.shape))
 
-    def score(self, saliency: Map, truth: Truth, baseline: Map) -> list[float]:
+    def score(self, saliency: Map, truth: GroundTruth, baseline: Map) -> list[float]:
         """A value for each of the protocol's metrics."""
         protocol, points, seed, mit = self.protocol, truth.points, truth.seed, self.protocol.mit_forms
         if mit and not saliency.deviation:
@@ -102,14 +102,14 @@ class Scorer:
         return [recipes[name]() for name in protocol.metrics]
 
     def score_by_halves(
-        self, predictions: Sequence[Map], points: np.ndarray, turns: np.ndarray, frame: int, baseline: Map
+        self, predictions: Sequence[Map], points: np.ndarray, places: np.ndarray, frame: int, baseline: Map
     ) -> list[list[float]]:
         """Score each prediction, and last the other half of the observers, against each half in turn.
 
-        `points` is (n, 2) in video pixels, from two observers or more. `turns`, (n,), is the place of each point's
+        `points` is (n, 2) in video pixels, from two observers or more. `places`, (n,), is the place of each point's
         observer in a random order. The halves are weighted by their points, so NSS is what all the points give.
         """
-        in_first_half = turns <= np.median(np.unique(turns))
+        in_first_half = places <= np.median(np.unique(places))
         first, second = (self.truth(points[half], frame) for half in (in_first_half, ~in_first_half))
         scores = []
         for held_out, seen in ((first, second), (second, first)):

@@ -12,18 +12,20 @@ import numpy as np
 from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
+from avsal.engine.runner import run_models
 from avsal.experiments.cases import Case, absolute
 from avsal.media.source import Source
+from avsal.models import Model, Request
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, load
 
 MapsLike = Maps | Sequence[Maps] | Mapping[str, Maps]
-NamedBlock = tuple[np.ndarray, Mapping[str, Any]]  # times (frames,), and by name an array for each frame, such as a map
+SegmentMaps = tuple[np.ndarray, Mapping[str, Any]]  # times (frames,), and by name a map or the like for each frame
 
 _STAVIS_FOLDERS = {"coutrot_db1": "coutrot1", "coutrot_db2": "coutrot2", "etmd_av": "etmd"}
 
 
-class Frame(NamedTuple):
+class FrameMaps(NamedTuple):
     number: int  # in the whole video, from 0
     time: float
     maps: dict[str, np.ndarray]
@@ -53,7 +55,8 @@ def locate_maps(maps: Maps, case: Case) -> Maps:
         raise AvsalError(f"{case.name}: a folder of videos needs a folder of maps; give that to --maps")
     database, _, name = case.name.rpartition("/")
     stems = [case.name, f"{_STAVIS_FOLDERS.get(database.lower(), database.lower()) or '.'}/{name}", name]
-    stems += [name[-3:]] if name.isdecimal() and int(name) < 1000 else []  # DHF1K numbers with 3 or 4 digits
+    if name.isdecimal() and int(name) < 1000:  # DHF1K numbers with 3 or 4 digits
+        stems.append(name[-3:])
     for stem in stems:
         found = [path for ending in (".h5", ".npy", ".mp4", "") if (path := Path(maps, stem + ending)).exists()]
         found = [path for path in found if not any(path.samefile(file) for file in case.files)]
@@ -64,17 +67,25 @@ def locate_maps(maps: Maps, case: Case) -> Maps:
     raise AvsalError(f"{maps}: has no maps of {case.name}; add {name}.h5, .npy, .mp4 or a folder {name}")
 
 
+def model_maps(source: Source, models: Mapping[str, Model], context: Context) -> Generator[SegmentMaps]:
+    """A run for `frames_in_step`, with the maps that `predict` gives."""
+    for segment in run_models(source, models, Request(maps=True), context):
+        yield segment.times, {name: result.maps for name, result in segment.results.items()}
+
+
+def share_done(source: Source, time: float) -> float:
+    """The progress of a run that has come to this time, from 0 to 1."""
+    return min((time - source.start) / (source.stated_length or np.inf), 1)
+
+
 def frames_in_step(
     source: Source,
-    runs: Sequence[Generator[NamedBlock]],
+    runs: Sequence[Generator[SegmentMaps]],
     maps: Mapping[str, Maps],
     context: Context,
     progress: Progress,
-) -> Generator[Frame]:
-    """Every frame with the maps of all `runs` and files. A numbered folder's map is left out where it has none.
-
-    `progress` is told the share of the video done.
-    """
+) -> Generator[FrameMaps]:
+    """Every frame with the maps of all `runs` and files. A numbered folder's map is left out where it has none."""
     with single_threaded_libraries(), ExitStack() as stack:
         frames = _frames_of_runs(source, [stack.enter_context(closing(run)) for run in runs])
         for name, each in maps.items():
@@ -82,20 +93,20 @@ def frames_in_step(
         for frame in frames:
             context.check()
             yield frame
-            progress(min((frame.time - source.start) / (source.stated_length or np.inf), 1))
+            progress(share_done(source, frame.time))
 
 
-def _frames_of_runs(source: Source, runs: Sequence[Iterator[NamedBlock]]) -> Iterator[Frame]:
-    """Runs over one picture are split into the same blocks, whatever their sound."""
-    in_step: Iterable[tuple[NamedBlock, ...]] = zip(*runs, strict=True) if runs else [((source.times, {}),)]
+def _frames_of_runs(source: Source, runs: Sequence[Iterator[SegmentMaps]]) -> Iterator[FrameMaps]:
+    """Runs over one picture are split into the same segments, whatever their sound."""
+    in_step: Iterable[tuple[SegmentMaps, ...]] = zip(*runs, strict=True) if runs else [((source.times, {}),)]
     number = source.first_frame
-    for blocks in in_step:
-        times, named = blocks[0][0], {name: maps for _, each in blocks for name, maps in each.items()}
+    for segments in in_step:
+        times, named = segments[0][0], {name: maps for _, each in segments for name, maps in each.items()}
         for index, time in enumerate(times.tolist()):
-            yield Frame(number + index, time, {name: maps[index] for name, maps in named.items()})
+            yield FrameMaps(number + index, time, {name: maps[index] for name, maps in named.items()})
         number += len(times)
 
 
-def _with_stored(frames: Iterator[Frame], name: str, maps: Maps, source: Source) -> Generator[Frame]:
+def _with_stored(frames: Iterator[FrameMaps], name: str, maps: Maps, source: Source) -> Generator[FrameMaps]:
     for frame, one in paired(frames, load(maps), source):
         yield frame if one is None else frame._replace(maps=frame.maps | {name: one})

@@ -9,16 +9,9 @@ import pandas as pd
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.experiments.tabulate import printable
 
-COLOURS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#F0E442",
-    "#999999",
-)  # safe for colour blindness
+# Okabe and Ito's, which are safe for colour blindness.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
+_SHORTEST_STEP = 0.2  # seconds
 _MOST_STEPS = 200
 PLOT_ENDINGS = ".png .svg .pdf"
 
@@ -30,7 +23,7 @@ def save_plot(path: Path, frames: pd.DataFrame, videos: pd.DataFrame, inputs: Se
     check_outputs([(path, PLOT_ENDINGS)], inputs)
     several = videos["video"].nunique() > 1
     time = frames["time"] - (frames.groupby("video")["time"].transform("min") if several else 0)
-    step = max(0.2, np.ptp(time) / _MOST_STEPS)
+    step = max(_SHORTEST_STEP, np.ptp(time) / _MOST_STEPS)
     steps = ((time // step).astype(int)).rename("step")
     course = frames.groupby([steps, "cue", "video"])["weight"].mean().groupby(["step", "cue"]).mean().unstack()
     course = course.reindex(range(steps.min(), steps.max() + 1))  # a gap in the gaze is a gap in the plot

@@ -20,7 +20,7 @@ from avsal.core.tables import write_columns
 from avsal.engine.analysis import ask, part_densities
 from avsal.engine.jobs import jobs_context
 from avsal.engine.runner import Answers, check_faces_are_used, run
-from avsal.experiments.cases import Case, GazeLike, find_cases, run_cases
+from avsal.experiments.cases import Case, GazeLike, find_cases, input_files, run_cases
 from avsal.experiments.statistics import student_interval
 from avsal.experiments.tabulate import printable, show_table
 from avsal.gaze import Gaze, Reading
@@ -28,7 +28,7 @@ from avsal.media.source import Inputs, Source, Video
 from avsal.models import ClipResult, Model, ModelLike, Request, get_model
 from avsal.scoring import kernels
 from avsal.scoring.scorer import to_cells
-from avsal.scoring.streams import MapsLike, NamedBlock, frames_in_step, locate_maps, name_maps
+from avsal.scoring.streams import MapsLike, SegmentMaps, frames_in_step, locate_maps, name_maps
 from avsal.store.saliency import Maps
 
 CUE_MODEL = "conversation"
@@ -65,22 +65,22 @@ def confounded_cues(likelihoods: np.ndarray) -> np.ndarray:
     table /= table.sum(axis=1, keepdims=True)  # so that no few points decide
     is_confounded = np.zeros(table.shape[1], bool)
     for cue in range(table.shape[1]):
-        if len(stand_ins := _stand_ins(table[table[:, cue] > 0], cue)):
+        if stand_ins := _stand_ins(table[table[:, cue] > 0], cue):
             is_confounded[[cue, *stand_ins]] = True
     return is_confounded
 
 
-def _stand_ins(table: np.ndarray, cue: int) -> np.ndarray:
+def _stand_ins(table: np.ndarray, cue: int) -> list[int]:
     """The indices of the other columns of which column `cue` is a mixture, if there are any."""
     own, others = table[:, cue], np.delete(np.arange(table.shape[1]), cue)
     if not (len(own) and len(others)):
-        return others[:0]
+        return []
     shares, _ = scipy.optimize.nnls(table[:, others], own)
     stand_ins = others[shares > ALIKE]
     mixture = table[:, others] @ shares / (shares.sum() or 1)
     is_matched = np.abs(mixture - own).sum() < ALIKE * own.sum()
     has_enough_points = len(own) > _POINTS_FOR_A_WEIGHT * (len(stand_ins) - 1)
-    return stand_ins if is_matched and has_enough_points else others[:0]
+    return stand_ins.tolist() if is_matched and has_enough_points else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class CueWeights:
         lines = [show_table(self.means.dropna(axis="columns", how="all").reset_index())]
         by_video = self.videos[self.videos["confounded"] == 1].groupby("video", sort=False)["cue"].agg(", ".join)
         for cues, count in by_video.value_counts().items():
-            where = f"{count} video{'s' * (count > 1)}"
+            where = f"{count} video{'s' if count > 1 else ''}"
             lines.append(printable(f"These cues cannot be told apart on {where}, so use only their sum: {cues}"))
         return "\n".join(lines)
 
@@ -150,13 +150,13 @@ def cue_weights(
     The cues are those of `model`, each of `maps`, and with `uniform` a flat map. With neither a model nor maps they
     are those of `conversation`. The other arguments are as in `evaluate`.
     """
-    stored = name_maps(maps, [UNIFORM] * uniform)
+    stored = name_maps(maps, [UNIFORM] if uniform else [])
     chosen = get_model(model or CUE_MODEL) if model or not stored else None
     job, context = partial(_fit_video, chosen, stored, uniform), jobs_context(threads, scheduler)
     cases = find_cases(video, gaze, reading, subset, inputs, context)
     results, failed = run_cases(job, cases, context, scheduler, progress)
     frames, videos = (pd.concat(tables, ignore_index=True) for tables in zip(*results.values(), strict=True))
-    return CueWeights(frames, videos, failed, [file for case in cases for file in case.files])
+    return CueWeights(frames, videos, failed, input_files(cases, model or ()))
 
 
 def _fit_video(
@@ -172,7 +172,8 @@ def _fit_video(
             if not len(points) or stored.keys() - named:
                 continue
             cues = {name: density_at(one, points, size) if name in stored else one for name, one in named.items()}
-            cues |= {UNIFORM: np.ones(len(points))} if uniform else {}
+            if uniform:
+                cues[UNIFORM] = np.ones(len(points))
             table = np.column_stack(list(cues.values())).astype(np.float32)
             if table.any():
                 rows.append((case.name, index, time, len(points)))
@@ -207,7 +208,7 @@ def _shares_of_points(likelihoods: np.ndarray, weights: np.ndarray) -> np.ndarra
 
 def _cues_at_gaze(
     model: Model, source: Source, gaze: Gaze, taken: list[str], context: Context
-) -> Generator[NamedBlock]:
+) -> Generator[SegmentMaps]:
     """In place of each frame's map, the density of each of the model's parts at that frame's gaze.
 
     Whole parts would fill memory. Where two clips overlap, the frames are the later one's. A part whose name is `taken`

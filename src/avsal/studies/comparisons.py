@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from avsal.experiments import statistics
-from avsal.experiments.statistics import Cluster
+from avsal.experiments.statistics import Cluster, mean_and_interval
 
 EVERYONE, BASELINE = "all", "baseline"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all
@@ -79,8 +79,9 @@ def time_courses(
             }
             for measure, by_level in curves.items():
                 for level, table in by_level.items():
-                    summary = _mean_course(table).assign(event=event, measure=measure, by=factor.name, group=level)
-                    courses += [summary] if len(table) else []
+                    if len(table):
+                        summary = mean_and_interval(table).rename_axis("lag").reset_index()
+                        courses.append(summary.assign(event=event, measure=measure, by=factor.name, group=level))
             for measure, level, other, course, found in _cluster_tests(curves, factor, areas, lags >= 0, seed):
                 for first, last, mass, p in found:
                     start, end = (lags[lags >= 0][[first, last]] + (0, step)).round(9)
@@ -88,17 +89,6 @@ def time_courses(
                     clusters.append((event, measure, factor.name, level, other, start, end, difference, mass, p))
     table = pd.concat(courses, ignore_index=True)[COURSE_COLUMNS] if courses else pd.DataFrame(columns=COURSE_COLUMNS)
     return table, pd.DataFrame(clusters, columns=CLUSTER_COLUMNS)
-
-
-def mean_and_interval(values: pd.DataFrame) -> pd.DataFrame:
-    """A row for each column: its `mean` over participants, Student's 95% interval from `low` to `high`, and `n`."""
-    mean, count = values.mean(), values.count()
-    reach = statistics.critical_t(count.to_numpy() - 1) * values.sem()
-    return pd.DataFrame({"mean": mean, "low": mean - reach, "high": mean + reach, "n": count})
-
-
-def _mean_course(curves: pd.DataFrame) -> pd.DataFrame:
-    return mean_and_interval(curves).rename_axis("lag").reset_index()
 
 
 def _cluster_tests(

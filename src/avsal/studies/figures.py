@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from avsal.experiments.statistics import ALPHA
+from avsal.experiments.statistics import ALPHA, mean_and_interval
 from avsal.experiments.tabulate import printable
 from avsal.scoring.weight_plot import COLOURS
-from avsal.studies.comparisons import BASELINE, EVERYONE, Factor, mean_and_interval, participant_means
+from avsal.studies.comparisons import BASELINE, EVERYONE, Factor, participant_means
 from avsal.studies.settings import Settings
 from avsal.studies.summary import Summary
 
