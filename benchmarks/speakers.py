@@ -11,6 +11,7 @@ from yardstick import corpus, print_table
 import avsal
 from avsal.core.context import Context
 from avsal.cues.diarization import segments_in_clip
+from avsal.cues.speech import detect_speech
 from avsal.engine.runner import run
 from avsal.media.source import open_source
 from avsal.models import ClipResult
@@ -47,7 +48,8 @@ def compare(video, model, **inputs) -> np.ndarray:
 
 def detected_speech(video, model) -> np.ndarray:
     def analysis(clip) -> dict[str, ClipResult]:
-        return {"": ClipResult(series={"speech": 1.0 * segments_in_clip(clip, model.speech(clip))[1].any(0)})}
+        speech = detect_speech(clip, model.speech_detector).widened(model.voice_padding)
+        return {"": ClipResult(series={"speech": 1.0 * segments_in_clip(clip, speech)[1].any(0)})}
 
     segments = run(open_source(video), analysis, Context.of())
     return np.concatenate([segment.results[""].series["speech"] for segment in segments]) > 0.5

@@ -23,9 +23,8 @@ def delta_bic(vectors: np.ndarray, half: int) -> np.ndarray:
     running_sums = np.cumsum(np.pad([padded, padded**2], ((0, 0), (1, 0), (0, 0))), axis=1)
 
     def log_determinant(start: int, end: int) -> np.ndarray:
-        mean, mean_square = (running_sums[:, end : end + count] - running_sums[:, start : start + count]) / (
-            end - start
-        )
+        sums = running_sums[:, end : end + count] - running_sums[:, start : start + count]
+        mean, mean_square = sums / (end - start)
         return np.log(np.maximum(mean_square - mean**2, VARIANCE_FLOOR)).sum(1)
 
     whole = 2 * half

@@ -11,10 +11,10 @@ STEP = 0.04  # seconds between the steps at which picture and sound are compared
 MARGIN = 40  # steps of sound on each side of a picture's, for context and for the sound's offset
 SPECTRA_PER_STEP = 2
 WINDOW = 0.032  # seconds of sound in a spectrum
-MEMORY = 151  # spectra, or 3 s, over which each band's mean is taken
+MEAN_SPECTRA = 151  # spectra, or 3 s, over which each band's mean is taken
 EMPTY_BAND = 1e-3  # of the bands' mean power: a band that holds less is not levelled up
 QUIET = 1e-5  # and likewise, of the loudest power
-FLOOR = 0.02  # of a band's mean: what is fainter is all one
+FLOOR = 0.02  # of a band's mean: added before the logarithm
 
 
 def sound_levels(sound: Sound, steps: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ def spectrum_times(steps: np.ndarray) -> np.ndarray:
 def relative_levels(power: np.ndarray) -> np.ndarray:
     """From (spectra, MEL_BANDS) power to `sound_levels`. The microphone's colour and the gain drop out."""
     power = power.astype(np.float32)
-    usual = cv2.blur(power, (1, MEMORY), borderType=cv2.BORDER_REFLECT)
+    usual = cv2.blur(power, (1, MEAN_SPECTRA), borderType=cv2.BORDER_REFLECT)
     usual += EMPTY_BAND * usual.mean(1, keepdims=True) + QUIET * power.max() + 1e-30
     levels = np.log(power / usual + FLOOR) / 2 + 0.75  # from -1.2 to about 2
     return levels.reshape(-1, SPECTRA_PER_STEP * MEL_BANDS)

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -29,25 +30,22 @@ def power_spectra(frames: np.ndarray) -> np.ndarray:
     return spectra.real**2 + spectra.imag**2
 
 
-def mel_power(sound: Sound, times: np.ndarray, seconds: float, bands: int = MEL_BANDS) -> np.ndarray:
-    """(times, bands) of windows `seconds` long. The loudest is 1, so nothing depends on the recording level."""
+def mel_power(sound: Sound, times: np.ndarray, seconds: float) -> np.ndarray:
+    """(times, MEL_BANDS) of windows `seconds` long. The loudest is 1, so nothing depends on the recording level."""
     spectra = power_spectra(windows(sound, times, seconds))
-    power = spectra @ _mel_filters(spectra.shape[1], bands)
+    power = spectra @ _mel_filters(spectra.shape[1])
     return power / (power.max() + 1e-30) + FAINTEST
 
 
 def mfccs(sound: Sound, times: np.ndarray, seconds: float) -> np.ndarray:
     """(times, MEL_BANDS) mel-frequency cepstral coefficients, from c0, of windows `seconds` long."""
-    bands = orders = np.arange(MEL_BANDS)
-    cosines = np.cos(np.pi / MEL_BANDS * np.outer(bands + 0.5, orders))
-    orthonormal_dct = cosines * np.sqrt(np.where(orders == 0, 1, 2) / MEL_BANDS)
-    return np.log(mel_power(sound, times, seconds)) @ orthonormal_dct
+    return cv2.dct(np.log(mel_power(sound, times, seconds)).astype(float), flags=cv2.DCT_ROWS)
 
 
 @lru_cache(maxsize=8)
-def _mel_filters(bins: int, bands: int) -> np.ndarray:
-    """(bins, bands) triangles, evenly spaced in mels, each reaching its neighbours' peaks."""
+def _mel_filters(bins: int) -> np.ndarray:
+    """(bins, MEL_BANDS) triangles, evenly spaced in mels, each reaching its neighbours' peaks."""
     mels = np.log1p(np.linspace(0, SAMPLE_RATE / 2, bins) / MEL_KNEE)
     lowest = np.log1p(LOWEST_FREQUENCY / MEL_KNEE)
-    position = (mels - lowest) / (mels[-1] - lowest) * (bands + 1)  # band n peaks at n, counted from 1
-    return np.maximum(1 - np.abs(position[:, None] - np.arange(1, bands + 1)), 0).astype(np.float32)
+    position = (mels - lowest) / (mels[-1] - lowest) * (MEL_BANDS + 1)  # band n peaks at n, counted from 1
+    return np.maximum(1 - np.abs(position[:, None] - np.arange(1, MEL_BANDS + 1)), 0).astype(np.float32)

@@ -1,12 +1,13 @@
 """Voice activity by energy (Giannakopoulos 2010). The original also thresholds the spectral centroid."""
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from avsal.media.read.sound import SAMPLE_RATE, SILENCE, Sound
 
 FRAME = 0.05  # seconds, without overlap
-MEDIAN_FRAMES = 5  # of the filter that smooths the energy, twice
+MEDIAN_FRAMES = 5  # of the filter that smooths the energy
+MEDIAN_PASSES = 2
 FRAMES_PER_BIN = 10  # in the histogram of the energy
 PEAK_SIDE = 3  # bins on each side whose mean a peak of the histogram must exceed
 LEAST_PEAK = 0.02  # of the mean count
@@ -21,12 +22,10 @@ def voiced_frames(sound: Sound) -> np.ndarray:
     audible = frames.std(1) > SILENCE
     if not audible.any():
         return np.zeros(max(len(frames), 1), bool)
-    energy = _median_filter(_median_filter(frames.var(1)))
+    energy: np.ndarray = frames.var(1)
+    for _ in range(MEDIAN_PASSES):
+        energy = cv2.medianBlur(energy, MEDIAN_FRAMES).ravel()
     return audible & (energy >= _threshold(energy[audible]))
-
-
-def _median_filter(values: np.ndarray) -> np.ndarray:
-    return np.median(sliding_window_view(np.pad(values, MEDIAN_FRAMES // 2, "edge"), MEDIAN_FRAMES), axis=1)
 
 
 def _threshold(energy: np.ndarray) -> float:

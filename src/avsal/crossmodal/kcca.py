@@ -29,16 +29,16 @@ def gram(features: np.ndarray, width: float) -> np.ndarray:
 
 
 def canonical_variates(
-    visual_gram: np.ndarray, audio_gram: np.ndarray, eta: float, count: int = VARIATES
+    visual_gram: np.ndarray, audio_gram: np.ndarray, eta: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The strongest variates K alpha and K beta, each (count, frames), and their (count,) regularised correlations.
+    """The strongest variates K alpha and K beta, each (VARIATES, frames), and their regularised correlations.
 
     Eq. 26 is not symmetric. This solves its symmetric equal: the eigenproblem of the whitened cross product's square.
     """
     visual_basis, audio_basis = _whitened_basis(visual_gram, eta), _whitened_basis(audio_gram, eta)
     cross = visual_basis.T @ audio_basis
     squares, directions = np.linalg.eigh(cross.T @ cross)
-    strongest = np.flatnonzero(squares > TINY)[::-1][:count]
+    strongest = np.flatnonzero(squares > TINY)[::-1][:VARIATES]
     correlations, audio_weights = np.sqrt(squares[strongest]), directions[:, strongest]
     visual_weights = cross @ audio_weights / correlations
     return (visual_basis @ visual_weights).T, (audio_basis @ audio_weights).T, correlations

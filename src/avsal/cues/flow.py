@@ -9,7 +9,7 @@ from avsal.vision.flow import optical_flow
 from avsal.vision.motion import magnitude, without_camera
 
 SLOW_RATE = 10  # frames a second of the cues that are smooth maps
-ROUNDING_UP = 0.75  # added before the step is rounded down, so that 24 to 30 frames a second all take every third
+ROUNDING_UP = 0.75  # added before the step is rounded down, so that at 24 to 30 frames a second it is 3
 
 
 class SlowFlow(NamedTuple):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from avsal.clips.clip import Clip, once_per_clip
-from avsal.core.maps import mix_frames, nearest_keys, smooth_in_time
+from avsal.core.maps import nearest_keys, smooth_in_time
 from avsal.cues.flow import forward_flow
 from avsal.vision.flow import optical_flow
 from avsal.vision.motion import velocity_and_acceleration, visible
@@ -40,7 +40,8 @@ def region_motion(clip: Clip, count: int) -> RegionMotion:
     key_velocity, key_acceleration = (_relative(motion, clip, keys) for motion in (velocity, acceleration))
     motion = MOTION_CONTRAST * np.log1p(np.stack([key_velocity, key_acceleration], -1))
     features = np.concatenate([colour, motion], -1, dtype=np.float32)
-    labels = segment(features, _flow_between(keys, forward), WEIGHT_AT_REST + key_acceleration, count)
+    flow_between_keys = np.add.reduceat(forward, keys[:-1])
+    labels = segment(features, flow_between_keys, WEIGHT_AT_REST + key_acceleration, count)
 
     frame_labels = labels[nearest_keys(clip.times[keys], clip.times)]
     return RegionMotion(keys, labels, region_means(frame_labels, velocity), region_means(frame_labels, acceleration))
@@ -50,9 +51,3 @@ def _relative(motion: np.ndarray, clip: Clip, keys: np.ndarray) -> np.ndarray:
     """The slow average of (frames, height, width) motion at each key frame, over its mean in the clip."""
     slow = smooth_in_time(motion, clip.times, MOTION_SMOOTHING, at=clip.times[keys])
     return slow / (slow.mean() + STILL)
-
-
-def _flow_between(keys: np.ndarray, forward: np.ndarray) -> np.ndarray:
-    """The sum of the flow from each key frame to the next."""
-    steps = np.arange(len(forward))
-    return mix_frames((steps >= keys[:-1, None]) & (steps < keys[1:, None]), forward)

@@ -70,14 +70,12 @@ class NetworkSpeech:
 
 
 @once_per_clip
-def detect_speech(clip: Clip, detector: SpeechDetector, padding: float = 0.0) -> Speech | None:
-    """The detector's speech, widened by `padding` seconds on both sides. None for a clip with no sound."""
-    if clip.sound is None:
-        return None
-    speech = detect_speech(clip, detector) if padding else detector.find_speech(clip)
-    return speech and speech.widened(padding)
+def detect_speech(clip: Clip, detector: SpeechDetector) -> Speech | None:
+    """None for a clip with no sound."""
+    return None if clip.sound is None else detector.find_speech(clip)
 
 
-def speech_series(clip: Clip, speech: Speech | None) -> np.ndarray:
-    """(frames,): the probability of speech at each frame, which is 0 with no sound."""
-    return speech.at(clip.times) if speech else np.zeros(len(clip.times))
+def speech_series(clip: Clip, detector: SpeechDetector, padding: float = 0.0) -> np.ndarray:
+    """(frames,): the probability of speech within `padding` seconds of each frame, which is 0 with no sound."""
+    speech = detect_speech(clip, detector)
+    return speech.widened(padding).at(clip.times) if speech else np.zeros(len(clip.times))

@@ -1,5 +1,6 @@
 """The models by name. Each is imported when asked for, since some load heavy libraries."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -7,7 +8,7 @@ from typing import Any, cast
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.models.contract import ClipFaces, ClipResult, Model, Request
-from avsal.models.parameters import field_values, from_text, with_parameters
+from avsal.models.parameters import field_values, from_text
 from avsal.models.plain import PlainModel, as_model, unwrapped
 from avsal.models.saving import is_model_file, read_model_file
 
@@ -24,7 +25,6 @@ __all__ = [
     "ModelLike",
     "PlainModel",
     "Request",
-    "as_model",
     "get_model",
     "model_class",
     "parameter_values",
@@ -45,8 +45,11 @@ def get_model(model: ModelLike, /, **parameters: object) -> Model:
     if isinstance(model, str):
         kind = model_class(model)
         return kind(**from_text(kind, parameters))
-    served = as_model(cast(Model, model))
-    return as_model(with_parameters(unwrapped(served), parameters)) if parameters else served
+    served = as_model(model)
+    if not parameters:
+        return served
+    original = unwrapped(served)
+    return as_model(replace(original, **from_text(type(original), parameters)))
 
 
 def _loaded(path: Path) -> Model:

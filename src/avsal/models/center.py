@@ -8,7 +8,7 @@ import numpy as np
 from avsal.clips.clip import Clip
 from avsal.core.maps import centre_gaussian
 from avsal.models.contract import BaseModel, ClipResult, Request
-from avsal.models.parameters import check_parameters, parameter
+from avsal.models.parameters import parameter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,9 +17,6 @@ class Center(BaseModel):
 
     name: ClassVar[str] = "center"
     deviation: float = parameter(0.2, "chosen", "Sigma of the Gaussian, as a share of each side", 0.01, 10)
-
-    def __post_init__(self) -> None:
-        check_parameters(self)
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
         maps = np.broadcast_to(centre_gaussian(clip.shape, self.deviation), (len(clip.times), *clip.shape))

@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol, Self, runtime_checkable
 import numpy as np
 
 from avsal.clips.clip import Clip
+from avsal.models.parameters import check_parameters
 from avsal.vision.faces import EYES, MOUTH, Tracks, corners
 
 
@@ -97,9 +98,12 @@ class SequentialModel(Protocol):
 
 
 class BaseModel:
-    """Defaults for a model that reads no files and finds no speakers, and short ways to ask for one thing."""
+    """Checks the parameters. By default a model reads no files and finds no speakers."""
 
     finds_speakers: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_parameters(self)
 
     @property
     def files(self) -> Mapping[str, Path]:

@@ -14,9 +14,9 @@ from avsal.cues.faces import NETWORK_FACES, FaceDetector, face_tracks, given_spe
 from avsal.cues.low_level import low_level_maps
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.speakers import SpeakerFinder, SpeakerProbabilities, find_speakers
-from avsal.cues.speech import EnergySpeech, Speech, SpeechDetector, detect_speech, speech_series
+from avsal.cues.speech import EnergySpeech, SpeechDetector, detect_speech, speech_series
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
-from avsal.models.parameters import check_parameters, fitted, parameter
+from avsal.models.parameters import changed_parameters, fitted, parameter
 from avsal.vision.faces import EYES, MOUTH, SIZE, Tracks
 from avsal.vision.ovals import paint_ovals
 
@@ -55,15 +55,15 @@ class Conversation(BaseModel):
     speaker_finder: SpeakerFinder | None = None  # None is the paper's, with the three parameters above
 
     def __post_init__(self) -> None:
-        check_parameters(self)
+        super().__post_init__()
         if not self._weights().any():
             raise AvsalError("conversation: all four weights are 0; make one positive")
-        for name in DIARIZATION_PARAMETERS:
-            if self.speaker_finder is not None and getattr(self, name) != getattr(Conversation, name):
+        for name in changed_parameters(self):
+            if self.speaker_finder is not None and name in DIARIZATION_PARAMETERS:
                 raise AvsalError(f"conversation: {name} does not reach your speaker_finder; leave it out")
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
-        series = {"speech": speech_series(clip, self.speech(clip))} if request.series else {}
+        series = {"speech": speech_series(clip, self.speech_detector, self.voice_padding)} if request.series else {}
         if not (request.maps or request.parts or request.tracks):
             return ClipResult(series=series)
         tracks = face_tracks(clip, self.face_detector)
@@ -77,10 +77,6 @@ class Conversation(BaseModel):
             notices=self._notices(clip, tracks) | speakers.notices,
             notices_if_any=speakers.notices_of_tracks if request.tracks else speakers.notices_if_any,
         )
-
-    def speech(self, clip: Clip) -> Speech | None:
-        """When someone speaks, with `voice_padding`. None for a clip with no sound."""
-        return detect_speech(clip, self.speech_detector, self.voice_padding)
 
     def _speakers(self, clip: Clip, tracks: Tracks) -> SpeakerProbabilities:
         if self.speakers == "equal":
@@ -99,7 +95,7 @@ class Conversation(BaseModel):
 
         coarse = low_level_maps(clip)
         mass = coarse.sum((1, 2), keepdims=True)
-        gain = low_level * (mass > EMPTY_MASS) / np.maximum(mass, EMPTY_MASS)
+        gain = np.where(mass > EMPTY_MASS, low_level / np.maximum(mass, EMPTY_MASS), 0)
         maps = resample(coarse * gain.astype(np.float32), clip.shape)
         maps *= np.float32(np.prod(clip.coarse_shape) / np.prod(clip.shape))  # the finer grid keeps the same mass
 

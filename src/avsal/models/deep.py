@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,21 +15,13 @@ from avsal.cues.flow import slow_flow
 from avsal.cues.scene import carry_along_flow, network_frames, scene_maps
 from avsal.models.contract import BaseModel, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
-from avsal.models.parameters import check_parameters, fitted, parameter
+from avsal.models.parameters import changed_parameters, fitted, fitted_parameter, parameter
 from avsal.vision import network
 
-FITTED = fitted("deep")
+_fitted = partial(fitted_parameter, fitted("deep"))
 FLOOR = 1e-4  # of a uniform map; powers of smaller values would be denormal numbers, which are slow
-CALIBRATION = (
-    "sharpness",
-    "blur",
-    "center_deviation",
-    "smoothing",
-    "lag",
-    "carry_over",
-    "gaze_head",
-)  # for our network
-CONVENTIONS = ("network_input", "network_output")  # and for the user's
+FOR_OUR_NETWORK = ("sharpness", "blur", "center_deviation", "smoothing", "lag", "carry_over", "gaze_head")
+FOR_USERS_NETWORK = ("network_input", "network_output")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,16 +29,12 @@ class Deep(BaseModel):
     """Our small network on single frames, or your own. Does not listen."""
 
     name: ClassVar[str] = "deep"
-    sharpness: float = parameter(FITTED["sharpness"], "fitted", "The power that our network's map is raised to", 0, 4)
-    blur: float = parameter(
-        FITTED["blur"], "fitted", "Sigma of the blur of our network's map, as a share of the long side", 0, 1
+    sharpness: float = _fitted("sharpness", "The power that our network's map is raised to", 0, 4)
+    blur: float = _fitted("blur", "Sigma of the blur of our network's map, as a share of the long side", 0, 1)
+    center_deviation: float = _fitted(
+        "center_deviation", "Sigma of the centre bias on our network, as a share of each side", 0.05
     )
-    center_deviation: float = parameter(
-        FITTED["center_deviation"], "fitted", "Sigma of the centre bias on our network, as a share of each side", 0.05
-    )
-    smoothing: float = parameter(
-        FITTED["smoothing"], "fitted", "Sigma of the smoothing in time of our network's map, in seconds", 0, 10
-    )
+    smoothing: float = _fitted("smoothing", "Sigma of the smoothing in time of our network's map, in seconds", 0, 10)
     lag: float = parameter(LAG, "chosen", LAG_HELP, 0, LONGEST_LAG)
     carry_over: float = parameter(CARRY_OVER, "fitted", CARRY_OVER_HELP, 0, LONGEST_LAG)
     network: str = parameter("", "chosen", "An ONNX file to use in place of our network; its map is used as it is")
@@ -57,11 +46,12 @@ class Deep(BaseModel):
     gaze_head: Path | None = None  # another than the shipped one, for cross-validation
 
     def __post_init__(self) -> None:
-        check_parameters(self)
-        unused, reason = (CALIBRATION, "our network, not to yours") if self.network else (CONVENTIONS, "your `network`")
-        for name in unused:
-            if getattr(self, name) != getattr(Deep, name):
-                raise AvsalError(f"deep: {name} applies only to {reason}; leave it out")
+        super().__post_init__()
+        for name in changed_parameters(self):
+            if self.network and name in FOR_OUR_NETWORK:
+                raise AvsalError(f"deep: {name} applies only to our network, not to yours; leave it out")
+            if not self.network and name in FOR_USERS_NETWORK:
+                raise AvsalError(f"deep: {name} applies only to your `network`; leave it out")
 
     @property
     def files(self) -> Mapping[str, Path]:
@@ -95,9 +85,8 @@ class Deep(BaseModel):
         """(key frames, *clip.coarse_shape), from the user's network."""
         path = Path(self.network)
         shape = network.users_input_shape(path, clip.shape)
-        outputs = (
-            network.run_users_network(path, clip.rgb(key, shape), self.network_input) for key in network_frames(clip)
-        )
+        pictures = (clip.rgb(key, shape) for key in network_frames(clip))
+        outputs = (network.run_users_network(path, picture, self.network_input) for picture in pictures)
         return np.stack([resample(self._as_map(output), clip.coarse_shape) for output in outputs])
 
     def _as_map(self, output: np.ndarray) -> np.ndarray:

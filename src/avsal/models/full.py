@@ -23,7 +23,7 @@ from avsal.cues.speakers import SpeakerFinder, SpeakerProbabilities, find_speake
 from avsal.cues.speech import NetworkSpeech, Speech, SpeechDetector, detect_speech, speech_series
 from avsal.models.contract import BaseModel, ClipFaces, ClipResult, Request
 from avsal.models.lag import CARRY_OVER, CARRY_OVER_HELP, LAG, LAG_HELP, LONGEST_LAG, lingering_share, since_cut
-from avsal.models.parameters import check_parameters, fitted, parameter
+from avsal.models.parameters import fitted, parameter
 from avsal.models.read_out import WEIGHT_LIMIT, FaceCues, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
@@ -73,9 +73,6 @@ class Full(ReadOut, BaseModel):
     speaker_finder: SpeakerFinder = LIP_SYNCHRONY
     source_finder: SourceFinder = SOURCE_FINDER
 
-    def __post_init__(self) -> None:
-        check_parameters(self)
-
     def prepare(self, clip: Clip, request: Request) -> None:
         """All but the last word on who speaks, which rests on the film's offset of sound, and the mixture."""
         if request.series:
@@ -88,7 +85,7 @@ class Full(ReadOut, BaseModel):
                 self._source(clip, slow_flow(clip).times, speakers)
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
-        series = {"speech": speech_series(clip, detect_speech(clip, self.speech_detector))} if request.series else {}
+        series = {"speech": speech_series(clip, self.speech_detector)} if request.series else {}
         if not (request.maps or request.parts or request.tracks):
             return ClipResult(series=series)
         tracks, speakers = self._tracks(clip), self._speakers(clip)

@@ -28,7 +28,7 @@ def audio_weight(temporal: np.ndarray, audio: np.ndarray, tau: float) -> np.ndar
     peak = audio > PEAK_LEVEL
     cells = np.count_nonzero(peak, axis=(1, 2), keepdims=True).astype(np.float32)
     motion_at_peak = (temporal * peak).sum((1, 2), keepdims=True) / np.maximum(cells, 1)
-    return (cells > 0) * logistic(motion_at_peak - tau)
+    return np.where(cells > 0, logistic(motion_at_peak - tau), 0)
 
 
 def fuse_audio(visual: np.ndarray, audio: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How slowly gaze answers the picture. `full` and `deep` share this."""
+"""The delay of gaze: behind what moves in a shot, and in leaving the last shot's places after a cut."""
 
 import numpy as np
 
@@ -17,8 +17,8 @@ SHORTEST_CARRY_OVER = 1e-6  # seconds
 
 def since_cut(clip: Clip, times: np.ndarray) -> np.ndarray:
     """Seconds. A lone frame is a still picture, which is looked at for a while, not for the instant after a cut."""
-    is_still = len(clip.times) == 1
-    return times - clip.span.shot_start + STILL_VIEWING * is_still
+    seconds = times - clip.span.shot_start
+    return seconds + STILL_VIEWING if len(clip.times) == 1 else seconds
 
 
 def lingering_share(seconds: np.ndarray, carry_over: float) -> np.ndarray:

@@ -2,7 +2,8 @@
 Correspondence". docs/papers.md maps each equation to its function."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -15,11 +16,11 @@ from avsal.cues.notices import NO_SOUND
 from avsal.cues.regions import RegionMotion, region_motion
 from avsal.models import fusion
 from avsal.models.contract import BaseModel, ClipResult, Request
-from avsal.models.parameters import check_parameters, fitted, parameter
+from avsal.models.parameters import fitted, fitted_parameter, parameter
 from avsal.vision.motion import coarse_difference
 from avsal.vision.surprise import surprise
 
-FITTED = fitted("mms")
+_fitted = partial(fitted_parameter, fitted("mms"))
 PARTS = ("spatial", "temporal", "audio")
 PARTS_OF_COMPONENT = {"all": PARTS, **{name: (name,) for name in PARTS}, "visual": ("spatial", "temporal")}
 FUSIONS = ("adaptive", *fusion.PLAIN_FUSIONS)
@@ -39,10 +40,6 @@ CHANGE_NOISE = 0.25  # grey levels
 AUDIO_NOISE = 1e-3  # coarse cells a frame
 PLAIN_FUSION_NOISE = 1e-3
 FINAL_NOISE = 0.05
-
-
-def _fitted(name: str, help: str, low: float = 0, high: float = np.inf, choices: tuple[str, ...] = ()) -> Any:
-    return parameter(FITTED[name], "fitted", help, low, high, choices)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +70,6 @@ class MMS(BaseModel):
     spatial_tau: float = _fitted("spatial_tau", "Raises the spatial map's weight (tau_s of Eq. 33)", -20, 20)
     temporal_tau: float = _fitted("temporal_tau", "Raises the temporal map's weight (tau_t of Eq. 33)", -20, 20)
     audio_tau: float = _fitted("audio_tau", "Lowers the audio map's weight (tau_a of Eq. 35)", -20, 20)
-
-    def __post_init__(self) -> None:
-        check_parameters(self)
 
     def analyse(self, clip: Clip, request: Request) -> ClipResult:
         if not (request.maps or request.parts):
@@ -152,8 +146,8 @@ class MMS(BaseModel):
         if not trust:
             return visual
         weight = trust * fusion.audio_weight(parts["temporal"], parts["audio"], self.audio_tau)
-        trust_in_each_frame = (weight > 0) * np.float32(trust)
-        return fusion.fuse_audio(visual, parts["audio"] * trust_in_each_frame, weight)
+        audio = np.where(weight > 0, trust * parts["audio"], 0)
+        return fusion.fuse_audio(visual, audio, weight)
 
     def _plain(self, parts: dict[str, np.ndarray], trust: float) -> np.ndarray:
         combine = fusion.PLAIN_FUSIONS[self.fusion]

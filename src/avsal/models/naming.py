@@ -31,15 +31,20 @@ def under_names(given: Sequence[ModelLike], chosen: Sequence[Model]) -> dict[str
     """The `chosen` models, each made from what was `given`. Those of one kind are told apart by their parameters."""
     files = {str(each) for each in given if is_model_file(each)}
     file_names = [Path(file).name for file in files]
+    not_from_files = [model for each, model in zip(given, chosen, strict=True) if not is_model_file(each)]
     named = {}
     for each, model in zip(given, chosen, strict=True):
         if is_model_file(each):
             name = Path(str(each)).name
             named[name if file_names.count(name) == 1 else str(each)] = model
-            continue
-        by_name = (other for source, other in zip(given, chosen, strict=True) if not is_model_file(source))
-        kin = [parameter_values(other) for other in by_name if other.name == model.name]
-        values = parameter_values(model)
-        differing = [f"{key}={value}" for key, value in values.items() if any(each.get(key) != value for each in kin)]
-        named[" ".join([model.name, *differing])] = model
+        else:
+            named[_name_among(model, not_from_files)] = model
     return named
+
+
+def _name_among(model: Model, models: Sequence[Model]) -> str:
+    """Its name, and then each parameter in which it differs from another of that name."""
+    namesakes = [parameter_values(other) for other in models if other.name == model.name]
+    values = parameter_values(model).items()
+    differing = [f"{key}={value}" for key, value in values if any(other.get(key) != value for other in namesakes)]
+    return " ".join([model.name, *differing])

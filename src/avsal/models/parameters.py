@@ -2,14 +2,14 @@
 
 import json
 import math
+from annotationlib import ForwardRef
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import Field, field, fields, is_dataclass, replace
+from dataclasses import Field, field, fields, is_dataclass
 from functools import lru_cache
 from importlib.resources import files
 from numbers import Integral, Real
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, evaluate_forward_ref, get_args, get_origin
 
 from avsal.core.errors import AvsalError
 
@@ -29,6 +29,16 @@ def fitted(name: str) -> dict[str, Any]:
     return json.loads((files("avsal.models") / "fitted" / f"{name}.json").read_text("utf-8"))
 
 
+def fitted_parameter(values: Mapping[str, Any], name: str, help: str, *limits: Any, **choices: Any) -> Any:
+    """A `parameter` whose default is among those `fitted` values."""
+    return parameter(values[name], "fitted", help, *limits, **choices)
+
+
+def changed_parameters(model: Any) -> list[str]:
+    """The names of the fields that are not at their defaults."""
+    return [declared.name for declared in fields(model) if getattr(model, declared.name) != declared.default]
+
+
 def check_parameters(model: Any) -> None:
     """Raise an `AvsalError` if a field of the model is not of its declared type, or lies outside its limits."""
     for declared in fields(model):
@@ -46,11 +56,6 @@ def from_text(kind: Any, values: Mapping[str, object]) -> dict[str, Any]:
     return {name: _parsed(value, types[name]) if isinstance(value, str) else value for name, value in values.items()}
 
 
-def with_parameters[AnyModel](model: AnyModel, values: Mapping[str, object]) -> AnyModel:
-    """A copy of the model with those values, which may be text."""
-    return replace(model, **from_text(model.__class__, values))  # type: ignore[type-var]
-
-
 def field_values(model: Any) -> dict[str, Any]:
     """Each field's value. A field that is itself a dataclass becomes a dict, with its class's name under "class"."""
     values = {declared.name: getattr(model, declared.name) for declared in fields(model)} if is_dataclass(model) else {}
@@ -61,21 +66,19 @@ def field_values(model: Any) -> dict[str, Any]:
 @lru_cache(maxsize=32)
 def _field_types(kind: Any) -> dict[str, tuple[Any, ...]]:
     """The types that each field may have."""
-    return {declared.name: _alternatives(_annotation(kind, declared)) for declared in fields(kind)}
+    annotations = {declared.name: _annotation(kind, declared) for declared in fields(kind)}
+    return {name: get_args(each) if get_origin(each) is Union else (each,) for name, each in annotations.items()}
 
 
 def _annotation(kind: type, declared: Field[Any]) -> Any:
     """Under `from __future__ import annotations` it is text. Each is resolved alone, so one cannot spoil the rest."""
+    if not isinstance(declared.type, str):
+        return declared.type
     owner = next(base for base in kind.__mro__ if declared.name in getattr(base, "__annotations__", {}))
-    alone = type(owner.__name__, (), {"__annotations__": {"field": declared.type}, "__module__": owner.__module__})
     try:
-        return get_type_hints(alone)["field"]
+        return evaluate_forward_ref(ForwardRef(declared.type, module=owner.__module__))
     except NameError:  # a name that only the type checker imports
         return Any
-
-
-def _alternatives(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
 def _parsed(text: str, types: tuple[Any, ...]) -> object:
@@ -84,9 +87,10 @@ def _parsed(text: str, types: tuple[Any, ...]) -> object:
         return text
     if bool in types:
         return TRUTH_WORDS.get(text.lower(), text)
-    for number in (kind for kind in (int, float) if kind in types):
-        with suppress(ValueError):
-            return number(text)
+    for number in (int, float):
+        if number in types:
+            with suppress(ValueError):
+                return number(text)
     return text
 
 

@@ -1,7 +1,7 @@
 """Serving a model that has only a name, `maps` and perhaps `cues`, which is the simplest way to write one."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, cast
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -36,19 +36,19 @@ class Adapter(BaseModel):
         return ClipResult(maps=maps, parts=parts)
 
 
-def as_model(model: Model | PlainModel) -> Model:
+def as_model(model: Any) -> Model:
     """Either kind of model under the one contract."""
     if isinstance(model, type):
         raise AvsalError(f"{model.__name__}: is a class, not a model; give {model.__name__}()")
     if hasattr(model, "name") and hasattr(model, "analyse"):
-        return cast(Model, model)
+        return model
     if hasattr(model, "name") and hasattr(model, "maps"):
-        return Adapter(cast(PlainModel, model))
+        return Adapter(model)
     raise AvsalError(
         f"{type(model).__name__}: is not a model; give a model's name, or an object with `name` and `maps`"
     )
 
 
-def unwrapped(model: Model | PlainModel) -> Model | PlainModel:
+def unwrapped(model: Model | PlainModel) -> Any:
     """The object whose fields are the model's parameters."""
     return model.plain if isinstance(model, Adapter) else model

@@ -91,7 +91,7 @@ def dynamic_saliency(speed: np.ndarray, change: np.ndarray) -> np.ndarray:
 
     Both are (frames, height, width), `change` in grey levels. Before the first frame, time is mirrored.
     """
-    moving = speed * (change >= LEAST_CHANGE)
+    moving = np.where(change >= LEAST_CHANGE, speed, 0)
     mirrored = np.minimum(np.arange(MEDIAN_FRAMES - 1, 0, -1), len(moving) - 1)
     padded = np.concatenate([moving[mirrored], moving])
     return _median_of_five(*(padded[lag : lag + len(moving)] for lag in range(MEDIAN_FRAMES)))

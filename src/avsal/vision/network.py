@@ -1,8 +1,6 @@
 """Running our network, or a user's, in ONNX Runtime. docs/model-card.md describes ours."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -34,13 +32,13 @@ def input_shape(shape: Shape) -> Shape:
 def run_features(rgb: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The face head (9, rows, columns) of (*input_shape, 3) RGB from 0 to 255, and the gaze head's inputs."""
     image = rgb.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-    faces, *features = _shipped_session(SHIPPED).run(["faces", *FEATURES], {"image": image})
+    faces, *features = session(SHIPPED).run(["faces", *FEATURES], {"image": image})
     return faces[0], dict(zip(FEATURES, features, strict=True))
 
 
 def run_gaze_head(features: dict[str, np.ndarray], head: Path | None = None) -> np.ndarray:
     """Log saliency (rows, columns), by the shipped head or another."""
-    return (session(head) if head else _shipped_session(GAZE_HEAD)).run(None, features)[0][0, 0]
+    return session(head or GAZE_HEAD).run(None, features)[0][0, 0]
 
 
 def users_input_shape(path: Path, shape: Shape) -> Shape:
@@ -68,8 +66,3 @@ def run_users_network(path: Path, rgb: np.ndarray, scaling: str) -> np.ndarray:
     if output.ndim != 2 or not np.isfinite(output).all():
         raise AvsalError(f"{path}: its first output is not one finite map, but {output.shape}; export it as one")
     return output
-
-
-@cache
-def _shipped_session(path: Path) -> Any:
-    return session(path)

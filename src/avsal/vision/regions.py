@@ -80,7 +80,7 @@ def _root(parents: np.ndarray, node: int) -> int:
 def _join_voxels(first: np.ndarray, second: np.ndarray, lengths: np.ndarray, size: int, smallest: int) -> np.ndarray:
     """Each voxel's label, by Felzenszwalb and Huttenlocher's rule over edges sorted by length.
 
-    A second pass absorbs each region of under `smallest` voxels into its likest neighbour.
+    A second pass absorbs each region of under `smallest` voxels into its most similar neighbour.
     """
     parents, sizes = np.arange(size).astype(np.int32), np.ones(size, np.int32)
     longest_allowed = np.full(size, TOLERANCE, np.float32)
@@ -154,17 +154,11 @@ def region_means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
 
     Where a region is absent it gets its mean over the clip, which adds no variance.
     """
-    sums, sizes = np.zeros((2, int(labels.max()) + 1, len(labels)))
-    _accumulate(labels.reshape(len(labels), -1), values.reshape(len(labels), -1), sums, sizes)
+    regions = int(labels.max()) + 1
+    frames = list(zip(labels.reshape(len(labels), -1), values.reshape(len(labels), -1), strict=True))
+    sums = np.column_stack([np.bincount(cells, weights, regions) for cells, weights in frames])
+    sizes = np.column_stack([np.bincount(cells, minlength=regions) for cells, _ in frames])
     present = sizes > 0
     means = sums / np.maximum(sizes, 1)
     clip_means = means.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
     return np.where(present, means, clip_means)
-
-
-@kernel()
-def _accumulate(labels: np.ndarray, values: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> None:
-    for cell in range(labels.shape[1]):
-        for frame in range(labels.shape[0]):  # innermost, so that successive sums do not wait for each other
-            sums[labels[frame, cell], frame] += values[frame, cell]
-            sizes[labels[frame, cell], frame] += 1

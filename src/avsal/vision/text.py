@@ -16,7 +16,8 @@ SHORTEST_LINE = 0.12  # likewise; a logo is shorter
 LEAST_ASPECT = 3.5  # of a line's box
 WORD_GAPS = (0.015, 0.04)  # long sides that are bridged, in small type and in large
 MARGIN = 3  # pixels above and below a line that are compared with it
-LEAST_LOG_ODDS = 1.5  # to miss a line costs less than to widen a shot for foliage
+LEAST_LOG_ODDS = 1.5  # missing a line costs less than taking foliage for text, and widening the crop for it
+LOG_FLOOR = 0.02  # added to each feature before its logarithm
 
 
 def text_lines(luma: np.ndarray, weights: Sequence[float]) -> np.ndarray:
@@ -54,7 +55,7 @@ def _features(luma: np.ndarray, strokes: np.ndarray, box: Box, filled: float) ->
     contrast = abs(ink.mean() - ground.mean())
     along, down = np.diff(is_ink, axis=1), np.diff(is_ink, axis=0)
     ratios = {
-        "ink off two tones": 1 - is_ink.var() * contrast**2 / patch.var(),
+        "variance that two tones leave unexplained": 1 - is_ink.var() * contrast**2 / patch.var(),
         "spread of the ground": ground.std() / contrast,
         "spread of the ink": ink.std() / contrast,
         "contrast": contrast / 255,
@@ -68,7 +69,7 @@ def _features(luma: np.ndarray, strokes: np.ndarray, box: Box, filled: float) ->
         "height over width": height / (right - left),
         "height": height / max(luma.shape),
     }
-    logarithms = np.log(np.array(list(ratios.values())) + 0.02)
+    logarithms = np.log(np.array(list(ratios.values())) + LOG_FLOOR)
     return np.concatenate([[1], logarithms, logarithms**2])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from avsal.clips.clip import Clip
 from avsal.core.maps import NOTHING, resample, to_bytes
 from avsal.cues.notices import NO_FACES, SPEAKERS_GUESSED
-from avsal.cues.speech import detect_speech, speech_series
+from avsal.cues.speech import speech_series
 from avsal.engine.analysis import ask, to_densities
 from avsal.engine.runner import Answers
 from avsal.gaze import Gaze
@@ -39,7 +39,7 @@ def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Answe
     for place, model in enumerate(models):
         request = Request(maps=True, parts=True, tracks=model.finds_speakers)
         answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, looks))
-    speech = speech_series(clip, detect_speech(clip, Full.speech_detector))
+    speech = speech_series(clip, Full.speech_detector)
     return {**answers, SOUND: ClipResult(series={SPEECH: speech, AUDIBLE: _audible(clip)})}
 
 
@@ -99,7 +99,7 @@ def _sound_weight(result: ClipResult, words: ModelWords, clip: Clip) -> np.ndarr
     if not listening:
         return None
     audible = {
-        "speech": speech_series(clip, detect_speech(clip, Full.speech_detector, LONGEST_PAUSE)),
+        "speech": speech_series(clip, Full.speech_detector, LONGEST_PAUSE),
         "any sound": _audible(clip),
     }
     return np.sum([result.shares[cue] * audible[hears] for cue, hears in listening.items()], axis=0)
