@@ -14,7 +14,7 @@ from avsal.experiments.statistics import ALPHA, independent_clusters, paired_clu
 from avsal.media.source import open_source
 from avsal.studies.agreement import agreement
 from avsal.studies.comparisons import Factor, compare_levels
-from avsal.studies.moments import Moments, looks_at_moments
+from avsal.studies.time_grid import TimeGrid, points_on_grid
 
 PLANTED = 0.1  # added to one side's share of gaze on the speaker
 BEFORE, AFTER = 10, 40  # bins of a time course
@@ -29,15 +29,15 @@ def agreement_of(videos: list[Path]):
         gaze = avsal.read_gaze(video.with_suffix(".gaze.csv"), source)
         rows = [np.flatnonzero(gaze.trial == trial) for trial in range(len(gaze.trials))]
         names = [trial.observer for trial in gaze.trials]
-        watched.append((video.stem, names, looks_at_moments(gaze, rows, Moments.of(source)), gaze.size))
+        watched.append((video.stem, names, points_on_grid(gaze, rows, TimeGrid.of(source)), gaze.size))
 
     def for_split(levels: pd.Series) -> pd.Series:
         means = {}
-        for video, names, looks, size in watched:
+        for video, names, points, size in watched:
             cell = (levels[video][names] == "a").to_numpy(int)
-            looks = looks.take(np.lexsort((cell[looks.trial], looks.moment)))
-            scores = agreement(looks, np.arange(len(names)), cell, max(size) / 40, np.prod(size))
-            means[video] = pd.Series(scores).groupby(looks.trial).mean().rename(dict(enumerate(names)))
+            points = points.take(np.lexsort((cell[points.trial], points.moment)))
+            scores = agreement(points, np.arange(len(names)), cell, max(size) / 40, np.prod(size))
+            means[video] = pd.Series(scores).groupby(points.trial).mean().rename(dict(enumerate(names)))
         return pd.concat(means)
 
     return for_split

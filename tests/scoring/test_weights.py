@@ -3,8 +3,9 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import videos
 from pytest import approx
-from scoring.scenes import FRAMES, HEIGHT, RATE, WIDTH, Listener, write_study
+from scoring.scenes import FRAMES, HEIGHT, RATE, WIDTH, Listener, half_maps, write_study
 
 from avsal import AvsalError, Gaze
 from avsal.models.contract import BaseModel, ClipResult
@@ -56,7 +57,29 @@ def test_a_models_cues_frame_by_frame(tmp_path):
     result = cue_weights(write_study(tmp_path), model=Listener())
     weights = result.frames.query("video == 'b'").pivot(index="frame", columns="cue", values="weight")
     assert weights["left"].tolist() == approx([1] * 10 + [0.25] * 8)
-    assert result.mean == approx({"left": 2 / 3, "right": 1 / 3, "absent": 0})
+    assert result.mean == approx({"left": 2 / 3, "right": 1 / 3, "absent": np.nan}, nan_ok=True)
+
+
+@dataclass(frozen=True)
+class RightInOneVideo(BaseModel):
+    """No one looks at `corner`. `right` is empty in a short video."""
+
+    name: ClassVar[str] = "right in one video"
+
+    def analyse(self, clip, request):
+        left, right = (half_maps(side, clip.shape, len(clip.times)) - 1 for side in ("left", "right"))
+        corner = np.zeros_like(left)
+        corner[:, 0, 0] = 1
+        return ClipResult(parts={"left": left, "right": right * (len(clip.times) > 12), "corner": corner})
+
+
+def test_a_video_in_which_a_cue_is_empty_does_not_count_for_it(tmp_path):
+    folder = write_study(tmp_path, "ab")
+    videos.write(folder / "b.mp4", videos.still(RATE, 0, HEIGHT, WIDTH), fps=RATE)
+    result = cue_weights(folder, model=RightInOneVideo())
+    assert result.videos.query("cue == 'right'")["pooled"].tolist() == approx([1 / 3, np.nan], nan_ok=True)
+    assert result.mean == approx({"left": 5 / 6, "right": 1 / 3, "corner": 0})
+    result.plot(tmp_path / "weights.png")
 
 
 @dataclass(frozen=True)

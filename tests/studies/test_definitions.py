@@ -10,7 +10,7 @@ from pytest import approx
 import avsal
 from avsal.studies.agreement import agreement
 from avsal.studies.fixations import detected_fixations, stated_fixations
-from avsal.studies.moments import Looks
+from avsal.studies.time_grid import GazePoints
 
 
 def samples(time, step, xy):
@@ -69,8 +69,8 @@ def test_a_stated_fixation_ends_where_the_next_begins():
 
 
 def agreements(xy, observer, cell):
-    looks = Looks(np.zeros(len(xy), np.int32), np.arange(len(xy)), *np.transpose(xy))
-    return agreement(looks, np.array(observer), np.array(cell), 8, 320 * 180)
+    points = GazePoints(np.zeros(len(xy), np.int32), np.arange(len(xy)), *np.transpose(xy))
+    return agreement(points, np.array(observer), np.array(cell), 8, 320 * 180)
 
 
 def test_agreement_is_the_z_score_of_the_others_density():

@@ -10,6 +10,8 @@ import videos
 from pytest import approx
 
 import avsal
+from avsal.core.context import Context
+from avsal.experiments.design_rows import for_videos
 from avsal.gaze import Reading
 
 RATE, SECONDS = 10, 4
@@ -262,3 +264,37 @@ def test_files_without_ids_are_people_until_a_table_says_whose_they_are(run, cli
     result = run(folder, gaze=gaze, files="file,ID,day\nann_a.csv,Ann,1\nann_b.csv,Ann,2")
     assert result.observers[["observer", "day"]].to_numpy().tolist() == [["Ann", 1], ["Ann", 2]]
     assert not said(result, "--files") and tmp_path / "files.csv" in result.inputs
+
+
+@pytest.mark.parametrize("table", ["events", "areas"])
+def test_a_column_id_that_holds_observers_is_asked_about(run, table):
+    header, row = {"events": ("event,time", "word,1"), "areas": (f"area,time,{BOX}", f"toy,0,{HERE}")}[table]
+    with pytest.raises(avsal.AvsalError, match=f"{table}.csv: its column ID .*'P2'; call it observer"):
+        run(**{table: f"ID,{header}\nP2,{row}"})
+    assert said(run(**{table: f"ID,{header}\n1,{row}"}), "does not use", "'ID'")
+    assert said(run(**{table: f"ID,observer,{header}\np1,p2,{row}"}), "does not use", "'ID'")
+
+
+def test_a_videos_name_is_found_however_it_is_typed(tmp_path):
+    meant = {"01": "01", "1": "01", "1.MP4": "01", "C:\\clips\\CAFE\u0301.avi": "Café", "films/café.mp4": "Café"}
+    meant |= {"take": "take", "Take": "Take", "TAKE": None, "10": None}
+    rows = pd.DataFrame({"video": list(meant)})
+    notices = []
+    table = for_videos(tmp_path, rows, ["01", "Café", "take", "Take"], True, Context(listener=notices.append))
+    assert table.rows["video"].tolist() == [video for video in meant.values() if video]
+    assert "the rows for 'TAKE', '10' are not used" in notices[0]
+    with pytest.raises(avsal.AvsalError, match="but the videos are 'other'"):
+        for_videos(tmp_path, rows, ["other"], True, Context())
+
+
+def test_a_condition_called_baseline_is_not_the_time_before_the_event(run):
+    rows = [f"p{who},baseline,0,4,9,9\np{who},toy,0,2,9,9\np{who},toy,2,2,200,150" for who in range(3)]
+    result = run(
+        gaze="\n".join(["observer,condition,time,duration,x,y", *rows]),
+        areas=f"area,time,{BOX}\ntoy,0,{HERE}",
+        events="event,time\nword,2",
+        measures="on_toy",
+        reading=Reading(trial="all"),
+    )
+    clusters = result.clusters.query("by == 'condition'")
+    assert clusters[["group", "other"]].to_numpy().tolist() == [["baseline", "toy"], ["toy", "own baseline"]]

@@ -196,6 +196,13 @@ def test_an_excerpt_keeps_the_containers_clock(folder):
     assert result.observers["on_speaker"][:6].tolist() == [1] * 6
 
 
+@pytest.mark.parametrize(("start", "shot_start"), [(0, 0), (2.5, np.nan), (4, 4)])
+def test_an_excerpts_start_is_no_cut(folder, start, shot_start):
+    fixations = run(folder, start=start, end=5).fixations.query("time >= @start")
+    shot_starts = np.where(fixations["time"] >= 4, 4, shot_start)
+    assert fixations["since_cut"].to_numpy() == approx(fixations["time"].to_numpy() - shot_starts, nan_ok=True)
+
+
 def test_gaze_that_was_all_lost_is_listed(folder, tmp_path):
     gaze = write(
         tmp_path / "g.csv", "observer,time,x,y", [(w, t / 50, x, x) for t in range(300) for w, x in enumerate("09")]

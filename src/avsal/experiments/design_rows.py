@@ -21,6 +21,7 @@ _LISTED_LINES = 5
 class Assignment(NamedTuple):
     """One area's or event's rows for some of a video's trials."""
 
+    path: Path
     name: str
     rows: pd.DataFrame  # by line
     trials: pd.Index  # of the table of trials
@@ -31,15 +32,21 @@ class DesignRows(NamedTuple):
 
     path: Path
     rows: pd.DataFrame  # by line
+    ids: Sequence[str] = ()  # the cells of a column `ID` that is not used
 
     def of(self, video: str) -> pd.DataFrame:
         return self.rows[self.rows["video"] == video] if "video" in self.rows else self.rows
 
     def assign(self, column: str, video: str, trials: pd.DataFrame, context: Context) -> list[Assignment]:
         """For each name in `column`, its rows for each of the video's trials. No trial has a name twice."""
+        if named := Names(trials["observer"]).match(self.ids):  # or they are the rows' numbers: only the user knows
+            raise AvsalError(
+                f"{self.path}: its column ID holds names of observers, such as {some(named)}; call it observer if each "
+                "row is for that one alone, or else remove it"
+            )
         rows = self.of(video)
         found = [
-            Assignment(name, own, members)
+            Assignment(self.path, name, own, members)
             for name, named in rows.groupby(column, sort=False)
             for own, members in _most_particular(named, trials)
         ]

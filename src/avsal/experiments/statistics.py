@@ -125,7 +125,7 @@ def _sign_flips(count: int, rounds: int, seed: int) -> np.ndarray:
     else:
         flips = np.random.default_rng(seed).integers(0, 2, (rounds, count))
         flips[0] = 0  # what was observed is one of the outcomes, so p is never 0
-    return 1 - 2 * flips
+    return np.where(flips, -1, 1)
 
 
 @lru_cache(maxsize=2)  # measure after measure asks for the same
@@ -168,10 +168,11 @@ def _welch_t(curves: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _clusters(t: np.ndarray, freedom: np.ndarray) -> list[Cluster]:
     """Row 0's clusters, each against the heaviest cluster of every row of (labellings, bins) t."""
-    sides = np.sign(t) * (np.abs(t) > _critical_t(freedom))
-    masses = np.minimum(np.abs(t), LARGEST_T) * np.abs(sides)
+    is_beyond = np.abs(t) > _critical_t(freedom)
+    sides = np.where(is_beyond, np.sign(t), 0)
+    masses = np.where(is_beyond, np.minimum(np.abs(t), LARGEST_T), 0)
     for column in range(1, t.shape[1]):  # each bin gets the mass of its cluster so far
-        masses[:, column] += masses[:, column - 1] * (sides[:, column] == sides[:, column - 1])
+        masses[:, column] += np.where(sides[:, column] == sides[:, column - 1], masses[:, column - 1], 0)
     heaviest = masses.max(1)
     firsts = np.flatnonzero(np.diff(sides[0], prepend=np.nan)).tolist()
     runs = zip(firsts, [*firsts[1:], t.shape[1]], strict=True)

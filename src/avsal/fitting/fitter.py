@@ -111,7 +111,7 @@ def _fit_with_folds(optimiser: Optimiser, samples: Sequence[SampledVideo], folds
     """The parameters' standard scores when fitted to all the gaze, and then without each fold in turn."""
     looks, trust = np.concatenate([_independent_looks(sample) for sample in samples]), _trust(samples)
     point_folds = np.repeat(folds, [len(frame.points) for sample in samples for frame in sample.frames])
-    training_looks = [looks, *(looks * (point_folds != fold) for fold in np.unique(folds))]
+    training_looks = [looks, *(np.where(point_folds == fold, 0, looks) for fold in np.unique(folds))]
     # Every search starts afresh. One that started from the fit to all the gaze would keep some of the held-out gaze.
     search = partial(optimiser.maximise, estimate=optimiser.with_slopes(optimiser.start()))
     with ThreadPoolExecutor(min(optimiser.context.threads, len(training_looks)), "avsal-fit") as pool:

@@ -269,7 +269,8 @@ def _score_video(plan: _Plan, case: Case, context: Context, progress: Progress) 
     table = pd.DataFrame(rows, columns=["video", "frame", "time", "points"]).merge(names, "cross")
     table[list(protocol.metrics)] = np.concatenate(scores)
     counts = {"scored": len(rows), "skipped": skipped, "observers": len(gaze.observers), "dropped": dict(gaze.dropped)}
-    counts |= {"blur_pixels": pixels} if plan.blur else {}
+    if plan.blur:
+        counts["blur_pixels"] = pixels
     return table, counts | {"against": "halves" if by_halves else "all", "has_sound": bool(source.heard)}
 
 

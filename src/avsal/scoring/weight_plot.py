@@ -37,7 +37,7 @@ def save_plot(path: Path, frames: pd.DataFrame, videos: pd.DataFrame, inputs: Se
         top = floor + course[cue].to_numpy()
         over_time.stairs(top, edges, baseline=floor, fill=True, color=colour)
         bars.append(means.barh(row, weights.mean(), color=colour))
-        means.text(1.04, row, f"{weights.mean():.2f}", va="center")
+        means.text(1.04, row, f"{weights.mean():.2f}" if weights.count() else "-", va="center")
         if several:
             means.plot(weights, [row] * len(weights), "o", color="black", markersize=3, alpha=0.6, clip_on=False)
         floor = top

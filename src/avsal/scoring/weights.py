@@ -90,6 +90,7 @@ class CueWeights:
     Attributes:
         frames: video, frame, time, points, cue and weight: a row for each cue of each frame with gaze.
         videos: for each video and cue, `weight`, the mean over frames, and `pooled`, one fit to all frames' points.
+            Both are NaN for a cue that is empty wherever the video has gaze.
             `confounded` is 1 for the cues that the video cannot tell apart, of which only the sum of weights holds.
         failed: the error of each video that was left out.
     """
@@ -101,7 +102,7 @@ class CueWeights:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        """A row for each cue: the means over videos, and Student's 95% interval of `weight`."""
+        """A row for each cue: the means over the videos that show it, and Student's 95% interval of `weight`."""
         rows = [
             (cue, group["weight"].mean(), *student_interval(group["weight"].to_numpy()), group["pooled"].mean())
             for cue, group in self.videos.groupby("cue", sort=False)
@@ -165,16 +166,17 @@ def _fit_video(
     source, gaze = case.open(context)
     size, stored = (source.width, source.height), {name: locate_maps(each, case) for name, each in maps.items()}
     runs = [_cues_at_gaze(model, source, gaze, list(stored), context)] if model else []
-    rows, likelihoods = [], []
+    rows, likelihoods, shown_cues = [], [], set[str]()
     with closing(frames_in_step(source, runs, stored, context, progress)) as frames:
         for index, time, named in frames:
             points, _ = gaze.on_frame(time)
             if not len(points) or stored.keys() - named:
                 continue
-            cues = {name: density_at(one, points, size) if name in stored else one for name, one in named.items()}
+            cues = {name: _cue_at(one, points, size) if name in stored else one for name, one in named.items()}
             if uniform:
                 cues[UNIFORM] = np.ones(len(points))
-            table = np.column_stack(list(cues.values())).astype(np.float32)
+            shown_cues.update(name for name, densities in cues.items() if not np.isnan(densities[0]))
+            table = np.nan_to_num(np.column_stack(list(cues.values()))).astype(np.float32)
             if table.any():
                 rows.append((case.name, index, time, len(points)))
                 likelihoods.append(table)
@@ -193,8 +195,8 @@ def _fit_video(
         "video": case.name,
         "frames": len(rows),
         "cue": names,
-        "weight": np.mean(weights, 0),
-        "pooled": pooled,
+        "weight": np.where(names.isin(shown_cues), np.mean(weights, 0), np.nan),
+        "pooled": np.where(names.isin(shown_cues), pooled, np.nan),
         "confounded": confounded_cues(drawn).astype(int),
     }
     return by_frame.assign(weight=np.concatenate(weights)), pd.DataFrame(by_video)
@@ -218,16 +220,16 @@ def _cues_at_gaze(
 
     def look_up(clip: Clip, result: ClipResult) -> ClipResult:
         span = clip.span
-        looks = [gaze.on_frame(time)[0] for time in span.finished_times.tolist()]
+        gaze_points = [gaze.on_frame(time)[0] for time in span.finished_times.tolist()]
         cues = {}
         for name, part in result.parts.items():
             densities = part_densities(clip, part)
             cues[f"{model.name} {name}" if name in taken else name] = [
-                density_at(densities[index], points, clip.display_size)
-                for index, points in zip(span.finished_index, looks, strict=True)
+                _cue_at(densities[index], points, clip.display_size)
+                for index, points in zip(span.finished_index, gaze_points, strict=True)
             ]
             del densities
-        if looks:  # a clip that only leads into an excerpt finishes no frame
+        if gaze_points:  # a clip that only leads into an excerpt finishes no frame
             found[span.finished_times[0]] = cues
         return ClipResult(notices=result.notices, notices_if_any=result.notices_if_any)
 
@@ -237,6 +239,12 @@ def _cues_at_gaze(
     check_faces_are_used(source, [model], context)
     for segment in run(source, analysis, context):
         yield segment.times, found.pop(segment.times[0])
+
+
+def _cue_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`density_at`, but NaN if the cue is empty."""
+    densities = density_at(cue, points, size)
+    return densities if densities.any() or cue.any() else np.full(len(points), np.nan)
 
 
 def density_at(cue: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:

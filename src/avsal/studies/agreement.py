@@ -1,30 +1,30 @@
-"""How well all the other observers' gaze predicts each look."""
+"""How well all the other observers' gaze predicts each point."""
 
 import math
 
 import numpy as np
 
 from avsal.core.kernels import kernel
-from avsal.studies.moments import Looks
+from avsal.studies.time_grid import GazePoints
 
 _SQUARINGS = 10  # exp(-u) is (1 - u / 1024) ** 1024 to within 0.0003, and unlike exp that runs on vector units
 _FARTHEST = 20  # of u, beyond which the result would soon be a denormal number, which is slow
 
 
-def agreement(looks: Looks, observer: np.ndarray, cell: np.ndarray, sigma: float, area: float) -> np.ndarray:
-    """(looks,): the z-score of the other observers' gaze density at each look; NaN where no other looks then.
+def agreement(points: GazePoints, observer: np.ndarray, cell: np.ndarray, sigma: float, area: float) -> np.ndarray:
+    """(points,): the z-score of the other observers' gaze density at each point; NaN where no one else has gaze then.
 
-    The density is a Gaussian of `sigma` pixels at each other look of that moment. It is averaged within each cell of
+    The density is a Gaussian of `sigma` pixels at each other point of that moment. It is averaged within each cell of
     the design and then over cells, so a large group has no more say than a small one. Its mean and deviation over the
-    picture's `area` are those of everyone's density, which are the same for all who look at that moment.
+    picture's `area` are those of everyone's density, which are the same for all of that moment's points.
 
     Args:
         observer: (trials,) whose each trial is. A person's other trials are left out with their own.
         cell: (trials,) from 0, and never falling; or -1 for a trial that is scored but predicts no one.
     """
-    x, y = (np.asarray(values / (2 * sigma), np.float32) for values in (looks.x, looks.y))
-    starts = looks.starts(int(looks.moment.max(initial=-1)) + 1)
-    owners, cells = (labels.astype(np.int32)[looks.trial] for labels in (observer, cell))
+    x, y = (np.asarray(values / (2 * sigma), np.float32) for values in (points.x, points.y))
+    starts = points.starts(int(points.moment.max(initial=-1)) + 1)
+    owners, cells = (labels.astype(np.int32)[points.trial] for labels in (observer, cell))
     return _z_scores(starts, x, y, owners, cells, 2 * math.pi * sigma**2 / area)
 
 
@@ -36,23 +36,23 @@ def _z_scores(
     scores = np.empty(len(x), np.float32)
     for moment in range(len(starts) - 1):
         start, end = starts[moment], starts[moment + 1]
-        bounds = [start] + [look for look in range(start + 1, end) if cell[look] != cell[look - 1]] + [end]
+        bounds = [start] + [point for point in range(start + 1, end) if cell[point] != cell[point - 1]] + [end]
         overlap = 0.0
-        for look in range(start, end):
+        for point in range(start, end):
             density, cells = 0.0, 0
             for index in range(len(bounds) - 1):
                 first, last = bounds[index], bounds[index + 1]
                 overlaps, heights, others = _sums(
-                    x[first:last], y[first:last], observer[first:last], x[look], y[look], observer[look]
+                    x[first:last], y[first:last], observer[first:last], x[point], y[point], observer[point]
                 )
                 overlap += float(overlaps)
                 if others and cell[first] >= 0:
                     density, cells = density + float(heights / others), cells + 1
-            scores[look] = density / cells if cells else np.nan
+            scores[point] = density / cells if cells else np.nan
         # The product of two Gaussians that are d apart has the mean `mean` / 2 * exp(-d² / 4 sigma²).
         variance = mean / 2 * overlap / (end - start) ** 2 - mean**2
-        for look in range(start, end):
-            scores[look] = (scores[look] - mean) / math.sqrt(variance) if variance > 0 else np.nan
+        for point in range(start, end):
+            scores[point] = (scores[point] - mean) / math.sqrt(variance) if variance > 0 else np.nan
     return scores
 
 

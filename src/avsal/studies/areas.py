@@ -1,4 +1,4 @@
-"""The user's areas of interest: their table, where each is at each moment, and which one a look is in."""
+"""The user's areas of interest: their table, where each is at each moment, and which one a point is in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from avsal.gaze.design_table import read_design_table
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.media.face_table import LARGEST_FRACTION
 from avsal.media.source import Source
-from avsal.studies.moments import Looks, Moments
 from avsal.studies.regions import NOTHING, nearest_of
+from avsal.studies.time_grid import GazePoints, TimeGrid
 
 CORNERS = ["left", "top", "right", "bottom"]
 _RECTANGLE = ("rectangle", "rect", "box")
@@ -28,9 +28,9 @@ _LONG_GAP = 0.5  # seconds between such rows, over which the thing may well have
 
 def read_areas(path: Path, context: Context) -> pd.DataFrame:
     """Rows in order of time, with `end` and `CORNERS`. A row that hides its area has NaN corners."""
-    loose = (*CORNERS, "end", "duration", "visible", "shape", *SELECTORS)
+    optional = (*CORNERS, "end", "duration", "visible", "shape", *SELECTORS)
     rows = read_design_table(
-        path, ("area", "time"), optional=("video", *loose), may_be_empty=loose, tell_unused=context.notify
+        path, ("area", "time"), optional=("video", *optional), may_be_empty=optional, tell_unused=context.notify
     )
     _check_labels(path, rows, "shape", _RECTANGLE, "only rectangles are drawn, so give the box around it")
     if missing := [side for side in CORNERS if side not in rows]:
@@ -69,9 +69,9 @@ def _refuse(path: Path, is_faulty: pd.Series, fault: str) -> None:
         raise AvsalError(f"{path}: line {is_faulty.idxmax()} {fault}")
 
 
-def check_area(path: Path, area: Assignment, source: Source, moments: Moments, context: Context) -> None:
+def check_area(area: Assignment, source: Source, grid: TimeGrid, context: Context) -> None:
     """Refuse rows that contradict each other or miss the video, and say how doubtful ones are taken."""
-    rows, name = area.rows, quoted(area.name)
+    path, rows, name = area.path, area.rows, quoted(area.name)
     later = rows.shift(-1)
     overlaps = (rows["end"] > later["time"] + TIME_TOLERANCE) & (rows["end"] != later["end"])
     is_doubled = rows["time"].duplicated() | (overlaps & rows["left"].notna())
@@ -85,7 +85,7 @@ def check_area(path: Path, area: Assignment, source: Source, moments: Moments, c
         picture = f"the {source.width} x {source.height} picture of {source.name}"
         raise AvsalError(f"{path}: the boxes of {name} do not fit {picture}; give them in its pixels")
 
-    if len(corners) and np.isnan(boxes_at(rows, moments.times)).all():
+    if len(corners) and np.isnan(boxes_at(rows, grid.times)).all():
         context.notify(f"{path}: {name} is never there in what is analysed of {source.name}; give seconds on its clock")
     if _holds_throughout(rows) and rows["time"].iloc[0] > source.info.start + _TRACKED_STEP:
         context.notify(f"{path}: {name} has one row, so it holds before its time too; give it an `end` if it does not")
@@ -126,16 +126,16 @@ def boxes_at(rows: pd.DataFrame, times: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Areas:
-    """The areas of one video's trials. A look's `trial` is a position in `trials`."""
+    """The areas of one video's trials. A point's `trial` is a position in `trials`."""
 
     measures: Mapping[str, str]  # the column of each of the study's areas
     assignments: Sequence[Assignment]
     trials: pd.Index
     times: np.ndarray  # (moments,)
 
-    def looked_at(self, looks: Looks, margin: float) -> tuple[np.ndarray, np.ndarray]:
-        """(looks,): each one's area among `measures`, or `NOTHING`; and (trials, areas): which are ever there."""
-        found = np.full(len(looks.trial), NOTHING, np.int16)
+    def looked_at(self, points: GazePoints, margin: float) -> tuple[np.ndarray, np.ndarray]:
+        """(points,): each one's area among `measures`, or `NOTHING`; and (trials, areas): which are ever there."""
+        found = np.full(len(points.trial), NOTHING, np.int16)
         is_shown = np.zeros((len(self.trials), len(self.measures)), bool)
         if not self.assignments:
             return found, is_shown
@@ -150,7 +150,7 @@ class Areas:
             boxes = np.stack([boxes_at(each.rows, self.times) for each in own], 1)
             is_member = layout_of_trial.ravel() == number
             is_shown[np.ix_(is_member, places)] = np.isfinite(boxes).any((0, 2))
-            rows = is_member[looks.trial]
-            nearest = nearest_of(boxes, len(own), looks.moment[rows], looks.take(rows), margin)
+            rows = is_member[points.trial]
+            nearest = nearest_of(boxes, points.moment[rows], points.take(rows), margin)
             found[rows] = np.where(nearest == NOTHING, NOTHING, places[nearest])
         return found, is_shown

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from avsal.experiments import statistics
-from avsal.experiments.statistics import Cluster, mean_and_interval
+from avsal.experiments.statistics import Cluster, compare_independent, compare_paired, mean_and_interval
 
-EVERYONE, BASELINE = "all", "baseline"
+EVERYONE = "all"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all
 GROUP_COLUMNS = ["measure", "group", "other", "difference", "low", "high", "p"]
 GROUP_COLUMNS += ["p_corrected", "mean", "other_mean", "n", "other_n", "by", "paired"]
@@ -24,6 +24,17 @@ class Factor(NamedTuple):
     name: str
     levels: Sequence[str]
     paired: bool = False  # whether a participant has several of its levels
+
+    @property
+    def baseline(self) -> str:
+        """What a course's own mean before the event is called, where it is compared with that."""
+        name = "baseline"
+        while name in self.levels:  # a usual name for a condition
+            name = f"own {name}"
+        return name
+
+
+UNDIVIDED = Factor(EVERYONE, [EVERYONE])
 
 
 def participant_means(trials: pd.DataFrame, factor: Factor, measures: Sequence[str]) -> dict[str, pd.DataFrame]:
@@ -58,9 +69,7 @@ def _differences(means: pd.DataFrame, other_means: pd.DataFrame, paired: bool, s
     ones, others = _matched(means[names], other_means[names], paired)
     for name, corrected in zip(names, statistics.corrected_p(ones, others, paired, seed), strict=True):
         one, other = values[name]
-        result = (
-            statistics.compare_paired(one - other, seed) if paired else statistics.compare_independent(one, other, seed)
-        )
+        result = compare_paired(one - other, seed) if paired else compare_independent(one, other, seed)
         yield name, *result, max(corrected, result.p), one.mean(), other.mean(), len(one), len(other)
 
 
@@ -72,7 +81,7 @@ def time_courses(
     for event, rows in bins.groupby("event", sort=False):
         lags = np.sort(rows["lag"].unique())
         own = [name for name in measures if name in rows and (rows[name].fillna(0).any() or name in areas)]
-        for factor in (Factor(EVERYONE, [EVERYONE]), *factors):
+        for factor in (UNDIVIDED, *factors):
             means = {level: table for level, table in participant_means(rows, factor, own).items() if len(table)}
             curves = {
                 name: {level: table[name].unstack().dropna(how="all") for level, table in means.items()} for name in own
@@ -111,7 +120,12 @@ def _cluster_tests(
         for level, own in by_level.items():
             if len(own) and not after.all():
                 baseline = own.loc[:, ~after].mean(axis=1).dropna()
-                yield measure, level, BASELINE, *test(own, pd.DataFrame(dict.fromkeys(own, baseline)), paired=True)
+                yield (
+                    measure,
+                    level,
+                    factor.baseline,
+                    *test(own, pd.DataFrame(dict.fromkeys(own, baseline)), paired=True),
+                )
     present = [area for area in areas if area in curves]
     for area, other in combinations(present, 2) if len(present) <= MOST_PAIRED_AREAS else ():
         for level, own in curves[area].items():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from avsal.core.context import Context
+from avsal.core.context import Context, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.experiments.design_rows import SELECTORS, DesignRows, for_videos
@@ -34,14 +34,19 @@ class Design:
 
     @property
     def area_measures(self) -> dict[str, str]:
-        """For each area, in the table's order, the column of its dwell, which R can take as a name."""
+        """For each area, in the table's order, the column of its dwell."""
         measures: dict[str, str] = {}
         for area in self.areas.rows["area"].sort_index().unique() if self.areas else ():
-            word = re.sub(r"\W", "_", area)
+            word = column_word(area)
             while f"on_{word}" in (*FACE_MEASURES, ON_NEW_SPEAKER, *measures.values()):
                 word = f"area_{word}"
             measures[area] = f"on_{word}"
         return measures
+
+
+def column_word(name: str) -> str:
+    """A user's name as part of a column's, which R can take."""
+    return re.sub(r"\W", "_", name)
 
 
 def read_design(
@@ -61,14 +66,23 @@ def read_design(
             return None
         return for_videos(Path(path), read(Path(path), context), videos, is_whole, context)
 
-    return Design(groups, table(areas, read_areas), table(trials, _read_trials), table(events, _read_events))
+    area_rows, trial_rows = _with_ids(table(areas, read_areas)), table(trials, _read_trials)
+    return Design(groups, area_rows, trial_rows, _with_ids(table(events, _read_events)))
+
+
+def _with_ids(table: DesignRows | None) -> DesignRows | None:
+    """A column `ID` is not used, but is kept to be checked against the observers."""
+    if table is None or "observer" in table.rows:
+        return table
+    rows = read_design_table(table.path, ("time",), optional=("id",), may_be_empty=("id",), tell_unused=ignore)
+    return table._replace(ids=rows["id"].dropna().unique().tolist()) if "id" in rows else table
 
 
 def _read_trials(path: Path, _: Context) -> pd.DataFrame:
     if not path.exists():
         raise AvsalError(f"{path}: no such file; --trials takes a table, and --trial the label of one trial to read")
-    loose = ("observer", "condition", "trial")
-    return read_design_table(path, ("video",), optional=loose, may_be_empty=loose).drop_duplicates()
+    optional = ("observer", "condition", "trial")
+    return read_design_table(path, ("video",), optional=optional, may_be_empty=optional).drop_duplicates()
 
 
 def _read_events(path: Path, context: Context) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from avsal.experiments.statistics import ALPHA, mean_and_interval
 from avsal.experiments.tabulate import printable
 from avsal.scoring.weight_plot import COLOURS
-from avsal.studies.comparisons import BASELINE, EVERYONE, Factor, participant_means
+from avsal.studies.comparisons import EVERYONE, UNDIVIDED, Factor, participant_means
 from avsal.studies.settings import Settings
 from avsal.studies.summary import Summary
 
@@ -36,7 +36,8 @@ _WIDTH = 10  # inches
 _MOST_NAMED_OBSERVERS = 60
 _LONGEST_LABEL = 28
 _BAR_SPACING = 0.035  # of a panel's height, between the bars that mark clusters
-_INK = "#222222"
+_INK, _NO_GROUP = "#222222", "#777777"
+_MOST_LETTERS = 90  # of labels across a figure; more are turned
 
 
 class Drawn(NamedTuple):
@@ -64,17 +65,15 @@ def _figures(study: Summary) -> Iterator[tuple[str, str, str, Figure]]:
     caption = "A dot for each trial, and a dash at each observer's mean. Crosses are trials that were left out."
     yield "quality", "Share of each trial that was tracked", caption, _quality(study)
 
-    everyone = Factor(EVERYONE, [EVERYONE])
     shown = [name for name in study.measures if study.observers[name].fillna(0).any()]
     weights = [name for name in shown if name.startswith("weight_")]
-    for factor in study.factors or [everyone]:
-        by = "" if factor is everyone else f" by {factor.name}"
+    others = [name for name in shown if name not in weights]
+    for factor in study.factors or [UNDIVIDED]:
+        by = "" if factor is UNDIVIDED else f" by {factor.name}"
         caption = "A dot for each participant, and the mean with its 95% interval."
-        caption += " Lines join one participant's conditions." * factor.paired
-        for title, measures in (
-            ("Measures", [name for name in shown if name not in weights]),
-            ("Cue weights", weights),
-        ):
+        if factor.paired:
+            caption += " Lines join one participant's conditions."
+        for title, measures in (("Measures", others), ("Cue weights", weights)):
             if measures:
                 yield "measures", title + by, caption, _participants(study, factor, measures)
 
@@ -102,16 +101,16 @@ def _quality(study: Summary) -> Figure:
     figure, (axes,) = _panels(1, columns=1, height=3.2)
     listed = study.plan.design.groups.names if study.plan.design.groups else []
     groups = [name for name in listed if name in set(trials["group"])]
-    for colour, members in [("#777777", trials["group"].isna())] + [
-        (_colour(index), trials["group"] == name) for index, name in enumerate(groups)
-    ]:
+    coloured = [(_colour(index), trials["group"] == name) for index, name in enumerate(groups)]
+    for colour, members in [(_NO_GROUP, trials["group"].isna()), *coloured]:
         for marker, rows in (("o", trials[members & trials["kept"]]), ("x", trials[members & ~trials["kept"]])):
             axes.plot(rows["place"], rows["tracked"], marker, color=colour, markersize=4, alpha=0.6)
     axes.plot(means.to_numpy(), "_", color=_INK, markersize=min(14, 500 / len(means)))
     if study.plan.settings.least_tracked:
         axes.axhline(study.plan.settings.least_tracked, color=_INK, linestyle=":", linewidth=1)
     named = means.index if len(means) <= _MOST_NAMED_OBSERVERS else []
-    axes.set_xticks(range(len(named)), map(_label, named), rotation=90 * (sum(map(len, named)) > 90))
+    rotation = "vertical" if sum(map(len, named)) > _MOST_LETTERS else "horizontal"
+    axes.set_xticks(range(len(named)), map(_label, named), rotation=rotation)
     axes.set(xlabel="Observer", ylabel="Share tracked", ylim=(-0.03, 1.03), xlim=(-0.7, len(means) - 0.3))
     _legend(figure, groups)
     return figure
@@ -128,12 +127,11 @@ def _participants(study: Summary, factor: Factor, measures: Sequence[str]) -> Fi
             axes.plot(places.T, values.to_numpy().T, color="#cccccc", linewidth=0.6)
         for index, (level, (mean, low, high, _)) in enumerate(mean_and_interval(values).iterrows()):
             axes.plot(places[:, index], values[level], "o", color=_colour(index), markersize=3, alpha=0.7)
-            axes.plot(
-                [index + 0.2] * 3, [low, mean, high], "-o", color=_INK, markersize=4, markevery=[1], linewidth=1.2
-            )
+            beside = [index + 0.2] * 3
+            axes.plot(beside, [low, mean, high], "-o", color=_INK, markersize=4, markevery=[1], linewidth=1.2)
         tested = study.groups[(study.groups["by"] == factor.name) & (study.groups["measure"] == measure)]
         p = f"\ncorrected p = {tested['p_corrected'].iloc[0]:.2g}" if count == 2 and len(tested) else ""
-        labels = [] if factor.name == EVERYONE else [_label(level) for level in factor.levels]
+        labels = [] if factor is UNDIVIDED else [_label(level) for level in factor.levels]
         slant = {"rotation": 30, "ha": "right"} if max(map(len, labels), default=0) * count > 20 else {}
         axes.set_xticks(range(len(labels)), labels, **slant)  # type: ignore[arg-type]
         axes.set(title=_label(study.title_of(measure)) + p, xlim=(-0.6, count - 0.4))
@@ -152,7 +150,7 @@ def _everyone(study: Summary, courses: pd.DataFrame, clusters: pd.DataFrame) -> 
     figure, panels = _panels(len(kinds), columns=max(len(kinds), 2), height=3.9)
     for axes, (title, names) in zip(panels, kinds.items(), strict=True):
         lines = {name: courses[courses["measure"] == name] for name in names}
-        _draw_courses(axes, lines, clusters[clusters["measure"].isin(names)], "measure", study.plan.settings)
+        _draw_courses(axes, lines, clusters[clusters["measure"].isin(names)], UNDIVIDED, study.plan.settings)
         axes.set_title(title)
         labels = [_label(study.title_of(name)) for name in names]
         axes.legend(_keys(len(names)), labels, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8)
@@ -164,18 +162,19 @@ def _by_level(study: Summary, factor: Factor, courses: pd.DataFrame, clusters: p
     figure, panels = _panels(len(measures), columns=3, height=2.6)
     for axes, measure in zip(panels, measures, strict=True):
         own = courses[courses["measure"] == measure]
-        tested = clusters[(clusters["measure"] == measure) & clusters["other"].isin([BASELINE, *factor.levels])]
+        tested = clusters[(clusters["measure"] == measure) & clusters["other"].isin([factor.baseline, *factor.levels])]
         lines = {level: own[own["group"] == level] for level in factor.levels}
-        _draw_courses(axes, lines, tested, "group", study.plan.settings)
+        _draw_courses(axes, lines, tested, factor, study.plan.settings)
         axes.set_title(_label(study.title_of(measure)))
     _legend(figure, factor.levels)
     return figure
 
 
 def _draw_courses(
-    axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataFrame, key: str, settings: Settings
+    axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataFrame, factor: Factor, settings: Settings
 ) -> None:
-    """`key` is the column of `clusters` that holds the names of `lines`."""
+    """`lines` are the factor's levels; or measures, if it is `UNDIVIDED`."""
+    key = "measure" if factor is UNDIVIDED else "group"
     is_share = any(course["measure"].str.startswith("on_").any() for course in lines.values())
     bars = []
     for index, (name, course) in enumerate(lines.items()):
@@ -183,8 +182,8 @@ def _draw_courses(
         low, high = (band.clip(0, 1) if is_share else band).to_numpy().T
         axes.fill_between(time, low, high, color=_colour(index), alpha=0.18, linewidth=0)
         axes.plot(time, course["mean"], color=_colour(index), linewidth=1.5)
-        bars.append((_colour(index), clusters[(clusters[key] == name) & (clusters["other"] == BASELINE)]))
-    between = clusters[clusters["other"] != BASELINE]
+        bars.append((_colour(index), clusters[(clusters[key] == name) & (clusters["other"] == factor.baseline)]))
+    between = clusters[clusters["other"] != factor.baseline]
     bars += [(_INK, rows) for _, rows in between.groupby([key, "other"], sort=False)]
     bars = [(colour, rows) for colour, rows in bars if len(rows)]
     bottom, top = (0, 1) if is_share else axes.get_ylim()

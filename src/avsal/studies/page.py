@@ -10,7 +10,7 @@ from avsal.gaze.angles import USUAL_SPAN, Length
 from avsal.gaze.points import CAUSES
 from avsal.studies import faces, fixations
 from avsal.studies.figures import Drawn
-from avsal.studies.film import face_model
+from avsal.studies.model_outputs import face_model
 from avsal.studies.summary import Summary
 from avsal.version import __version__
 

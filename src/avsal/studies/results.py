@@ -15,7 +15,7 @@ from avsal.core.tables import write_columns
 from avsal.experiments.statistics import ALPHA
 from avsal.experiments.tabulate import show_table
 from avsal.models import parameter_values
-from avsal.studies.film import face_model
+from avsal.studies.model_outputs import face_model
 from avsal.studies.summary import Summary
 from avsal.version import __version__
 

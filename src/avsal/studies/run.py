@@ -14,7 +14,7 @@ from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.tables import quoted
 from avsal.engine.jobs import jobs_context
-from avsal.experiments.cases import GazeLike, find_cases, run_cases
+from avsal.experiments.cases import GazeLike, find_cases, input_files, run_cases
 from avsal.experiments.groups import read_groups, shifted
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
@@ -26,12 +26,20 @@ from avsal.models.naming import ModelsLike, name_models
 from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, time_courses
 from avsal.studies.design import ON_NEW_SPEAKER, Design, read_design
-from avsal.studies.measuring import CUT, MEASURES, TURN, Plan, VideoTables, measure_video
-from avsal.studies.participants import spell_conditions_alike, spell_observers_alike, tell_if_files_are_people
+from avsal.studies.events import CUT, TURN
+from avsal.studies.measuring import MEASURES, Plan, VideoTables, measure_video
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
 from avsal.studies.tables import nss_column
-from avsal.studies.trials import GUESSED, KEYS, OWN, with_own_names
+from avsal.studies.trials import (
+    GUESSED,
+    KEYS,
+    OWN,
+    spell_conditions_alike,
+    spell_observers_alike,
+    tell_if_files_are_people,
+    with_own_names,
+)
 
 _NOT_COMPARED = ("fixations", "fixating")  # the first grows with a video's length, and the second is a check
 _LEAST_FIXATING = 0.5  # share of gaze time, under which the threshold is too tight for the tracker's noise
@@ -120,9 +128,9 @@ def study(
     design = read_design(names, is_whole, context, groups=members, areas=areas, trials=trials, events=events)
     if design.events and (own := set(design.events.rows["event"]) & {CUT, TURN}):
         context.notify(f"{events}: in the videos that it lists them for, {some(sorted(own))} replace those found")
-    input_files = [*design.files.values(), *(file for case in cases for file in case.files)]
+    read_files = [*design.files.values(), *input_files(cases, model or ())]
     if output is not None:
-        check_folder(Path(output), input_files)
+        check_folder(Path(output), read_files)
     plan = Plan(name_models(model or DEFAULT_MODEL), design, settings)
     chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
     # A slip is told before the long work. Only the names of the cues must wait until the model has run.
@@ -133,7 +141,7 @@ def study(
         context.notify("--dispersion and --shortest-fixation are not used, since the gaze holds its own fixations")
     _tell_unused_rows(design, videos, context)
     result = _compared(list(videos.values()), plan, chosen, context)
-    result = replace(result, failed=failed, notices=notices, inputs=input_files, options=dict(inputs))
+    result = replace(result, failed=failed, notices=notices, inputs=read_files, options=dict(inputs))
     if output is not None:
         result.save(output)
     return result

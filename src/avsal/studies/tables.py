@@ -1,53 +1,40 @@
-"""A video's tables of fixations, trials and bins, from what its looks were found to be on."""
+"""A video's tables of fixations, trials and bins, from what its points were found to be on."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from types import MappingProxyType
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from avsal.studies.areas import Areas
-from avsal.studies.bins import Measure, around_events
-from avsal.studies.design import FACE_MEASURES, ON_NEW_SPEAKER
+from avsal.studies.design import FACE_MEASURES, column_word
+from avsal.studies.events import Events, around_events
 from avsal.studies.faces import EYES, MOUTH, PARTS, OnFaces
-from avsal.studies.film import Film
-from avsal.studies.moments import Looks, Moments
+from avsal.studies.model_outputs import ModelOutputs
 from avsal.studies.regions import NOTHING
+from avsal.studies.time_grid import GazePoints, TimeGrid
 from avsal.studies.trials import GUESSED, KEYS, OWN
-
-
-class Events(NamedTuple):
-    """The occurrences of one event in some of a video's trials."""
-
-    name: str
-    times: np.ndarray  # rising seconds
-    trials: pd.Index  # of the table of trials
-    new_speakers: Sequence[int] = ()  # the face that takes over at each time, for the changes of turn that we found
-    whose: Mapping[str, object] = MappingProxyType({})  # the observer, condition or the like that they are given for
 
 
 @dataclass(frozen=True, eq=False)
 class TableMaker:
-    """A look's `trial` is a position in `trials`, whose index is the gaze's own order."""
+    """The index of `trials` is the gaze's own order."""
 
     trials: pd.DataFrame
-    moments: Moments
-    looks: Looks
-    film: Film
+    grid: TimeGrid
+    points: GazePoints
+    outputs: ModelOutputs
     areas: Areas
     margin: float  # pixels
 
-    def fixation_table(self, fixations: pd.DataFrame, fixated: Looks) -> pd.DataFrame:
-        faces, time = self.film.faces, fixations["time"].to_numpy()
-        on = faces.looked_at(fixated, self.moments, self.margin)
+    def fixation_table(self, fixations: pd.DataFrame, fixated: GazePoints) -> pd.DataFrame:
+        faces, time = self.outputs.faces, fixations["time"].to_numpy()
+        on = faces.looked_at(fixated, self.grid, self.margin)
         area, _ = self.areas.looked_at(fixated, self.margin)
         face_areas = _named([f"face_{name}" for name in faces.names], on.face)
-        scores = self._named_nss("fixations")
-        since_first_frame = np.maximum(time, self.moments.edges[0])
+        scores = _named_nss(self.outputs.fixation_nss)
+        shot = self.outputs.shot_starts[1:].searchsorted(time, "right")
         columns = {
             **{name: fixations[name].to_numpy() for name in ("time", "duration", "x", "y")},
             "area": np.where(area == NOTHING, face_areas, _named(self.areas.measures, area)),
@@ -56,12 +43,12 @@ class TableMaker:
             "nss": scores.pop("nss"),
             "condition": self.trials["condition"].to_numpy()[fixated.trial],
             "face": _named(faces.names, on.face),
-            "shot": self.film.shot_starts[1:].searchsorted(time, "right"),
-            "since_cut": _since(self.film.shot_starts, since_first_frame),
+            "shot": shot,
+            "since_cut": np.maximum(time, self.grid.edges[0]) - self.outputs.shot_starts[shot],
             "since_turn": _since(np.array([start for start, _ in faces.changes_of_turn]), time),
             **scores,
-            **{f"cue_{_word(name)}": values for name, values in self.film.cues["fixations"].items()},
-            GUESSED: self.film.speakers_guessed[self.moments.frame[fixated.moment]].astype(int),
+            **{f"cue_{column_word(name)}": values for name, values in self.outputs.fixation_cues.items()},
+            GUESSED: self.outputs.speakers_guessed[self.grid.frame[fixated.moment]].astype(int),
         }
         of_trials = self.trials.iloc[fixated.trial].set_axis(fixations.index)
         own_of_trials, own_of_rows = (rows.filter(regex=f"^{OWN}") for rows in (of_trials, fixations))
@@ -69,19 +56,20 @@ class TableMaker:
         # A column that is constant in only some of the files is in both.
         for name in own_of_rows.columns.intersection(own_of_trials.columns):
             own[name] = own_of_trials[name].where(own_of_trials[name].notna(), own_of_rows[name])
-        table = pd.concat([of_trials[KEYS[:-1]], pd.DataFrame(columns, fixations.index), own], axis=1)
+        keys = of_trials[["observer", "group", "video", "trial"]]
+        table = pd.concat([keys, pd.DataFrame(columns, fixations.index), own], axis=1)
         return table.iloc[np.lexsort((time, self.trials.index.to_numpy()[fixated.trial]))]
 
     def observer_table(self, agreements: np.ndarray, fixations: pd.DataFrame, weights: pd.DataFrame) -> pd.DataFrame:
-        count, seconds = len(self.trials), self.moments.durations[self.looks.moment]
-        watched = np.bincount(self.looks.trial, seconds, count)
+        count, seconds = len(self.trials), self.grid.durations[self.points.moment]
+        watched = np.bincount(self.points.trial, seconds, count)
 
         def mean(values: np.ndarray) -> np.ndarray:
             """Over each trial's time with gaze."""
             is_known = ~np.isnan(values)
-            if is_known.all():
-                return _ratio(np.bincount(self.looks.trial, seconds * values, count), watched)
-            trial, spans = self.looks.trial[is_known], seconds[is_known]
+            if is_known.all():  # the usual case, which needs no copies
+                return _ratio(np.bincount(self.points.trial, seconds * values, count), watched)
+            trial, spans = self.points.trial[is_known], seconds[is_known]
             return _ratio(np.bincount(trial, spans * values[is_known], count), np.bincount(trial, spans, count))
 
         means = {name: mean(values) for name, values in self._measures.items()}
@@ -95,9 +83,9 @@ class TableMaker:
             "fixations": fixation_counts,
             "fixation_duration": _ratio(np.bincount(fixations["trial"], fixations["duration"], count), fixation_counts),
             "fixating": np.minimum(_ratio(np.bincount(fixations["trial"], fixations["within"], count), watched), 1),
-            **{f"weight_{_word(name)}": weights[name].to_numpy() for name in weights},
+            **{f"weight_{column_word(name)}": weights[name].to_numpy() for name in weights},
             "picture_share": self.trials["picture_share"],
-            GUESSED: int(self.film.speakers_guessed.any()),
+            GUESSED: int(self.outputs.speakers_guessed.any()),
         }
         first, own = self.trials[["observer", "group", "video", "tracked"]], self.trials.filter(regex=f"^{OWN}")
         return pd.concat([first, pd.DataFrame(columns, self.trials.index), own], axis=1).sort_index()
@@ -106,66 +94,51 @@ class TableMaker:
         """`edges` are the bins', in seconds from an event."""
         tables = []
         for events in all_events:
-            measures = {name: _same_for_all_events(values) for name, values in self._measures.items()}
-            if events.new_speakers:
-                measures[ON_NEW_SPEAKER] = self._on_faces(events.new_speakers)
             has_events = self.trials.index.isin(events.trials)
-            means = around_events(events.times, measures, self.looks, self.moments, has_events, edges)
+            means = around_events(events, self._measures, self._on.face, self.points, self.grid, has_events, edges)
             keys = self.trials[KEYS].iloc[np.flatnonzero(has_events).repeat(len(edges) - 1)]
-            columns = {name: values.ravel() for name, values in means.items()}
-            table = keys.assign(event=events.name, lag=np.tile(edges[:-1], has_events.sum()), **columns)
+            table = keys.assign(event=events.name, lag=np.tile(edges[:-1], has_events.sum()), **means)
             tables.append(table.sort_index(kind="stable"))
         return pd.concat(tables) if tables else pd.DataFrame(columns=[*KEYS, "event", "lag"])
 
-    def _on_faces(self, face_of_event: Sequence[int]) -> Measure:
-        return lambda rows, event: self._on.face[rows] == face_of_event[event]
-
     @cached_property
     def _on(self) -> OnFaces:
-        return self.film.faces.looked_at(self.looks, self.moments, self.margin)
+        return self.outputs.faces.looked_at(self.points, self.grid, self.margin)
 
     @cached_property
     def _measures(self) -> dict[str, np.ndarray]:
-        """Each (looks,). A mean over time makes a share of the flags. They are NaN for a region that is never shown."""
-        on, faces = self._on, self.film.faces
+        """Each (points,). The flags of a region, whose mean over time is a share, are NaN if it is never shown."""
+        on, faces = self._on, self.outputs.faces
         measures = {
             "on_faces": self._flags(on.face != NOTHING, bool(faces.names)),
             "on_eyes": self._flags(on.part == EYES, bool(faces.names)),
             "on_mouth": self._flags(on.part == MOUTH, bool(faces.names)),
             "on_speaker": self._flags(on.speaking == 1, bool(faces.speaking.any())),
         }
-        area, is_shown = self.areas.looked_at(self.looks, self.margin)
+        area, is_shown = self.areas.looked_at(self.points, self.margin)
         for index, column in enumerate(self.areas.measures.values()):
             measures[column] = self._flags(area == index, is_shown[:, index])
-        return measures | self._named_nss("looks")
+        return measures | _named_nss(self.outputs.nss)
 
     def _flags(self, is_on: np.ndarray, is_shown: bool | np.ndarray) -> np.ndarray:
-        """(looks,) flags, with NaN in the trials where the region is not shown. `is_shown` is for all, or for each."""
+        """(points,) flags, with NaN in the trials that do not show the region. `is_shown` is for all, or for each."""
         if np.all(is_shown):
             return is_on
         in_trials = np.broadcast_to(is_shown, len(self.trials))
-        return np.where(in_trials[self.looks.trial], is_on, np.float32(np.nan))
+        return np.where(in_trials[self.points.trial], is_on, np.float32(np.nan))
 
-    def _named_nss(self, looks: str) -> dict[str, np.ndarray]:
-        """`nss` is the first model's. Where there are several, each also goes by its name."""
-        scores = self.film.nss[looks]
-        named = {nss_column(name): values for name, values in scores.items()} if len(scores) > 1 else {}
-        return {"nss": next(iter(scores.values())), **named}
+
+def _named_nss(scores: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """`nss` is the first model's. Where there are several, each also goes by its name."""
+    named = {nss_column(name): values for name, values in scores.items()} if len(scores) > 1 else {}
+    return {"nss": next(iter(scores.values())), **named}
 
 
 def nss_column(model: str) -> str:
-    return f"nss_{_word(model)}"
+    return f"nss_{column_word(model)}"
 
 
-def _word(name: str) -> str:
-    return re.sub(r"\W", "_", name)
-
-
-def _same_for_all_events(values: np.ndarray) -> Measure:
-    return lambda rows, _: values[rows]
-
-
-def _named(names: Any, index: np.ndarray) -> np.ndarray:
+def _named(names: Iterable[object], index: np.ndarray) -> np.ndarray:
     """None for `NOTHING`."""
     return np.array([*names, None], object)[index]
 

@@ -1,4 +1,4 @@
-"""A video's trials, with all that the gaze and the user's tables say about each."""
+"""Trials: all that the gaze and the user's tables say about each, and which are one participant's."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,15 +10,15 @@ import pandas as pd
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import column_key, label_key, quoted
+from avsal.core.tables import column_key, label_key, quoted, spelt_alike
 from avsal.experiments.design_rows import DesignRows
 from avsal.gaze import Gaze, Trial
 from avsal.gaze.design_table import Names, as_numbers, filled_cells
-from avsal.gaze.names import some
+from avsal.gaze.names import id_key, some
 from avsal.studies.design import Design
 
 KEYS = ["observer", "group", "video", "trial", "condition"]
-OWN = "own "  # before the name of a user's column, until it is known whether one of ours has that name
+OWN = "own "  # marks a user's column, until all videos are done and it is known whether one of ours has its name
 GUESSED = "speakers_guessed"
 ADDED_COLUMNS = ("picture_share", GUESSED)  # last of all, so that no column of an earlier release moves
 _Rows = dict[int, dict[str, Any]]  # the filled cells of a table, by line
@@ -32,24 +32,24 @@ def describe_trials(video: str, gaze: Gaze, design: Design, context: Context) ->
             f"{crowds[0].file}: {some(each.observer for each in crowds)} looks at several places at once, and a study "
             "must know whose each look is; name that column with --columns.observer or --columns.trial"
         )
-    observers = [viewing.observer for viewing in gaze.trials]
+    observers = [trial.observer for trial in gaze.trials]
     of_observers = design.groups.of(observers) if design.groups else [{}] * len(observers)
     variables = pd.DataFrame([each.variables for each in gaze.trials], range(len(observers)), dtype=object)
     of_files = filled_cells(variables.apply(as_numbers)) if len(variables.columns) else {}
     listed = _listed_rows(design.trials, video, gaze.trials, context) if design.trials else [{}] * len(observers)
     shown, rows = Counter[str](), []
-    for index, viewing in enumerate(gaze.trials):
-        shown[viewing.observer] += 1
+    for index, trial in enumerate(gaze.trials):
+        shown[trial.observer] += 1
         of_observer = dict(of_observers[index])
         of_trial = {column: cell for cells in listed[index].values() for column, cell in cells.items()}
         row = {
-            "observer": viewing.observer,
+            "observer": trial.observer,
             "group": of_observer.pop("group", None),
             "video": video,
-            "trial": of_trial.pop("trial", viewing.label or str(shown[viewing.observer])),
-            "condition": of_trial.pop("condition", viewing.condition),
-            "tracked": viewing.tracked,
-            "picture_share": viewing.picture_share,
+            "trial": of_trial.pop("trial", trial.label or str(shown[trial.observer])),
+            "condition": of_trial.pop("condition", trial.condition),
+            "tracked": trial.tracked,
+            "picture_share": trial.picture_share,
         }
         sources = {"the gaze": of_files.get(index, {}), "--groups": of_observer, "--trials": of_trial}
         rows.append(row | own_columns(_merged(sources, context)))
@@ -68,10 +68,10 @@ def _merged(sources: Mapping[str, Mapping[str, object]], context: Context) -> di
     return merged
 
 
-def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Trial], context: Context) -> list[_Rows]:
-    """The rows of --trials for each viewing: first one for all, if there is one, and then the observer's own."""
+def _listed_rows(table: DesignRows, video: str, trials: Sequence[Trial], context: Context) -> list[_Rows]:
+    """The rows of --trials for each trial: first one for all, if there is one, and then the observer's own."""
     rows = filled_cells(table.of(video).drop(columns="video"))
-    counts = Counter(viewing.observer for viewing in viewings)
+    counts = Counter(trial.observer for trial in trials)
     meant = Names(counts).match(cells["observer"] for cells in rows.values() if "observer" in cells)
     for_all: _Rows = {}
     by_observer: dict[str | None, _Rows] = defaultdict(dict)
@@ -82,32 +82,32 @@ def _listed_rows(table: DesignRows, video: str, viewings: Sequence[Trial], conte
             for_all[line] = cells
 
     found = []
-    for viewing in viewings:
+    for trial in trials:
         fitting: _Rows = {}
-        for candidates in (for_all, by_observer[viewing.observer]):
-            if len(candidates) > 1 or counts[viewing.observer] > 1:
-                candidates = {line: cells for line, cells in candidates.items() if _fits(cells, viewing, candidates)}
+        for candidates in (for_all, by_observer[trial.observer]):
+            if len(candidates) > 1 or counts[trial.observer] > 1:
+                candidates = {line: cells for line, cells in candidates.items() if _fits(cells, trial, candidates)}
             if len(candidates) > 1:
                 first, second, *_ = candidates
                 raise AvsalError(
-                    f"{table.path}: lines {first} and {second} both fit a trial of {quoted(viewing.observer)}; "
+                    f"{table.path}: lines {first} and {second} both fit a trial of {quoted(trial.observer)}; "
                     "tell them apart by the columns video, observer and trial"
                 )
             fitting |= candidates
         found.append(fitting)
-    if absent := [viewing.observer for viewing, own in zip(viewings, found, strict=True) if not own]:
+    if absent := [trial.observer for trial, own in zip(trials, found, strict=True) if not own]:
         context.notify(f"{table.path}: has no row for {len(absent)} trial(s) of {some(absent)} on {video}")
     return found
 
 
-def _fits(cells: Mapping[str, Any], viewing: Trial, rivals: _Rows) -> bool:
-    """Whether a row is for this one of several viewings.
+def _fits(cells: Mapping[str, Any], trial: Trial, rivals: _Rows) -> bool:
+    """Whether a row is for this one of several trials.
 
     Its `trial` tells. Without that, and among `rivals`, so does any column that the gaze has too, such as `session`.
     """
-    if "trial" in cells and viewing.label:
-        return _same_label(cells["trial"], viewing.label)
-    known = {column_key(name): value for name, value in viewing.variables.items()} | {"condition": viewing.condition}
+    if "trial" in cells and trial.label:
+        return _same_label(cells["trial"], trial.label)
+    known = {column_key(name): value for name, value in trial.variables.items()} | {"condition": trial.condition}
     shared = [(cell, known[column_key(name)]) for name, cell in cells.items() if known.get(column_key(name))]
     return len(rivals) == 1 or all(_same_label(cell, value) for cell, value in shared)
 
@@ -149,3 +149,37 @@ def design_cells(trials: pd.DataFrame) -> np.ndarray:
         if cells.max() >= 0:
             return cells.to_numpy()
     return np.zeros(len(trials), int)
+
+
+def spell_observers_alike(trials: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> None:
+    """Ids such as P1 and p1, or 01 and 1, become the first of them in `tables`, unless a video has both.
+
+    `trials` has the observer and video of every trial.
+    """
+    usual: dict[str, str] = {}
+    for _, alike in trials.drop_duplicates(["observer", "video"]).groupby(trials["observer"].map(id_key)):
+        if alike["video"].is_unique:
+            usual |= dict.fromkeys(alike["observer"], alike["observer"].iloc[0])
+    _respell(tables, "observer", usual)
+
+
+def spell_conditions_alike(tables: Sequence[pd.DataFrame]) -> None:
+    """Files may differ, as in Muted and muted. The first table has the say."""
+    written = tables[0]["condition"].dropna()
+    _respell(tables, "condition", dict(zip(written, spelt_alike(written.astype("category")), strict=True)))
+
+
+def _respell(tables: Sequence[pd.DataFrame], column: str, usual: dict[str, str]) -> None:
+    if changes := {spelling: other for spelling, other in usual.items() if spelling != other}:
+        for table in tables:
+            table[column] = table[column].replace(changes)
+
+
+def tell_if_files_are_people(trials: pd.DataFrame, named_after_files: set[str], context: Context) -> None:
+    """A file for each person and video, with no id in it, looks like many people who each saw one video."""
+    unnamed = trials[trials["observer"].isin(named_after_files)]
+    if unnamed["video"].nunique() > 1 and unnamed.groupby("observer")["video"].nunique().max() == 1:
+        context.notify(
+            f"each gaze file counts as a participant of its own, as {some(unnamed['observer'])} do; "
+            "if several files are one person's, say whose each is with --files"
+        )

@@ -16,7 +16,7 @@ LONGEST_MOMENT = 0.1  # seconds; the eyes move on while a slide is held
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class TimeGrid:
     """Each frame is one moment; or several equal ones, if it is held for longer than `LONGEST_MOMENT`."""
 
     edges: np.ndarray  # (moments + 1,): when each begins, and then when the last ends, in seconds
@@ -45,28 +45,28 @@ class Moments:
         return np.maximum(self.times.searchsorted(times, "right") - 1, 0).astype(np.int32)
 
 
-class Looks(NamedTuple):
-    """Points in order of moment. Each field is (n,)."""
+class GazePoints(NamedTuple):
+    """In order of moment. Each field is (points,)."""
 
-    moment: np.ndarray
-    trial: np.ndarray
+    moment: np.ndarray  # index into a `TimeGrid`
+    trial: np.ndarray  # position among the trials that are kept
     x: np.ndarray  # video pixels
     y: np.ndarray
 
-    def take(self, rows: np.ndarray) -> Looks:
-        return Looks(*(column[rows] for column in self))
+    def take(self, rows: np.ndarray) -> GazePoints:
+        return GazePoints(*(column[rows] for column in self))
 
     def starts(self, moments: int) -> np.ndarray:
-        """(moments + 1,): where each moment's looks begin, and then where the last one's end."""
+        """(moments + 1,): where each moment's points begin, and then where the last one's end."""
         return self.moment.searchsorted(np.arange(moments + 1, dtype=self.moment.dtype))
 
 
-def looks_at_moments(gaze: Gaze, trials: Sequence[np.ndarray], moments: Moments) -> Looks:
+def points_on_grid(gaze: Gaze, trials: Sequence[np.ndarray], grid: TimeGrid) -> GazePoints:
     """Each trial's point at the start of each moment, where it has one: its latest row, unless that has ended.
 
-    `trials` holds the gaze's rows for each trial. Within a moment, looks are in order of trial.
+    `trials` holds the gaze's rows for each trial. Within a moment, points are in order of trial.
     """
-    times = moments.times + TIME_TOLERANCE
+    times = grid.times + TIME_TOLERANCE
     live = np.full((len(trials), len(times)), -1, np.int32)
     for own, rows in zip(live, trials, strict=True):
         if len(rows):
@@ -77,4 +77,4 @@ def looks_at_moments(gaze: Gaze, trials: Sequence[np.ndarray], moments: Moments)
     has_gaze = live >= 0
     moment, trial = (index.astype(np.int32) for index in np.nonzero(has_gaze))
     rows = live[has_gaze]
-    return Looks(moment, trial, gaze.x.astype(np.float32)[rows], gaze.y.astype(np.float32)[rows])
+    return GazePoints(moment, trial, gaze.x.astype(np.float32)[rows], gaze.y.astype(np.float32)[rows])
