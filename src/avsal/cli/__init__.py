@@ -1,6 +1,5 @@
 """The `avsal` command. Commands parse, call and print; this file keeps the process in order around them."""
 
-import ctypes
 import gc
 import os
 import sys
@@ -13,16 +12,14 @@ from avsal.core.errors import AvsalError
 from avsal.core.memory import OUT_OF_MEMORY, is_out_of_memory
 
 INTERRUPTED, BROKEN_PIPE = 130, 141  # the statuses that a shell gives a process ended by those signals
-M_ARENA_MAX = -8  # from malloc.h
 
 
 def script() -> int:
     """`main` as a whole process."""
-    # Imports make many objects and no garbage, so collecting often, or at exit, is waste.
+    # Imports make many objects and no garbage. Collecting seldom, and not at exit, saves a tenth on a 5 s clip.
     gc.set_threshold(50_000)
     # avsal runs clips side by side itself, so BLAS need not start a pool of its own.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    _share_heaps()
     _open_standard_streams()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main()
@@ -57,12 +54,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 name = error.filename or "a file or standard output"
                 return fail(f"{name}: {error.strerror or error}; check that it is there and may be used", 1)
             raise
-
-
-def _share_heaps() -> None:
-    """The GNU C library gives each thread a heap of its own, where memory that it frees is of no use to the others."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_ARENA_MAX, max(len(os.sched_getaffinity(0)) // 2, 1))
 
 
 def _flushes() -> bool:

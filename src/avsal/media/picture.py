@@ -9,7 +9,6 @@ import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from avsal.media.buffers import Buffers
 from avsal.media.colours import Colours
 from avsal.media.geometry import CELL, Orientation, Shape, resize
 
@@ -32,7 +31,6 @@ class Shrinker:
     """Turns decoded frames of any size and format into pictures of one size."""
 
     def __init__(self, shape: Shape, orientation: Orientation) -> None:
-        self._buffers = Buffers()
         self._shape, self._orientation = shape, orientation
         self._stored = shape[::-1] if orientation.transpose else shape
         self._reformatter = VideoReformatter()
@@ -43,10 +41,9 @@ class Shrinker:
             y = cv2.resize(y, (y.shape[1], len(y) // 2))  # blend the fields
         height, width = self._stored
         luma_shape = height * CELL, width * CELL
-        luma = self._orientation.apply(y if y.shape == luma_shape else resize(y, luma_shape))
+        luma = self._orientation.apply(resize(y, luma_shape))  # always a copy, since a view would keep the frame
         small = resize(luma, self._shape)
         u, v = (self._orientation.apply(self._sampled(plane)) for plane in (u, v))
-        luma, small, u, v = self._buffers.keep(luma, small, u, v)
         return Picture(luma, (u, v), small, self._thumbnail(small, u, v), colours)
 
     def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:
