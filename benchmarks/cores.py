@@ -22,7 +22,7 @@ from avsal.core.context import Context
 VIDEO = "10 min"
 THREADS = (1, 2, 4, 8, 16)
 SAMPLES = 200  # a second
-# The calling thread demuxes, finds shots, decodes the sound and stitches.
+# The calling thread demuxes, shrinks the pictures, finds shots, decodes the sound and stores the maps.
 CALLING_THREAD = """
 import avsal, sys, time
 avsal.predict(sys.argv[1], threads=2).save("maps.h5")

@@ -1,7 +1,10 @@
 """Whatever the stream, the threads and the excerpt, each frame is that of one plain decoder which reads it all."""
 
+import gc
 import struct
+import sys
 from functools import cache
+from pathlib import Path
 
 import av
 import numpy as np
@@ -171,3 +174,22 @@ def test_a_cut_on_any_kind_of_frame_is_exact_at_60_a_second(tmp_path, cut):
     options = {"x264-params": "keyint=200:scenecut=0:b-adapt=0:bframes=3"}
     clips = videos.clips(videos.write(tmp_path / "a.mp4", frames, fps=60, options=options))
     assert [len(clip.span.shown_times) for clip in clips] == [cut, 60]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts in Linux's /proc")
+def test_no_file_or_thread_is_left_over_from_long_key_intervals_or_seeks(tmp_path):
+    def open_files_and_threads():
+        return [len(list(Path("/proc/self", kind).iterdir())) for kind in ("fd", "task")]
+
+    path = videos.write(tmp_path / "a.mp4", videos.still(4200, 0, 32, 48), options={"g": "700", "preset": "ultrafast"})
+    gc.collect()
+    gc.disable()  # the command collects seldom, so nothing may wait for that
+    try:
+        frames = enumerate(open_source(path).frames(Context(2)))
+        early, late = (open_files_and_threads() for number, _ in frames if number in (300, 4000))
+        for start in (40, 100, 160):
+            list(open_source(path, start=start, end=start + 1).frames(Context(2)))
+        after_seeks = open_files_and_threads()
+    finally:
+        gc.enable()
+    assert np.all(np.less_equal([late, after_seeks], early))
