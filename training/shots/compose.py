@@ -11,6 +11,7 @@ FOLDER_SHARES = {"general": 0.24, "motion": 0.1, "conversation": 0.08, "sources"
 JOINT_SHARES = {"cut": 0.42, "dissolve": 0.36, "fade": 0.11, "wipe": 0.11}
 BLACK, WHITE = np.float32([16, 128, 128]), np.float32([235, 128, 128])
 FILM_FRAMES = 500
+LEAST_CARD_CHANGE = 40  # grey levels between two blank cards that follow each other
 
 
 @dataclass
@@ -53,6 +54,26 @@ class Editor:
                 take = draw() if draw else self.take()
             opening, overlap = closing, next_overlap
         return Film(self.broadcast(frames), transitions)
+
+    def plain_film(self) -> Film:
+        """Cuts between still pictures and blank cards of any colour, all in one light, which may be very dim."""
+        gain, shots = self.pick([1, self.log_uniform(0.04, 0.3)]), [self.card()]
+        while sum(map(len, shots)) <= FILM_FRAMES:
+            if self.chance(0.3):
+                picture = self.card()
+                if np.abs(picture - shots[-1][:1]).mean((0, 1, 2)).max() < LEAST_CARD_CHANGE:
+                    continue
+            else:
+                picture = self.filmed(self.pick([self.blobs, self.blobs, self.slide, self.take])(), 1)
+                picture = BLACK + gain * (picture - BLACK)
+            shots.append(picture.repeat(self.rng.integers(5, 50), axis=0))
+        cuts = np.cumsum([len(shot) for shot in shots[1:-1]]).tolist()
+        return Film(self.broadcast(np.concatenate(shots[1:])), [(cut, cut, cut) for cut in cuts])
+
+    def card(self) -> np.ndarray:
+        """One blank frame."""
+        grey, colour = (self.rng.uniform(16, 235), 128, 128), self.rng.uniform(16, 235, 3)
+        return np.full((1, *self.shape, 3), self.pick([BLACK, WHITE, grey, colour]), np.float32)
 
     def shot(self, take: Take, count: int, look: tuple, overlap: int, alone: int) -> np.ndarray:
         frames = self.filmed(take, count)

@@ -10,7 +10,7 @@ import numpy as np
 
 from avsal.clips.thinning import analysed_frames
 from avsal.core.context import Context
-from avsal.media.picture import Colours
+from avsal.media.colours import Colours
 from avsal.media.source import open_source
 from avsal.shot_detection.features import NOISE
 

@@ -1,11 +1,15 @@
 """Train the network that finds transitions, on films composed from the fitting clips. It needs PyTorch.
 
+Cuts between blank cards or dim stills are too rare in those films, so a short second stage adds them while it holds the
+network to its own answers on the others.
+
 A sixth of the clips and photographs is held out, and films composed from those give the figures that it prints.
 """
 
 import argparse
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -15,23 +19,23 @@ import torch
 from compose import FILM_FRAMES, Editor, Film
 from torch import nn
 
-from avsal.shot_detection import network as shot_network
-from avsal.shot_detection.features import centred
-from avsal.shot_detection.network import DILATIONS, feature_blocks, scores_of
+from avsal.shot_detection.network import NETWORK, REACH, feature_blocks, scores_of
 from avsal.shot_detection.transitions import find_transitions
 
 sys.path.append(str(Path(__file__).parents[1]))
 from corpus import NEAR_COPIES
 
 FILMS, HELD_OUT_FILMS = 2000, 120
+REVIEWED_FILMS, PLAIN_FILMS, REVIEW_EPOCHS, REVIEW_RATE = 400, 160, 10, 3e-4  # of the second stage
+DILATIONS = (1, 2, 4, 8, 16, 1)  # of the residual layers, each a convolution over three frames; they sum to REACH
 CHANNELS, EPOCHS, BATCH, LEARNING_RATE = 40, 26, 8, 4e-3
 MIDDLE_WIDTH = 0.12  # the sigma of the target around a transition's middle, as a share of its length
-FEATURE_JITTER = 0.12  # standard deviations; each film's features are offset, so that none is trusted too finely
+JITTER = 0.12  # standard deviations; each film's features are offset, so that none is trusted too finely
 LOSS_WEIGHTS = torch.tensor([3.0, 0.5, 2.0])  # of the three scores
 
 
 class Network(nn.Module):
-    """The logits of `shot_network.scores_of`."""
+    """From features (films, frames, features) to the logits of `Scores`."""
 
     def __init__(self, features: int) -> None:
         super().__init__()
@@ -47,18 +51,18 @@ class Network(nn.Module):
             state = state[:, step:-step] + layer(taps)
         return self.last(state.relu())
 
-    def weights(self, mean: np.ndarray, deviation: np.ndarray) -> dict[str, np.ndarray]:
-        """With the standardisation of the features folded into the first layer."""
-        values = {name: value.detach().numpy() for name, value in self.named_parameters()}
-        first = values["first.weight"].T / deviation[:, None]
-        return {
-            "first": first,
-            "first_bias": values["first.bias"] - mean @ first,
-            "kernels": np.stack([values[f"layers.{at}.weight"].T for at in range(len(DILATIONS))]),
-            "biases": np.stack([values[f"layers.{at}.bias"] for at in range(len(DILATIONS))]),
-            "last": values["last.weight"].T,
-            "last_bias": values["last.bias"],
-        }
+
+def export(network: Network) -> None:
+    """With probabilities for logits."""
+    torch.onnx.export(
+        nn.Sequential(network, nn.Sigmoid()),
+        torch.zeros(1, 3 * REACH, network.first.in_features),
+        NETWORK,
+        dynamo=False,
+        opset_version=17,
+        input_names=["features"],
+        dynamic_axes={"features": {1: "frames"}},
+    )
 
 
 def targets(film: Film) -> np.ndarray:
@@ -73,42 +77,56 @@ def targets(film: Film) -> np.ndarray:
     return wanted
 
 
-def examples(takes: list[footage.Take], count: int, seed: int, cache: Path) -> dict[str, np.ndarray]:
+def examples(compose: Callable[[], Film], count: int, cache: Path) -> dict[str, np.ndarray]:
     if not cache.exists():
-        editor, features, wanted, transitions = Editor(takes, seed), [], [], []
+        features, wanted, transitions = [], [], []
         for number in range(count):
-            film = editor.film()
-            features.append(centred(np.concatenate(list(feature_blocks(film.thumbnails[:FILM_FRAMES])))))
+            film = compose()
+            features.append(np.concatenate(list(feature_blocks(film.thumbnails[:FILM_FRAMES]))))
             wanted.append(targets(film)[:FILM_FRAMES])
             transitions += [(number, start, end) for start, middle, end in film.transitions if middle < FILM_FRAMES]
         np.savez(cache, features=features, targets=wanted, transitions=transitions)
     return dict(np.load(cache))
 
 
-def train(features: np.ndarray, wanted: np.ndarray) -> dict[str, np.ndarray]:
-    mean, deviation = features[::10].mean((0, 1)), features[::10].std((0, 1))
-    inputs, outputs = torch.from_numpy((features - mean) / deviation), torch.from_numpy(wanted)
-    network = Network(len(mean))
+def optimise(network: Network, inputs: torch.Tensor, outputs: torch.Tensor, epochs: int, rate: float, jitter: float):
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, EPOCHS * len(inputs) // BATCH)
-    for _ in range(EPOCHS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, epochs * len(inputs) // BATCH)
+    for _ in range(epochs):
         for batch in torch.randperm(len(inputs)).view(-1, BATCH):
-            offsets = FEATURE_JITTER * torch.randn(BATCH, 1, len(mean))
-            logits = network(inputs[batch] + offsets)
+            logits = network(inputs[batch] + jitter * torch.randn(BATCH, 1, inputs.shape[-1]))
             loss = nn.functional.binary_cross_entropy_with_logits(logits, outputs[batch], LOSS_WEIGHTS)
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimiser.step()
             schedule.step()
-    return network.weights(mean, deviation)
 
 
-def report(held_out: dict[str, np.ndarray], weights: dict[str, np.ndarray]) -> None:
+def first_stage(films: dict[str, np.ndarray]) -> Network:
+    features = torch.from_numpy(films["features"])
+    mean, deviation = features[::10].mean((0, 1)), features[::10].std((0, 1))
+    network = Network(len(mean))
+    optimise(network, (features - mean) / deviation, torch.from_numpy(films["targets"]), EPOCHS, LEARNING_RATE, JITTER)
+    # The standardisation is folded into the first layer.
+    network.first.weight.data /= deviation
+    network.first.bias.data -= network.first.weight.data @ mean
+    return network
+
+
+def second_stage(network: Network, reviewed: dict[str, np.ndarray], plain: dict[str, np.ndarray]) -> None:
+    features = torch.from_numpy(np.concatenate([reviewed["features"], plain["features"]]))
+    with torch.no_grad():
+        own_answers = network(features[: len(reviewed["features"])]).sigmoid()
+    wanted = torch.cat([own_answers, torch.from_numpy(plain["targets"])])
+    optimise(network, features, wanted, REVIEW_EPOCHS, REVIEW_RATE, jitter=0)
+
+
+def report(held_out: dict[str, np.ndarray]) -> None:
     """A shot's start counts within two frames of a transition, and once for each."""
     is_found, false_starts = [], 0
     for number, features in enumerate(held_out["features"]):
-        scores = scores_of(features, weights)
+        scores = scores_of(features)
         transitions = find_transitions((at / 25, each) for at, each in enumerate(scores))
         starts = [at for at, transition in enumerate(transitions) if transition][1:]
         for _, first, end in held_out["transitions"][held_out["transitions"][:, 0] == number]:
@@ -134,11 +152,18 @@ def main() -> None:
     for take in footage.load(arguments.data, arguments.cache / "takes.pickle"):
         group = "walkers" if take.name in ("16", "18", "20") else NEAR_COPIES.get(take.name, take.name)
         (held_out if zlib.crc32(group.encode()) % 6 == 0 else fitted).append(take)
-    checks = examples(held_out, HELD_OUT_FILMS, 1, arguments.cache / "held_out.npz")
-    films = examples(fitted, FILMS, 0, arguments.cache / "fitted.npz")
-    weights = train(films["features"], films["targets"])
-    np.savez(Path(shot_network.__file__).with_suffix(".npz"), **weights)
-    report(checks, weights)
+    cache = arguments.cache
+    if not (cache / "first_stage.pt").exists():
+        films = examples(Editor(fitted, 0).film, FILMS, cache / "fitted.npz")
+        torch.save(first_stage(films).state_dict(), cache / "first_stage.pt")
+    reviewed = examples(Editor(fitted, 2).film, REVIEWED_FILMS, cache / "reviewed.npz")
+    plain = examples(Editor(fitted, 3).plain_film, PLAIN_FILMS, cache / "plain.npz")
+    network = Network(plain["features"].shape[-1])
+    network.load_state_dict(torch.load(cache / "first_stage.pt"))
+    torch.manual_seed(1)
+    second_stage(network, reviewed, plain)
+    export(network)
+    report(examples(Editor(held_out, 1).film, HELD_OUT_FILMS, cache / "held_out.npz"))
 
 
 if __name__ == "__main__":

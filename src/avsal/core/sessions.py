@@ -9,7 +9,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import check_input
 from avsal.core.memory import raise_if_out_of_memory
 
-MOST_SESSIONS = 8  # the five networks of hearing, and a few others
+MOST_SESSIONS = 12  # all of ours, and a few others
 FATAL_ONLY = 4  # ONNX Runtime's level of logging; its errors are raised as well
 _loading = threading.Lock()
 

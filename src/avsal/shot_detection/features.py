@@ -6,19 +6,12 @@ import cv2
 import numpy as np
 
 LAGS = (1, 2, 4, 8, 16, 32)  # frames between the two pictures of a comparison
-HISTORY = LAGS[-1]  # frames before the first that `describe` describes
+HISTORY = FUTURE = LAGS[-1] // 2  # frames before and after its own that a row of features rests on
 LONGEST_FLASH = 7  # frames
 NOISE = 4.0  # grey levels; added to the contrast, so that grain in a blank picture is no change
 MOTION_REACH = (1, 3)  # thumbnail pixels that a thing may move and still be matched
-UNRELATED = 0.7  # one less the correlation of two pictures
-PLAIN_CHANGE = 0.25  # mean difference over contrast
-CALM = 0.15  # of the change at a cut
-CALM_BESIDE_BLANK = 1 / 3  # no motion empties a picture at once, and the steps of a fade are more even than this
-BLANK_CONTRAST = 1.0  # grey levels
-_USUAL_CONTRAST = 32.0  # grey levels
+_USUAL_BRIGHTNESS, _USUAL_CONTRAST, _USUAL_SHARPNESS = 128, 32, 8  # grey levels
 _LOG_FLOOR = 0.02  # all features are ratios; smaller ones than this are alike
-# Columns: contrast, the change of luma and of pattern since the frame before, and `_least_change_across`.
-_CONTRAST, _CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE = 1, 3, 9, -1
 
 
 @dataclass(frozen=True)
@@ -41,42 +34,25 @@ class _Frames:
 
 
 def describe(thumbnails: np.ndarray) -> np.ndarray:
-    """Features (frames - HISTORY, features) of thumbnails (frames, 3 * height, width), as in `Picture`.
+    """Features (frames, features) of thumbnails (frames, 3 * height, width), as in `Picture`.
 
-    A row compares its frame with earlier ones only. `centred` lines the rows up with what they are about.
+    The first `HISTORY` and the last `FUTURE` thumbnails are only compared with, and get no row.
     """
     frames = _measure(thumbnails)
 
-    def ago(lag: int) -> _Frames:
-        return frames[HISTORY - lag : len(thumbnails) - lag]
+    def shifted(by: int) -> _Frames:
+        return frames[HISTORY + by : len(thumbnails) - FUTURE + by]
 
-    now = ago(0)
-    columns = [now.brightness / 128, now.contrast / _USUAL_CONTRAST, now.sharpness / 8]
+    now = shifted(0)
+    columns = [now.brightness / _USUAL_BRIGHTNESS, now.contrast / _USUAL_CONTRAST, now.sharpness / _USUAL_SHARPNESS]
     for lag in LAGS:
-        columns += _differences(ago(lag), now)
+        # Each comparison is centred on its frame; that over one frame looks back.
+        before, after = shifted(lag // 2 - lag), shifted(lag // 2)
+        columns += _differences(before, after)
         if lag > 1:
-            columns += _blending(ago(lag), ago(lag // 2), now)
+            columns += _blending(before, now, after)
     columns.append(_least_change_across(frames))
     return np.log(np.column_stack(columns).clip(0) + _LOG_FLOOR).astype(np.float32)
-
-
-def centred(features: np.ndarray) -> np.ndarray:
-    """The rows of `describe`, less the last `HISTORY // 2`, with each comparison at the middle of its two frames."""
-    delays = [0] * 3 + [lag // 2 for lag in LAGS for _ in range(8 if lag == 1 else 11)] + [LONGEST_FLASH]
-    rows = np.arange(len(features) - HISTORY // 2)[:, None] + np.array(delays)
-    return np.take_along_axis(features, rows, axis=0)
-
-
-def is_plain_cut(features: np.ndarray) -> np.ndarray:
-    """Flags for centred rows: a calm picture gives way, for good, to an unrelated calm one, or a blank.
-
-    That is a cut whatever the network makes of it, as on footage unlike any that it learned from.
-    """
-    change, pattern, lasting = np.exp(features[:, [_CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE]]).T
-    around = np.max([np.roll(change, frames) for frames in (-3, -2, -1, 1, 2, 3)], axis=0)
-    is_blank = (np.exp(features[:, _CONTRAST]) - _LOG_FLOOR) * _USUAL_CONTRAST < BLANK_CONTRAST
-    calm = np.where(is_blank != np.roll(is_blank, 1), CALM_BESIDE_BLANK, CALM)
-    return (pattern > UNRELATED) & (lasting > np.maximum(change / 2, PLAIN_CHANGE)) & (around < calm * change)
 
 
 def _differences(before: _Frames, after: _Frames) -> list[np.ndarray]:
@@ -111,14 +87,14 @@ def _blending(before: _Frames, middle: _Frames, after: _Frames) -> list[np.ndarr
 
 
 def _least_change_across(frames: _Frames) -> np.ndarray:
-    """Between any two near frames on either side of the moment `LONGEST_FLASH` frames ago. A flash leaves little."""
+    """Between any two near frames on either side of each frame's start. A flash leaves little."""
     count = len(frames.luma)
-    least = np.full(count - HISTORY, np.inf)
+    least = np.full(count - HISTORY - FUTURE, np.inf)
     for lag in range(1, LONGEST_FLASH + 2):
         contrast = (frames.contrast[:-lag] + frames.contrast[lag:]) / 2 + NOISE
         change = _row_means(cv2.absdiff(frames.luma[:-lag], frames.luma[lag:])) / contrast
         for lead in range(1, lag + 1):
-            first = HISTORY - LONGEST_FLASH - lead
+            first = HISTORY - lead
             least = np.minimum(least, change[first : first + len(least)])
     return least
 
