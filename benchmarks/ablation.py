@@ -2,7 +2,8 @@
 
     python benchmarks/ablation.py FOLDER [--protocol mms]
 
-All eight models share one decode and their cues.
+All eight models share one decode and their cues. The shipped parameters were fitted on our videos, so on those,
+compare the rows with each other and do not read them as accuracy.
 """
 
 import argparse

@@ -1,4 +1,9 @@
-"""Cross-validated accuracy of every model by the fixed yardstick: on gaze, on the duets, and with the sound changed."""
+"""Cross-validated accuracy of every model by the fixed yardstick: on gaze, on the duets, and with the sound changed.
+
+Scores are averaged within a video, and then over videos. A duet is scored with values fitted without either of its
+clips, and a video with a gaze head that never saw it. An ablation switches one cue off without fitting again. These
+videos have few cuts, so the carry-over is tested mostly at their starts. P-values come from flipping signs over videos.
+"""
 
 from dataclasses import replace
 

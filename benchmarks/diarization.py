@@ -1,4 +1,8 @@
-"""What the merging of speech segments does in `conversation`, on the labelled videos. Cross-validated."""
+"""What the merging of speech segments does in `conversation`, on the labelled videos. Cross-validated.
+
+Our way of standardising the scores was chosen on these same videos. Compare the rows with each other: the accuracy of
+the model as it ships is in speakers.py.
+"""
 
 from dataclasses import dataclass, replace
 from unittest.mock import patch

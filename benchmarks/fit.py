@@ -1,6 +1,7 @@
 """What `avsal fit` gains on the conversations, by the fixed yardstick; and its time and memory against `predict`.
 
-Every fit is scored on videos that neither it nor the model that it starts from has seen.
+Every fit is scored on videos that neither it nor the model that it starts from has seen. To imitate viewers who
+look higher, each video's gaze is raised until its median look at a face is level with the eyes.
 """
 
 import sys

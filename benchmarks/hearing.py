@@ -1,6 +1,9 @@
 """Hearing on strangers: the tests that tools/compose.py makes of talkers/ and sources/, cross-validated.
 
 Each fold's held-out clips are composed among themselves, and read by networks and weights that never saw them.
+The talkers, most of them in court, fall into 2 folds, and the sources into 4. "Named" is the share of frames in which
+any face speaks; on the sources it leaves out a singer and three babies. There are so few clips that one or two can
+move a row by 0.02 or 0.03.
 """
 
 import shutil

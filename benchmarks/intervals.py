@@ -1,4 +1,7 @@
-"""How often the 95% intervals cover the true mean, or the true difference of means, of made-up data."""
+"""How often the 95% intervals cover the true mean, or the true difference of means, of made-up data.
+
+With 4,000 samples of each size, a coverage is exact to about one point.
+"""
 
 import argparse
 

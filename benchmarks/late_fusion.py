@@ -1,4 +1,8 @@
-"""What late fusion with MMS adds to `deep`: Tables III, IV and VI of Min et al. Cross-validated."""
+"""What late fusion with MMS adds to `deep`: Tables III, IV and VI of Min et al. Cross-validated.
+
+Gains are those of their Eq. 37, so positive is better. `ig` is measured from the deep map. On videos without sound,
+fusion adds only motion and surprise.
+"""
 
 import numpy as np
 import yardstick

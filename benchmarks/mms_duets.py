@@ -1,6 +1,7 @@
 """Whether `mms` follows the sound, and what two of its differences from the paper cost. Cross-validated.
 
 Each duet is scored with values fitted without every duet that shares a person or a source clip with it.
+The second KCCA, the squared score and the grids were chosen on these same duets, so expect less on new ones.
 """
 
 import time

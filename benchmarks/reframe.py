@@ -1,4 +1,8 @@
-"""How much real gaze a 9:16 crop holds on conversation/, how calmly it moves and whom it cuts. Cross-validated."""
+"""How much real gaze a 9:16 crop holds on conversation/, how calmly it moves and whom it cuts. Cross-validated.
+
+Faces and speakers are the data set's labels. A face is split if 10% to 90% of it is in the crop. Keeping faces whole
+costs gaze: a camera that rests between people holds more. The camera's costs were chosen while looking at these clips.
+"""
 
 from functools import cache
 from pathlib import Path

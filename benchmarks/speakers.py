@@ -1,4 +1,8 @@
-"""Faces and speakers against the labels of conversation/, and Figure 4 of Coutrot and Guyader. Cross-validated."""
+"""Faces and speakers against the labels of conversation/, and Figure 4 of Coutrot and Guyader. Cross-validated.
+
+The labels are rough, and seem to mark mouth motion. In 011, a third of the labelled frames are pauses or laughter, and
+one speaker is in profile. In 068, two people alternate and overlap quickly. 071 has no sound.
+"""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""How often `study` finds a difference that is not there, and one that is, among the observers of conversation/."""
+"""How often `study` finds a difference that is not there, and one that is, among the observers of conversation/.
+
+Groups are random splits of the observers. Paired conditions are random splits of each observer's videos. The planted
+difference adds 0.1 to one side's `on_speaker`.
+"""
 
 import tempfile
 from collections import defaultdict

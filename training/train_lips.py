@@ -2,6 +2,7 @@
 
 Two networks give each step of a mouth and of a sound an embedding, whose product is the evidence that they belong
 together. Which face of a clip talks, and each file's offset of sound, are unknown, and are estimated on the way.
+Training is brief, because a longer run learns the few clips by heart.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The training photographs with their fixations and faces, and the augmented examples drawn from them."""
+"""The training photographs with their fixations and faces, and the augmented examples drawn from them.
+
+Early, long fixations count most. The crowds' head boxes vouch for weak detections, and mark heads to ignore. Examples
+vary in scale, roll, stretch, blur, compression, light, colour and noise. Close-ups without faces are hard negatives.
+"""
 
 import csv
 from collections import defaultdict

@@ -2,6 +2,9 @@
 
 python training/network/train.py DATA [--steps N] [-o OUT.onnx]
 
+The saliency head learns gaze density by KL divergence and correlation, with the photographers' centre bias taken out.
+The face head marks centre points by focal loss, and regresses the shape around them.
+
 Then run train_gaze.py, since the gaze head reads this network's features.
 """
 
