@@ -81,3 +81,17 @@ def test_a_real_limit_that_leaves_no_room_for_the_libraries(drum_video, tmp_path
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
     # OpenBLAS may end the process itself, in words of its own.
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1) and "memory" in result.stderr.lower()
+
+
+@pytest.mark.parametrize(
+    ("name", "opener", "error"),
+    [
+        ("maps.h5", "h5py.File", OSError("Unable to synchronously open file (memory allocation failed for chunk)")),
+        ("maps.npy", "numpy.lib.format.open_memmap", OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))),
+    ],
+)
+def test_stored_maps_are_not_called_damaged(name, opener, error, tmp_path, monkeypatch):
+    path = avsal.load(np.ones((2, 4, 4))).save(tmp_path / name)
+    monkeypatch.setattr(opener, raising(error))
+    with pytest.raises(MemoryError):
+        avsal.load(path)

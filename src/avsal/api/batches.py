@@ -91,8 +91,7 @@ def batch(
     product = reframe or _Maps(f".{format or FORMATS[0]}")
     videos, unreadable = find_videos(folder, context)
     # The results of an earlier run may lie among the videos.
-    results = [video for video in videos if video.name.endswith(product.ending)]
-    videos = sorted(set(videos) - {video for video in results if os.path.lexists(_record_of(folder / video))})
+    videos = [video for video in videos if not _is_result(folder / video, product)]
     make_folder(output)
     names, results_folder = distinct_names(videos), Path(output).absolute()
     tasks = [_Task(folder / video, results_folder / f"{name}{product.ending}") for video, name in names.items()]
@@ -110,8 +109,10 @@ def batch(
         if outcome.error:
             summary.failed[task.video] = outcome.error
             LOGGER.error(outcome.error)
+        elif outcome.result:
+            summary.written[task.video] = task.output
         else:
-            (summary.written if outcome.result else summary.skipped)[task.video] = task.output
+            summary.skipped[task.video] = task.output
         if progress:
             progress(done / len(tasks))
     return summary
@@ -119,7 +120,7 @@ def batch(
 
 def _make_one(product: Product, model: Model, inputs: Inputs, task: _Task, context: Context) -> bool:
     """Whether anything had to be written."""
-    source, record = open_source(task.video, **inputs), _record_of(task.output)
+    source, record = open_source(task.video, threads=context.share, **inputs), _record_of(task.output)
     made_from = provenance(source, model) | product.settings
     check_output(task.output, [*source.inputs, *model.files.values()])
 
@@ -139,6 +140,10 @@ def _make_one(product: Product, model: Model, inputs: Inputs, task: _Task, conte
 def _record_of(result: Path) -> Path:
     """A hidden file beside a result, which says what it was made from."""
     return result.with_name(f".{result.name}.json")
+
+
+def _is_result(file: Path, product: Product) -> bool:
+    return file.name.endswith(product.ending) and os.path.lexists(_record_of(file))
 
 
 def _size(task: _Task) -> int:

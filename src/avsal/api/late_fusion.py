@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from typing import Unpack
 
 import numpy as np
@@ -17,11 +17,10 @@ from avsal.models.fusion import fuse_late
 from avsal.models.parameters import fitted
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load
-from avsal.store.stream import Block
+from avsal.store.stream import BLOCK_FRAMES, MapBlock
 
 FUSED_MODEL = "mms"
 HIGHEST_RHO = 4
-_BLOCK_FRAMES = 64
 
 
 def fuse(
@@ -46,7 +45,7 @@ def fuse(
     power = fitted("late_fusion")["rho"] if rho is None else rho
     if not 0 < power <= HIGHEST_RHO:
         raise AvsalError(f"rho cannot be {rho}; give a number above 0 and at most {HIGHEST_RHO}")
-    source, theirs, context = open_source(video, **inputs), load(maps), Context.of(threads)
+    source, theirs, context = open_source(video, threads=threads, **inputs), load(maps), Context.of(threads)
     ours = predicted(source, get_model(model), context)
 
     def pairs() -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
@@ -56,11 +55,10 @@ def fuse(
                 context.notify(f"{theirs.name}: has no image for some frames, which get the model's map alone")
             yield time, own, np.ones_like(own) if other is None else resample(other, source.map_shape)
 
-    def blocks() -> Iterator[Block]:
-        rest = pairs()
-        while batch := list(islice(rest, _BLOCK_FRAMES)):
+    def blocks() -> Iterator[MapBlock]:
+        for batch in batched(pairs(), BLOCK_FRAMES, strict=False):
             times, own, other = map(np.array, zip(*batch, strict=True))
-            yield Block(times, unit_mass(fuse_late(other, own, power)))
+            yield MapBlock(times, unit_mass(fuse_late(other, own, power)))
 
     provenance = ours.provenance | {
         "model": f"{theirs.provenance.get('model', 'maps')} fused with {ours.provenance['model']}",

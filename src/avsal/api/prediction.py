@@ -10,7 +10,7 @@ from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, Request, get_model, parameter_values
 from avsal.store.saliency import Saliency
-from avsal.store.stream import Block, MapStream
+from avsal.store.stream import MapBlock, MapStream
 from avsal.version import __version__
 
 
@@ -47,10 +47,10 @@ def predict(
 def predicted(source: Source, model: Model, context: Context) -> Saliency:
     """`predict`, as part of a larger run."""
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[MapBlock]:
         for segment in run_models(source, {model.name: model}, Request(maps=True), context):
             assert segment.only.maps is not None
-            yield Block(segment.times, segment.only.maps)
+            yield MapBlock(segment.times, segment.only.maps)
 
     stream = MapStream(
         name=source.name,

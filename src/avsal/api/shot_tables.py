@@ -54,8 +54,9 @@ class Shots:
                 if not times:
                     continue
                 if opening is None:
-                    is_within_shot = times[0] > frame.shown[0].time
-                    opening = times[0], Transition.none_at(times[0]) if is_within_shot or not transition else transition
+                    if transition is None or times[0] > frame.shown[0].time:  # the excerpt begins within a shot
+                        transition = Transition.none_at(times[0])
+                    opening = times[0], transition
                 elif transition:
                     yield _row(number, *opening, times[0])
                     number, opening = number + 1, (times[0], transition)
@@ -79,7 +80,7 @@ def shots(
 
     The arguments are as in `predict`.
     """
-    source = open_source(video, start=start, end=end, fps=fps, keep_partial=keep_partial, mute=True)
+    source = open_source(video, start=start, end=end, fps=fps, keep_partial=keep_partial, mute=True, threads=threads)
     return Shots(source, Context.of(threads))
 
 

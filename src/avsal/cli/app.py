@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from avsal.cli import commands, rendering
-from avsal.cli.batch import batch
 from avsal.cli.evaluate import evaluate
 from avsal.cli.fit import fit
 from avsal.cli.progress import fail, showing_notices
-from avsal.cli.reframe import reframe
-from avsal.cli.shots import shots
+from avsal.cli.reframe import batch, reframe
 from avsal.cli.study import study
 from avsal.cli.weights import weights
 from avsal.version import __version__
@@ -31,7 +29,7 @@ _COMMANDS: list[Callable[..., int | None]] = [
     commands.predict,
     commands.fuse,
     commands.speakers,
-    shots,
+    commands.shots,
     evaluate,
     weights,
     fit,

@@ -88,11 +88,11 @@ class InputOptions:
         return [self.audio, self.faces]
 
     @contextmanager
-    def working_on(self, video: Path) -> Iterator[tuple[Source, Progress]]:
+    def working_on(self, video: Path, threads: int | None) -> Iterator[tuple[Source, Progress]]:
         """The opened video, and a progress bar that counts its seconds."""
         from avsal.media.source import open_source
 
-        source = open_source(video, **self.keywords)
+        source = open_source(video, threads=threads, **self.keywords)
         with progress_bar(video.name, source.stated_length) as progress:
             yield source, progress
 

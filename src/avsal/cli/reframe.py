@@ -1,4 +1,4 @@
-"""The command that crops a video to another aspect, and the options that it shares with `batch`."""
+"""`reframe` and `batch`, which share the options of cropping."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output
+from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output, Scheduler
+from avsal.cli.progress import progress_bar
+from avsal.core.errors import AvsalError
 
 
 @Parameter(name="*", group="Reframing")
@@ -55,10 +57,49 @@ def reframe(
     """
     from avsal.render.reframe.reframing import Reframing, reframe
 
-    output = output or (None if path else Path(video.absolute().stem + Reframing.ending))
-    with inputs.working_on(video) as (source, progress):
+    if not output and not path:
+        output = Path(video.absolute().stem + Reframing.ending)
+    with inputs.working_on(video, model.threads) as (source, progress):
         reframe(
             source, output, model.one_if_given(), maps=maps, path=path, from_path=from_path, threads=model.threads,
             progress=progress, **vars(reframing),
         )  # fmt: skip
     print(*filter(None, (path, output)), sep="\n")
+
+
+def batch(
+    folder: Path,
+    /,
+    *,
+    output: Annotated[Path, Output],
+    format: Literal["h5", "npy"] | None = None,
+    reframe: bool = False,
+    mute: bool = False,
+    keep_partial: bool = False,
+    scheduler: Scheduler = None,
+    reframing: ReframeOptions = DEFAULT_REFRAMING,
+    model: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> int:
+    """Write maps for every video in a folder, or reframe each. A rerun skips what is finished.
+
+    Args:
+        folder: The folder of videos. Its subfolders are searched too.
+        output: The folder for the results.
+        format: The file format of the maps; h5 by default.
+        reframe: Write NAME.reframed.mp4 in place of maps.
+        mute: Keep the model from hearing the sound.
+        keep_partial: If a video is damaged, keep what comes before the damage.
+    """
+    from avsal.api import batches
+    from avsal.render.reframe.reframing import Reframing
+
+    given = [name for name, value in vars(reframing).items() if value is not None]
+    if given and not reframe:
+        raise AvsalError(f"--{given[0]} is for reframing, and this batch writes maps; add --reframe, or leave it out")
+    with progress_bar(folder.name, 1) as progress:
+        summary = batches.batch(
+            folder, output, model.one(), format=format, reframe=Reframing(**vars(reframing)) if reframe else None,
+            mute=mute, keep_partial=keep_partial, scheduler=scheduler, threads=model.threads, progress=progress,
+        )  # fmt: skip
+    print(summary)
+    return 1 if summary.failed else 0

@@ -52,7 +52,7 @@ def overlay(
     from avsal.render.overlay import overlay
 
     check_output(output, gaze.inputs)
-    with inputs.working_on(video) as (source, progress):
+    with inputs.working_on(video, model.threads) as (source, progress):
         chosen, looks = model.one_if_given(), gaze.read(source)
         overlay(
             source, output, chosen, maps=maps, gaze=looks, heat=heat, groups=groups, group=group, blur=blur,
@@ -83,7 +83,7 @@ def report(
     from avsal.render.report.page import REPORTED_MODELS, report, side_files
 
     check_output(output, gaze.inputs)
-    with inputs.working_on(video) as (source, progress):
+    with inputs.working_on(video, model.threads) as (source, progress):
         chosen, looks = model.several(REPORTED_MODELS), gaze.read(source)
         report(source, output, chosen, gaze=looks, threads=model.threads, progress=progress)
     print(output, *side_files(output), sep="\n")

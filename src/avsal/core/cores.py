@@ -12,7 +12,7 @@ CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 def usable_cores() -> int:
     """Those that it may run on, but no more than its container's CPU quota, rounded up."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     for group in _control_groups():
         with suppress(OSError, ValueError):  # it has no quota
             quota, period = _quota_and_period(group)

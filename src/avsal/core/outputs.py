@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import shutil
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,11 +18,12 @@ from avsal.core.files import PathLike
 PARTIAL = ".partial"  # the ending of whatever is still being written
 _LOCK = ".lock"  # of an empty file beside a partial one, which its writer holds
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_KINDS = {stat.S_IFDIR: "folder", stat.S_IFREG: "file"}
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = (), *, folder: bool = False) -> Path:
     """Refuse an output path that is one of the `inputs` or cannot be written."""
-    path = _named(path)
+    path = _refuse_dash(path)
     try:
         if path.exists():
             _check_replaceable(path, inputs, folder)
@@ -59,7 +61,7 @@ def check_closed(path: Path) -> None:
 
 def make_folder(folder: PathLike) -> None:
     try:
-        _named(folder).mkdir(parents=True, exist_ok=True)
+        _refuse_dash(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise AvsalError(f"{folder}: cannot be made ({error.strerror}); choose another output folder") from error
 
@@ -145,7 +147,7 @@ def remove_partials(path: Path) -> None:
                 leftover.unlink()
 
 
-def _named(path: PathLike) -> Path:
+def _refuse_dash(path: PathLike) -> Path:
     if Path(path) == Path("-"):
         raise AvsalError("-: results cannot go to standard output; give the output a name")
     return Path(path)
@@ -154,8 +156,8 @@ def _named(path: PathLike) -> Path:
 def _check_replaceable(path: Path, inputs: Iterable[PathLike | None], folder: bool) -> None:
     if any(other and Path(other).exists() and path.samefile(other) for other in inputs):
         raise AvsalError(f"{path}: the output would replace an input; choose another output name")
-    if not (path.is_dir() if folder else path.is_file()):
-        found = "folder" if path.is_dir() else "file" if path.is_file() else "pipe or device"
+    found = _KINDS.get(stat.S_IFMT(path.stat().st_mode), "pipe or device")
+    if found != ("folder" if folder else "file"):
         raise AvsalError(f"{path}: a {found} already has this name; choose another output name")
     if not os.access(path, os.W_OK):
         raise AvsalError(f"{path}: is write-protected; allow writing to it, or choose another output name")

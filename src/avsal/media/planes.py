@@ -9,10 +9,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from avsal.core.context import Context
-from avsal.media.colours import BT709, Colours, to_bt709
+from avsal.media.colours import BT709, NEUTRAL_CHROMA, Colours, to_bt709
 from avsal.media.deinterlace import progressive_frames
 from avsal.media.geometry import Shape
-from avsal.media.picture import convert, plane_array
+from avsal.media.picture import UNSPECIFIED_MATRIX, convert, plane_array
 from avsal.media.read.frames import shown_for
 from avsal.media.side_data import SideData
 from avsal.media.source import Source
@@ -34,6 +34,14 @@ class Planes:
     length: float  # seconds, as `shown_for` gives them
     side_data: SideData
     stored_shape: Shape  # of the decoded frame
+
+    @classmethod
+    def from_grey(cls, time: float, grey: np.ndarray) -> Planes:
+        """From uint8 (height, width) with black at 0. An odd side is stretched by a pixel."""
+        height, width = (side + side % 2 for side in grey.shape)
+        chroma = np.full((height // 2, width // 2), NEUTRAL_CHROMA, np.uint8)
+        arrays, tags = [cv2.resize(grey, (width, height)), chroma, chroma], {"color_range": int(ColorRange.JPEG)}
+        return cls(time, arrays, Colours(full_range=True), tags, 0, SideData(), (height, width))
 
     def to_frame(self) -> av.VideoFrame:
         height, width = self.arrays[0].shape
@@ -90,6 +98,17 @@ def upright_planes(
                 tags["color_range"] = ColorRange.JPEG if colours.full_range else ColorRange.MPEG
         arrays = [orientation.apply(plane_array(frame, index)) for index in range(3)]
         yield Planes(time, arrays, colours, tags, length, side_data, stored_shape)
+
+
+def upright_greys(source: Source, context: Context) -> Iterator[tuple[float, np.ndarray]]:
+    """Each frame's time and luma, with black at 0. It is uint16, so that 10-bit maps keep their depth."""
+    reformatter = VideoReformatter()
+    for time, frame in source.frames(context):
+        frame.colorspace = UNSPECIFIED_MATRIX
+        grey = reformatter.reformat(
+            frame, format="gray16le", src_color_range=frame.color_range, dst_color_range=ColorRange.JPEG, threads=1
+        )
+        yield time, source.info.orientation.apply(grey.to_ndarray())
 
 
 def _is_transparent(frame: av.VideoFrame) -> bool:

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.store.stream import Block, MapStream, stored_stream
+from avsal.core.memory import raise_if_out_of_memory
+from avsal.store.stream import MapBlock, MapStream, stored_stream
 
 FORMAT_VERSION = 1
 _HALF_OF_LAST_KEPT_BIT = 0x8000
 _JSON_ATTRIBUTES = ("parameters", "input")
 
 
-def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:
+def write(path: Path, blocks: Iterable[MapBlock], provenance: Mapping[str, Any]) -> None:
     import h5py
 
     times = []
@@ -99,6 +100,7 @@ def _opened(path: Path) -> Iterator[Any]:
         with h5py.File(path, "r") as file:
             yield file
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise_if_out_of_memory(error)
         raise AvsalError(
             f"{path}: is damaged, or has no `maps` of (frames, height, width); write it again with `avsal predict`"
         ) from error

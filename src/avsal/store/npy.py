@@ -1,17 +1,18 @@
 """NumPy's format, and plain arrays: (frames, height, width) with no times."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.store.stream import Block, MapStream, stored_stream
+from avsal.core.memory import raise_if_out_of_memory
+from avsal.store.stream import MapBlock, MapStream, stored_stream
 
 
-def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:
+def write(path: Path, blocks: Iterable[MapBlock], _provenance: object) -> None:
     count = 0
     with path.open("wb") as file:
         for _, maps in blocks:
@@ -20,7 +21,7 @@ def write(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) ->
             file.seek(0)
             header = {"descr": "<f4", "fortran_order": False, "shape": (count, *maps.shape[1:])}
             np.lib.format.write_array_header_1_0(file, header)
-            file.seek(0, 2)
+            file.seek(0, os.SEEK_END)
             file.write(np.ascontiguousarray(maps, "<f4").data)
 
 
@@ -29,6 +30,7 @@ def read(path: Path) -> MapStream:
         try:
             return _as_stack(np.lib.format.open_memmap(path, "r"), str(path))
         except (ValueError, OSError) as error:
+            raise_if_out_of_memory(error)
             raise AvsalError(f"{path}: is not a complete .npy file of numbers; save it again") from error
 
     # Mapping each block afresh keeps the pages already read out of this process's memory.

@@ -11,9 +11,9 @@ from avsal.core.errors import AvsalError
 from avsal.media.excerpt import ROUNDING
 from avsal.media.source import Source
 from avsal.store.saliency import Saliency
+from avsal.store.stream import BLOCK_FRAMES
 
 STAVIS_OVERRUN = 7  # frames past a video's last for which STAViS still writes a map
-_BLOCK_FRAMES = 64
 _MISSING: Any = object()
 
 
@@ -32,7 +32,7 @@ def paired[Frame](
     if len(saliency) != len(source.whole.times):
         raise _wrong_count(saliency, len(saliency), len(source.times), source)
     first, end = source.first_frame, source.first_frame + len(source.times)
-    blocks = (saliency[at : min(at + _BLOCK_FRAMES, end)] for at in range(first, end, _BLOCK_FRAMES))
+    blocks = (saliency[at : min(at + BLOCK_FRAMES, end)] for at in range(first, end, BLOCK_FRAMES))
     return _in_order(frames, blocks, saliency, source)
 
 
@@ -40,12 +40,9 @@ def _covers_excerpt(saliency: Saliency, source: Source) -> bool:
     if len(saliency) != len(source.times):
         return False
     # A video of maps, or anyone else's, may have a clock of its own. Ours say which excerpt they are of.
-    if (
-        "input" in saliency.provenance
-        and saliency.times is not None
-        and abs(saliency.times[0] - source.times[0]) > ROUNDING
-    ):
-        raise AvsalError(f"{saliency.name}: begins at {saliency.times[0]:.2f} s, not at --start; give the same times")
+    own_times = saliency.times if "input" in saliency.provenance else None
+    if own_times is not None and abs(own_times[0] - source.times[0]) > ROUNDING:
+        raise AvsalError(f"{saliency.name}: begins at {own_times[0]:.2f} s, not at --start; give the same times")
     return True
 
 

@@ -1,53 +1,60 @@
 """Maps as pictures, 8 bits with each map's peak at white: a grey video, or a folder of PNGs."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
+from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import number_in, numbered_images
 from avsal.core.maps import to_bytes
-from avsal.core.outputs import PARTIAL
+from avsal.core.outputs import PARTIAL, atomic_folder
+from avsal.media.planes import Planes, upright_greys
 from avsal.media.source import open_source
-from avsal.media.write.grey_video import read_grey, write_grey
-from avsal.store.stream import Block, MapStream, as_densities, stored_stream
+from avsal.media.write.video import write_video
+from avsal.store.stream import MapBlock, MapStream, as_densities, stored_stream
+
+_CRF = 1  # nearly lossless
+_THREADS = 1  # maps are small, and the run's own threads are busy making or using them
 
 
-def write_video(path: Path, blocks: Iterable[Block], provenance: Mapping[str, Any]) -> None:
-    def frames() -> Iterator[tuple[float, np.ndarray]]:
+def write_grey_video(path: Path, blocks: Iterable[MapBlock], _provenance: object) -> None:
+    def frames() -> Iterator[Planes]:
         for times, maps in blocks:
             if times is None:
                 raise AvsalError("these maps have no times, which a video needs; save them as .h5, .npy or a folder")
-            yield from zip(times, to_bytes(maps), strict=True)
+            yield from map(Planes.from_grey, times, to_bytes(maps), strict=True)
 
-    write_grey(path, frames())
+    write_video(path, frames(), Context(_THREADS), crf=_CRF)
 
 
-def read_video(path: Path) -> MapStream:
+def read_grey_video(path: Path) -> MapStream:
     source = open_source(path, mute=True)
 
-    def blocks() -> Iterator[Block]:
-        for time, grey in read_grey(source):
-            yield Block(np.array([time]), as_densities(grey[None], str(path)))
+    def blocks() -> Iterator[MapBlock]:
+        for time, grey in upright_greys(source, Context(_THREADS)):
+            yield MapBlock(np.array([time]), as_densities(grey[None], str(path)))
 
     shape = source.height, source.width
     return MapStream(name=str(path), blocks=blocks, map_shape=shape, times=lambda: source.times, inputs=[path])
 
 
-def check_replaceable(folder: Path) -> None:
+def write_folder(folder: Path, blocks: Iterable[MapBlock], inputs: Iterable[Path]) -> None:
+    _check_replaceable(folder)
+    with atomic_folder(folder, inputs) as temporary:
+        for number, image in enumerate((image for _, maps in blocks for image in to_bytes(maps)), 1):
+            (temporary / f"map_{number:06d}.png").write_bytes(cv2.imencode(".png", image)[1].data)
+        _check_replaceable(folder)  # again: the user may have put something there meanwhile
+
+
+def _check_replaceable(folder: Path) -> None:
     others = (path for path in (folder.iterdir() if folder.is_dir() else ()) if path.suffix != PARTIAL)
     if not all(re.fullmatch(r"map_\d{6,}\.png", path.name) for path in others):
         raise AvsalError(f"{folder}: holds files other than earlier maps; choose a new or empty folder")
-
-
-def write_folder(folder: Path, blocks: Iterable[Block]) -> None:
-    for number, image in enumerate((image for _, maps in blocks for image in to_bytes(maps)), 1):
-        (folder / f"map_{number:06d}.png").write_bytes(cv2.imencode(".png", image)[1].data)
 
 
 def read_folder(folder: Path) -> MapStream:

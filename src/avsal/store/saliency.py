@@ -1,7 +1,6 @@
 """A stream of saliency maps, from a model or from a file."""
 
-import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,18 @@ import cv2
 import numpy as np
 
 from avsal.core.context import Progress
-from avsal.core.files import PathLike
+from avsal.core.errors import AvsalError
+from avsal.core.files import PathLike, check_input
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import to_bytes
-from avsal.store import npy
-from avsal.store.formats import read_maps, write_maps
+from avsal.core.outputs import atomic_output, check_closed
+from avsal.store import hdf5, npy, pictures
 from avsal.store.spool import Spool
-from avsal.store.stream import Block, MapStream
+from avsal.store.stream import MapBlock, MapStream
 
 _SHOWN_IN_NOTEBOOKS = 6
+_WRITERS: dict[str, Callable[..., None]] = {".h5": hdf5.write, ".npy": npy.write, ".mp4": pictures.write_grey_video}
+_READERS = {".h5": hdf5.read, ".npy": npy.read}  # by ending; any other file is taken for a video
 
 
 class Saliency:
@@ -39,7 +41,7 @@ class Saliency:
         self.stream = stream
         self._spool: Spool | None = None
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[MapBlock]:
         """The maps, a few seconds at a time."""
         times = []
         for block in self._spool.blocks() if self._spool else self.stream.blocks():
@@ -59,10 +61,11 @@ class Saliency:
         """Frames, height and width."""
         return len(self), *self.stream.map_shape
 
+    @single_threaded_libraries()
     def save(self, path: PathLike, *, progress: Progress | None = None) -> Path:
         """Write .h5, .npy, .mp4 or, with no ending, a folder of PNGs. `progress` is told the seconds done."""
 
-        def blocks() -> Iterator[Block]:
+        def blocks() -> Iterator[MapBlock]:
             first = None
             for block in self.blocks():
                 yield block
@@ -70,9 +73,16 @@ class Saliency:
                     first = block.times[0] if first is None else first
                     progress(float(block.times[-1] - first))
 
-        with single_threaded_libraries():
-            write_maps(Path(path), blocks(), self.provenance, self.inputs)
-        return Path(path)
+        path = Path(path)
+        if write := _WRITERS.get(path.suffix.lower()):
+            with atomic_output(path, self.inputs) as temporary:
+                check_closed(path)
+                write(temporary, blocks(), self.provenance)
+        elif not path.suffix or path.is_dir():
+            pictures.write_folder(path, blocks(), self.inputs)
+        else:
+            raise AvsalError(f"{path}: unknown format; end the name in .h5, .npy or .mp4, or in nothing for PNG files")
+        return path
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for block in self.blocks():
@@ -88,7 +98,7 @@ class Saliency:
         """As a NumPy array of `shape` would answer."""
         frames, *within = index if isinstance(index, tuple) and index else (index,)
         if isinstance(frames, int | np.integer):
-            frame = operator.index(frames) + (len(self) if frames < 0 else 0)
+            frame = int(frames) + len(self) if frames < 0 else int(frames)
             if frame < 0 or not len(maps := self._take(slice(frame, frame + 1))):
                 raise IndexError(f"there is no frame {frames} among {len(self)}")
             return maps[(0, *within)]
@@ -132,4 +142,10 @@ def load(maps: Maps) -> Saliency:
     """
     if isinstance(maps, Saliency):
         return maps
-    return Saliency(npy.from_array(maps, "maps") if isinstance(maps, np.ndarray) else read_maps(Path(maps)))
+    if isinstance(maps, np.ndarray):
+        return Saliency(npy.from_array(maps, "maps"))
+    path = Path(maps)
+    if path.is_dir():
+        return Saliency(pictures.read_folder(path))
+    check_input(path)
+    return Saliency(_READERS.get(path.suffix.lower(), pictures.read_grey_video)(path))

@@ -1,5 +1,6 @@
 """Reading a stream of maps in any order, by keeping what it has given in a temporary file."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from avsal.store.stream import Block, MapStream
+from avsal.store.stream import MapBlock, MapStream
 
 
 class Spool:
@@ -29,11 +30,11 @@ class Spool:
         self._file.readinto(maps.reshape(-1).data)
         return maps
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[MapBlock]:
         for index in count():
             if index == len(self._times) and not self._advance():
                 return
-            yield Block(self._times[index], self.take(slice(self._edges[index], self._edges[index + 1])))
+            yield MapBlock(self._times[index], self.take(slice(self._edges[index], self._edges[index + 1])))
 
     def _restart(self) -> None:
         self._rest = self._stream.blocks()
@@ -45,7 +46,7 @@ class Spool:
         try:
             block = next(self._rest, None)
             if block is not None:
-                self._file.seek(0, 2)
+                self._file.seek(0, os.SEEK_END)
                 self._file.write(np.ascontiguousarray(block.maps, np.float32).data)
                 self._edges.append(self._edges[-1] + len(block.maps))
                 self._times.append(block.times)

@@ -11,9 +11,10 @@ from avsal.core.errors import AvsalError
 from avsal.core.maps import Shape, unit_mass
 
 BLOCK_CELLS = 2**21  # stored maps are read in blocks of about 8 MB
+BLOCK_FRAMES = 64  # in a block of maps that are gathered one by one
 
 
-class Block(NamedTuple):
+class MapBlock(NamedTuple):
     """Consecutive frames."""
 
     times: np.ndarray | None  # seconds; None where the format stores none
@@ -37,7 +38,7 @@ class MapStream:
     """
 
     name: str
-    blocks: Callable[[], Iterator[Block]]
+    blocks: Callable[[], Iterator[MapBlock]]
     map_shape: Shape
     count: int | None = None
     times: Callable[[], np.ndarray | None] = lambda: None
@@ -57,10 +58,10 @@ def stored_stream(
     def take(frames: slice) -> np.ndarray:
         return as_densities(read(frames), name)
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[MapBlock]:
         for at in range(0, count, step):
             frames = slice(at, min(at + step, count))
-            yield Block(None if times is None else times[frames], take(frames))
+            yield MapBlock(None if times is None else times[frames], take(frames))
 
     return MapStream(name=name, blocks=blocks, map_shape=(height, width), count=count, times=lambda: times, take=take)
 

@@ -12,7 +12,7 @@ from pytest import approx
 import avsal
 from avsal.media.write import subtitles
 from avsal.media.write.cue_index import indexed_cues
-from avsal.media.write.timecode import moved_on
+from avsal.media.write.metadata import moved_on
 
 MILLISECOND = Fraction(1, 1000)
 CUES = [(500, 1500, "Un <i>café</i>"), (2000, 3000, "Two"), (2500, 3500, "Three")]

@@ -8,7 +8,7 @@ from avsal.engine.face_detections import Turn
 from avsal.media.bars import ShotLight
 from avsal.media.source import open_source
 from avsal.render.reframe.crop_plan import plan_path
-from avsal.render.reframe.subjects import Faces, Subjects
+from avsal.render.reframe.subjects import FaceRows, Subjects
 from avsal.shot_detection.transitions import NO_TRANSITION, Transition
 
 
@@ -33,7 +33,7 @@ def shot(people, seconds=10, turns=(), face=None, size=(640, 360), y=150, start=
         transition=transition,
         opens_blank=False,
         attention=[profile(xs, size[0]), profile(np.full_like(xs, y), size[1])],
-        faces=Faces(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:6], table[:, 6]),
+        faces=FaceRows(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:6], table[:, 6]),
         turns=[Turn(*turn) for turn in turns],
         text=np.zeros((steps, 5)),
         light=ShotLight(np.ones((size[1] // 4, size[0] // 4), bool), steps),

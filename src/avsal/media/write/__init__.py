@@ -1,1 +1,1 @@
-"""The parts of a rendered MP4 file, which `media.encode` puts together."""
+"""The parts of a rendered MP4 file, which `video.write_video` puts together."""

@@ -113,7 +113,8 @@ class _Field:
             self._addressed = None
         if self._addressed is not None:
             self._channels[self._addressed].take(pair)
-            self.changes += _command(pair) in (_ERASE_SHOWN, _NEW_ROW, _SWAP)
+            if _command(pair) in (_ERASE_SHOWN, _NEW_ROW, _SWAP):
+                self.changes += 1
 
     def replay(self) -> Iterator[bytes]:
         for channel in sorted(self._channels, key=lambda channel: channel == self._addressed):

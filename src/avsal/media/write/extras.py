@@ -21,11 +21,9 @@ from avsal.media.read.container import format_of, ignoring_damage, open_containe
 from avsal.media.read.soundtrack import FileSound, Soundtrack
 from avsal.media.side_data import tell_left_out
 from avsal.media.source import Source
-from avsal.media.write.chapters import add_chapters
+from avsal.media.write.metadata import add_chapters, copy_file_tags, copy_track_tags, timecode_at
 from avsal.media.write.sound import add_sound
 from avsal.media.write.subtitles import add_subtitle_track, subtitle_packets
-from avsal.media.write.tags import copy_file_tags, copy_track_tags
-from avsal.media.write.timecode import timecode_at
 
 
 def seconds_of(packet: av.Packet) -> float:
@@ -144,4 +142,5 @@ class Extras:
 def _count_data_tracks(container: InputContainer) -> int:
     """Other than those in which MP4 keeps a timecode and chapters."""
     untimed = [stream for stream in container.streams.data if "timecode" not in stream.metadata]
-    return len(untimed) - (format_of(container) == "mov" and bool(container.chapters()))
+    has_chapter_track = format_of(container) == "mov" and container.chapters()
+    return len(untimed) - 1 if has_chapter_track else len(untimed)

@@ -19,6 +19,7 @@ FASTEST = 1.0  # widths a second
 SHORTEST_JUMP = 0.5  # widths; a shorter one would look like a fault
 EASING = 0.3  # seconds on each side over which a pan speeds up and slows down
 _RESTED, _STOPPED = -1, -2  # in place of a jump's origin
+_TINY = 1e-6  # against rounding, and to break ties
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,14 @@ def plan(choices: Choices, hold: float, jump_steps: range) -> tuple[np.ndarray, 
         jump_steps: those outside any gradual transition.
     """
     steps, count = choices.rewards.shape
-    lock, every = max(1, int(np.ceil(hold * RATE - 1e-6))), np.arange(count)
-    rewards = choices.rewards / RATE - 1e-6 * np.abs(choices.places - choices.places.mean())  # if in doubt, the middle
-    held = np.vstack([np.zeros(count), rewards.cumsum(0)])
+    hold_steps, each_place = max(1, int(np.ceil(hold * RATE - _TINY))), np.arange(count)
+    off_centre = np.abs(choices.places - choices.places.mean())
+    rewards = choices.rewards / RATE - _TINY * off_centre  # if in doubt, the middle
+    rewards_before = np.vstack([np.zeros(count), rewards.cumsum(0)])
     apart = np.abs(choices.places[:, None] - choices.places)
-    longest_pan = max(FASTEST / RATE, 1.5 * apart[0, min(1, count - 1)])
+    longest_pan = max(FASTEST / RATE, 1.5 * apart[0, min(1, count - 1)])  # it can always reach the next place
     pan_costs = np.where(apart <= longest_pan, TRAVEL_COST * apart + PAN_COST, np.inf)
-    too_near = np.where(apart >= min(SHORTEST_JUMP, max(apart.max(), SHORTEST_JUMP / 2)), 0, np.inf)
+    too_near = np.where(apart >= np.clip(apart.max(), SHORTEST_JUMP / 2, SHORTEST_JUMP), 0, np.inf)
 
     # For each step and place: the best total when at rest there, and when panning through it.
     resting, panning = np.full((2, steps, count), -np.inf)
@@ -57,38 +59,39 @@ def plan(choices: Choices, hold: float, jump_steps: range) -> tuple[np.ndarray, 
         rested_from[step, panning[step - 1] > resting[step - 1]] = _STOPPED
         options = np.maximum(panning[step - 1], resting[step - 1] - START_COST) - pan_costs
         panned_from[step] = options.argmax(1)
-        panning[step] = options[every, panned_from[step]] + rewards[step]
-        landing = step + 1 - lock  # of a jump whose hold ends with this step
-        if landing - lock >= jump_steps.start and step < jump_steps.stop:
+        panning[step] = options[each_place, panned_from[step]] + rewards[step]
+        landing = step + 1 - hold_steps  # of a jump whose hold ends with this step
+        if landing - hold_steps >= jump_steps.start and step < jump_steps.stop:
             at_both_ends = np.maximum(choices.attention[landing, :, None] + choices.attention[landing] - 1, 0)
             options = resting[landing - 1] - too_near - SAME_SUBJECT_COST * at_both_ends
             origins = options.argmax(1)
-            landed = options[every, origins] - choices.jump_costs[landing] + held[step + 1] - held[landing]
+            jumped = options[each_place, origins] - choices.jump_costs[landing]
+            landed = jumped + rewards_before[step + 1] - rewards_before[landing]
             better = landed > resting[step]
             resting[step, better], rested_from[step, better] = landed[better], origins[better]
 
+    # Trace the best path back from the last step.
     path, jumps = np.zeros(steps, int), np.zeros(steps, bool)
     step, is_panning = steps - 1, panning[-1].max() > resting[-1].max()
     place = int((panning if is_panning else resting)[-1].argmax())
     while step > 0:
-        path[step], origin = place, int((panned_from if is_panning else rested_from)[step, place])
+        path[step], origin = place, int(rested_from[step, place])
         if is_panning:
-            place, step = origin, step - 1
+            place, step = int(panned_from[step, place]), step - 1
             is_panning = panning[step, place] > resting[step, place] - START_COST
-        elif origin < 0:
+        elif origin in (_RESTED, _STOPPED):
             step, is_panning = step - 1, origin == _STOPPED
         else:
-            path[step + 1 - lock : step], jumps[step + 1 - lock] = place, True
-            place, step = origin, step - lock
+            landing = step + 1 - hold_steps
+            path[landing:step], jumps[landing] = place, True
+            place, step = origin, landing - 1
     path[0] = place
     return path, jumps
 
 
-def follow(
-    choices: Choices, times: np.ndarray, hold: float = USUAL_HOLD, jump_steps: range | None = None
-) -> np.ndarray:
+def follow(choices: Choices, times: np.ndarray, hold: float, jump_steps: range) -> np.ndarray:
     """The window's place at `times`, in seconds from the first step, with its pans eased in and out."""
-    path, jumps = plan(choices, hold, range(len(choices.rewards)) if jump_steps is None else jump_steps)
+    path, jumps = plan(choices, hold, jump_steps)
     reach = round(EASING * RATE)
     kernel = np.hanning(2 * reach + 3)[1:-1]
     positions = np.empty(len(times))
@@ -103,4 +106,4 @@ def follow(
 
 def step_of(times: np.ndarray) -> np.ndarray:
     """From seconds since a shot's start."""
-    return (times * RATE + 1e-6).astype(int)
+    return (times * RATE + _TINY).astype(int)

@@ -9,7 +9,7 @@ import numpy as np
 
 from avsal.engine.face_detections import Turn
 from avsal.render.reframe.camera import RATE, Choices, step_of
-from avsal.render.reframe.subjects import Faces, Subjects
+from avsal.render.reframe.subjects import FaceRows, Subjects
 
 ACROSS, DOWN = 0, 1  # axes
 # What attention is worth, by its distance from the window's middle in widths. Cut by the edge, it counts against.
@@ -22,7 +22,7 @@ NOTICED_FACE = 0.25  # of the window; cutting a smaller face costs less, in prop
 EYE_LEVEL = 0.4  # of a face's box from its top; and of the window, where the eyes belong
 LOWER_LIP = 0.86  # of a face's box from its top
 HEADROOM = 0.04  # of the window, above the hair
-LEVEL_COST = 5.0  # for each height of the window by which a face is off its level
+LEVEL_COST, MOST_OFF_LEVEL = 5.0, 0.3  # for each height of the window by which a face is off its level, up to so many
 SPEAKER_REWARD = 0.15  # for showing who speaks
 SHORTEST_TURN = 0.5  # seconds; a shorter one is a murmur, or a mistake
 # Of a jump, in seconds of all the attention: at any time, as a turn begins, and in the `LATE` seconds after that.
@@ -82,32 +82,33 @@ def rows_of(turn: Turn, shot: Subjects) -> tuple[np.ndarray, int]:
     return rows[shot.faces.names[rows] == turn.face], int(first)
 
 
-def heads(faces: Faces, axis: int) -> tuple[np.ndarray, np.ndarray]:
+def heads(faces: FaceRows, axis: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each row's head begins and ends along an axis, with its hair and ears."""
     first, last = faces.boxes[:, axis], faces.boxes[:, axis + 2]
     before, after = HEAD_MARGINS[axis]
     return first - before * (last - first), last + after * (last - first)
 
 
-def _shown_share(faces: Faces, window: Window) -> np.ndarray:
+def _shown_share(faces: FaceRows, window: Window) -> np.ndarray:
     """(rows, places): how much of each head is in the window, of as much as could be."""
     first, last = (edge.clip(window.low, window.high)[:, None] for edge in heads(faces, window.axis))
     inside = np.minimum(last, window.starts + window.length) - np.maximum(first, window.starts)
     return (inside / np.clip(last - first, 1, window.length)).clip(0, 1)
 
 
-def _split_costs(faces: Faces, window: Window, shown: np.ndarray) -> np.ndarray:
+def _split_costs(faces: FaceRows, window: Window, shown: np.ndarray) -> np.ndarray:
     sides = faces.boxes[:, window.axis + 2] - faces.boxes[:, window.axis]
     prominence = np.minimum(sides / window.length / NOTICED_FACE, 1)
     depth = np.interp(np.minimum(shown, 1 - shown), SPLIT_DEPTHS, (0, 1))
     return (SPLIT_COST * prominence + faces.shares)[:, None] * depth
 
 
-def _level_costs(faces: Faces, window: Window) -> np.ndarray:
+def _level_costs(faces: FaceRows, window: Window) -> np.ndarray:
     """The eyes belong above the middle, with room over the hair. If the head is too large for that, the mouth stays."""
     top, chin = faces.boxes[:, 1], faces.boxes[:, 3]
     by_eyes = top + EYE_LEVEL * (chin - top) - EYE_LEVEL * window.length
     by_hair = heads(faces, DOWN)[0] - HEADROOM * window.length
     by_mouth = top + LOWER_LIP * (chin - top) - window.length
     best = np.maximum(np.minimum(by_eyes, by_hair), np.minimum(by_mouth, top))
-    return LEVEL_COST * faces.shares[:, None] * np.minimum(np.abs(window.starts - best[:, None]) / window.length, 0.3)
+    off_level = np.abs(window.starts - best[:, None]) / window.length
+    return LEVEL_COST * faces.shares[:, None] * np.minimum(off_level, MOST_OFF_LEVEL)

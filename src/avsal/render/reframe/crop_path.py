@@ -19,6 +19,7 @@ NARROWEST_CROP = 16  # pixels
 LARGEST_SIDE = 8192  # pixels of an output
 LARGEST_BOX = 100  # times the picture's long side
 SIZE_ROUNDING = 2  # pixels by which a side may be off its aspect, since sides are even
+ASPECT_TOLERANCE = 0.005  # the share by which it may be off besides, as 1.78 is off 16:9
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class CropPath:
 def has_aspect(size: ArrayLike, ratio: float) -> bool:
     """Whether a width and a height are in `ratio`, but for rounding."""
     width, height = np.asarray(size)
-    return bool(abs(width - ratio * height) <= SIZE_ROUNDING * (1 + ratio) + 0.005 * width)
+    return bool(abs(width - ratio * height) <= SIZE_ROUNDING * (1 + ratio) + ASPECT_TOLERANCE * width)
 
 
 def parse_aspect(aspect: str | float) -> float:
@@ -97,19 +98,18 @@ def read_path(path: Path, source: Source) -> CropPath:
     is_stretched = stretch > SIZE_ROUNDING * (sizes.sum(1) + sizes[0].sum())
     is_placed = _is_within(boxes, pictures) | _is_within(pictures, boxes)
     is_picture = _is_within(pictures, frames).all(1) & (pictures[:, 2:] >= 2).all(1)
-    faults = {
-        "is not later than the row before; put the rows in order": np.diff(times, prepend=-np.inf) <= 0,
-        "has no area; give a width and a height of 2 or more": (sizes < 2).any(1),
-        "would leave nothing of the picture to see; make it smaller": (sizes > LARGEST_BOX * frames.max()).any(1),
-        "has picture columns that do not fit this video; correct them or leave them out": ~is_picture,
-        f"leaves the {source.width} x {source.height} picture; move it inside, or make it span the picture": (
-            ~is_placed.all(1)
-        ),
-        "has another aspect than the first row, which would stretch it; keep one aspect": is_stretched,
-    }
-    for fault, rows in faults.items():
-        if rows.any():
-            raise AvsalError(f"{path}: the crop at {times[rows.argmax()]:.3f} s {fault}")
+
+    def refuse(is_faulty: np.ndarray, fault: str) -> None:
+        if is_faulty.any():
+            raise AvsalError(f"{path}: the crop at {times[is_faulty.argmax()]:.3f} s {fault}")
+
+    refuse(np.diff(times, prepend=-np.inf) <= 0, "is not later than the row before; put the rows in order")
+    refuse((sizes < 2).any(1), "has no area; give a width and a height of 2 or more")
+    refuse((sizes > LARGEST_BOX * frames.max()).any(1), "would leave nothing of the picture to see; make it smaller")
+    refuse(~is_picture, "has picture columns that do not fit this video; correct them or leave them out")
+    picture = f"{source.width} x {source.height} picture"
+    refuse(~is_placed.all(1), f"leaves the {picture}; move it inside, or make it span the picture")
+    refuse(is_stretched, "has another aspect than the first row, which would stretch it; keep one aspect")
     source.check_table_times(path, times)
     shots = np.nan_to_num(table.get("shot", np.zeros(len(times))))
     return CropPath(times, boxes.astype(int), shots.astype(int), pictures.astype(int))

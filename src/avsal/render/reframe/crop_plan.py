@@ -9,8 +9,8 @@ from avsal.media.bars import shot_areas
 from avsal.media.planes import even
 from avsal.media.source import Source
 from avsal.render.reframe import camera
-from avsal.render.reframe.composition import Window, choices
-from avsal.render.reframe.crop_path import CropPath
+from avsal.render.reframe.composition import ACROSS, DOWN, Window, choices
+from avsal.render.reframe.crop_path import SIZE_ROUNDING, CropPath
 from avsal.render.reframe.subjects import Subjects
 from avsal.render.reframe.widening import needed_span
 
@@ -45,26 +45,29 @@ def _plan_shot(
     """(frames, 4) boxes in a picture (left, top, width, height). The next transition begins at `end`."""
     corner, room = picture[:2], picture[2:]
     size = np.array([even(min(room[0], room[1] * ratio + 1)), even(min(room[1], room[0] / ratio + 1))])
-    axis = int(room[0] / room[1] < ratio)  # the one that the crop can move along
+    axis = DOWN if room[0] / room[1] < ratio else ACROSS  # the one that the crop can move along
     window = Window(axis, size[axis], corner[axis], corner[axis] + room[axis], cell[axis])
-    clock = shot.times - shot.times[0]
-    settled, leaving = camera.step_of((np.array([shot.transition.end, end]) - shot.times[0]).clip(0, clock[-1]))
+    elapsed = shot.times - shot.times[0]
+    settled, leaving = camera.step_of((np.array([shot.transition.end, end]) - shot.times[0]).clip(0, elapsed[-1]))
 
-    span = (window.low, window.high) if fit == "pad" else None
-    if span is None:
+    span = None  # the pixels along the axis that the whole shot shows, if the camera does not move
+    if fit == "pad":
+        span = window.low, window.high
+    else:
         options = choices(shot, window, shot.attention[axis])
-        starts = window.length * camera.follow(options, clock, hold, range(settled, leaving + 1))
+        starts = window.length * camera.follow(options, elapsed, hold, range(settled, leaving + 1))
         if fit == "auto":
-            span = needed_span(shot, window, np.interp(np.arange(shot.steps) / camera.RATE, clock, starts))
+            span = needed_span(shot, window, np.interp(np.arange(shot.steps) / camera.RATE, elapsed, starts))
     if span is not None:
         length = max(span[1] - span[0], LEAST_WIDENING * window.length)
         length = room[axis] if length >= NEARLY_WHOLE * room[axis] else even(length)
-        if length > window.length + 2:
-            size = np.array([length, even(length / ratio + 1)] if axis == 0 else [even(length * ratio + 1), length])
-        starts = np.full(len(clock), (span[0] + span[1] - size[axis]) / 2)
-    corners = np.tile(corner + (room - size) // 2, (len(clock), 1))
+        if length > window.length + SIZE_ROUNDING:
+            size[axis] = length
+            size[1 - axis] = even((length / ratio if axis == ACROSS else length * ratio) + 1)
+        starts = np.full(len(elapsed), (span[0] + span[1] - size[axis]) / 2)
+    corners = np.tile(corner + (room - size) // 2, (len(elapsed), 1))
     corners[:, axis] = starts.clip(window.low, max(window.low, window.high - size[axis]))
-    return np.hstack([corners, np.tile(size, (len(clock), 1))])
+    return np.hstack([corners, np.tile(size, (len(elapsed), 1))])
 
 
 def _glide(path: CropPath, before: Subjects, after: Subjects) -> None:
@@ -77,7 +80,8 @@ def _glide(path: CropPath, before: Subjects, after: Subjects) -> None:
     rows = np.arange(np.searchsorted(path.times, start), np.searchsorted(path.times, end, "right"))
     progress = (np.arange(len(rows)) + 0.5) / len(rows)
     eased = progress**2 * (3 - 2 * progress)
-    boxes = path.boxes[rows] + (eased - (rows >= middle))[:, None] * (new - old)
+    shift = np.where(rows < middle, eased, eased - 1)  # the later shot's boxes have made the whole move already
+    boxes = path.boxes[rows] + shift[:, None] * (new - old)
     # Bars come and go with the dissolve, so the picture is what either shot has.
     both = path.pictures[middle - 1 : middle + 1]
     low, high = both[:, :2].min(0), (both[:, :2] + both[:, 2:]).max(0)

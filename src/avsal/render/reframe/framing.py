@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from avsal.media.colours import NEUTRAL_CHROMA
 from avsal.media.geometry import Shape, resize
 from avsal.media.planes import SUBSAMPLING, Planes, even
 
@@ -23,9 +24,11 @@ def framed(planes: Planes, box: np.ndarray, picture: np.ndarray, shape: Shape) -
     first, last = (np.round((corner - box[:2]) / box[2:] * samples).astype(int) for corner in (low, high))
     first = np.minimum(first, samples - 1)
     last = np.maximum(last, first + 1)
-    blacks = np.array([planes.colours.black, 128, 128]) * (1 if parts[0].dtype == np.uint8 else 4)
+    blacks = [planes.colours.black, NEUTRAL_CHROMA, NEUTRAL_CHROMA]
+    if parts[0].dtype != np.uint8:
+        blacks = [black << 2 for black in blacks]  # from 8 bits to 10
     arrays = []
-    for part, step, black in zip(parts, SUBSAMPLING, blacks.tolist(), strict=True):
+    for part, step, black in zip(parts, SUBSAMPLING, blacks, strict=True):
         (left, top), (right, bottom), whole = first * 2 // step, last * 2 // step, (shape[0] // step, shape[1] // step)
         array = scaled = _scaled(part, (bottom - top, right - left))
         if scaled.shape != whole:

@@ -52,7 +52,7 @@ class Reframing:
                 raise AvsalError(f"--{name} {value}: is out of range; give a number from {low} to {high}")
         if self.fit == "pad" and self.hold is not None:
             raise AvsalError("--hold times the camera's jumps, and with --fit pad it never moves; leave one out")
-        ratio = self.ratio
+        ratio = self.ratio  # which refuses a bad aspect
         if self.size is not None and not has_aspect(parse_size(self.size), ratio):
             raise AvsalError(f"--size {self.size}: is not of --aspect {self.aspect}; give the size alone")
 

@@ -1,19 +1,20 @@
 """What there is to frame in each shot of a film: attention, faces, turns of speech and text."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
-from avsal.core.maps import nearest_keys, resample, unit_mass
+from avsal.core.maps import Shape, nearest_keys, resample, unit_mass
 from avsal.cues.faces import face_tracks, given_speakers
 from avsal.cues.notices import NO_FACES
 from avsal.engine.analysis import as_densities, ask
-from avsal.engine.face_detections import Face, Turn, TurnFinder
+from avsal.engine.face_detections import Turn, TurnFinder
 from avsal.engine.runner import Answers, check_faces_are_used, run
 from avsal.engine.stitcher import Segment
 from avsal.media.bars import ShotLight
@@ -35,7 +36,7 @@ CAPTION_TOP = 0.72  # of the height; text below is a caption, a subtitle or a ti
 PLAIN_GROUND = 0.85  # the share of a title card that is of one tone; there, even low text is the subject
 
 
-class Faces(NamedTuple):
+class FaceRows(NamedTuple):
     """A row for each face at each step."""
 
     steps: np.ndarray
@@ -52,7 +53,7 @@ class Subjects:
     transition: Transition
     opens_blank: bool  # as in the middle of a fade, where nothing can be seen to jump
     attention: list[np.ndarray]  # (steps, map columns) and (steps, map rows); each step sums to 1
-    faces: Faces
+    faces: FaceRows
     turns: list[Turn]
     text: np.ndarray  # (steps, 5): its lines' total length in picture widths, and the box around them
     light: ShotLight
@@ -66,6 +67,11 @@ class _Frame(NamedTuple):
     segment: Segment
     row: int
 
+    @property
+    def map(self) -> np.ndarray:
+        assert self.segment.only.maps is not None
+        return self.segment.only.maps[self.row]
+
 
 def find_subjects(
     source: Source, guide: Model | Saliency, context: Context, progress: Progress | None, *, with_text: bool
@@ -76,20 +82,8 @@ def find_subjects(
         check_faces_are_used(source, [model], context)
     segments = run(source, partial(_analyse, model, with_text), context, progress)
     frames = (_Frame(segment, index) for segment in segments for index in range(len(segment.times)))
-    shots: list[Subjects] = []
-    shot = None
-    for frame, one in paired(frames, guide, source) if isinstance(guide, Saliency) else _with_own_maps(frames):
-        if shot is None or (frame.row == 0 and frame.segment.starts_shot):
-            shots += [shot.finish()] if shot else []
-            shot = _Gatherer(source, frame.segment.transition, bool(frame.segment.only.series["contrast"][0] < BLANK))
-        shot.add(frame, one)
-    return [*shots, shot.finish()] if shot else shots
-
-
-def _with_own_maps(frames: Iterable[_Frame]) -> Iterator[tuple[_Frame, np.ndarray | None]]:
-    for frame in frames:
-        assert frame.segment.only.maps is not None
-        yield frame, frame.segment.only.maps[frame.row]
+    mapped = paired(frames, guide, source) if isinstance(guide, Saliency) else ((one, one.map) for one in frames)
+    return [_gather(shot, source) for _, shot in groupby(mapped, lambda pair: pair[0].segment.shot_start)]
 
 
 def _analyse(model: Model | None, with_text: bool, clip: Clip) -> Answers:
@@ -126,56 +120,48 @@ def _text(clip: Clip) -> np.ndarray:
     return found[nearest_keys(clip.times[keys], clip.times)]
 
 
-@dataclass
-class _Gatherer:
-    """Takes a shot's frames in order, and keeps what the first one of each step shows."""
+def _gather(frames: Iterable[tuple[_Frame, np.ndarray | None]], source: Source) -> Subjects:
+    """From one shot's frames and their maps. Each of the camera's steps keeps what its first frame shows."""
+    times: list[float] = []
+    profiles: list[tuple[np.ndarray, np.ndarray]] = []
+    faces, text, turns, lit = [], [], TurnFinder(), np.array(False)
+    for (segment, row), attention in frames:
+        result, time = segment.only, float(segment.times[row])
+        detections = result.detections[row] if result.detections else []
+        if not times:
+            transition, opens_blank = segment.transition, bool(result.series["contrast"][0] < BLANK)
+        if row == 0:
+            lit = lit | result.series["lit"][-1]
+        times.append(time)
+        turns.add(time, detections)
+        # There are several where frames are sparser than steps.
+        for step in range(len(profiles), int(step_of(np.array(time - times[0]))) + 1):
+            density = _sharpened(attention, source.map_shape)
+            profiles.append((density.sum(0).astype(np.float16), density.sum(1).astype(np.float16)))
+            text.append(result.series["text"][row].copy())
+            for seen in detections:
+                box = seen.left, seen.top, seen.right, seen.bottom
+                faces.append((step, seen.face, *box, _share_around(np.array(box), density, source)))
+    steps, names, *sides, shares = np.array(faces, object).reshape(-1, 7).T
+    return Subjects(
+        times=np.array(times),
+        transition=transition,
+        opens_blank=opens_blank,
+        attention=[np.array(along) for along in zip(*profiles, strict=True)],
+        faces=FaceRows(steps.astype(int), names.copy(), np.column_stack(sides).astype(float), shares.astype(float)),
+        turns=turns.finish(),
+        text=np.array(text),
+        light=ShotLight(lit, len(times)),
+    )
 
-    source: Source
-    transition: Transition
-    opens_blank: bool
-    times: list[float] = field(default_factory=list)
-    profiles: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
-    faces: list[tuple[int, Face, float, float, float, float, float]] = field(default_factory=list)
-    text: list[np.ndarray] = field(default_factory=list)
-    turns: TurnFinder = field(default_factory=TurnFinder)
-    lit: np.ndarray = field(default_factory=lambda: np.array(False))
 
-    def add(self, frame: _Frame, attention: np.ndarray | None) -> None:
-        result, time = frame.segment.only, float(frame.segment.times[frame.row])
-        detections = result.detections[frame.row] if result.detections else []
-        self.times.append(time)
-        self.turns.add(time, detections)
-        if frame.row == 0:
-            self.lit = self.lit | result.series["lit"][-1]
-        due = int(step_of(np.array(time - self.times[0]))) + 1 - len(self.profiles)
-        if due <= 0:
-            return
-        shape = self.source.map_shape
-        attention = np.ones(shape, np.float32) if attention is None else resample(attention, shape)
-        density = unit_mass(attention**SHARPNESS)
-        profile = density.sum(0).astype(np.float16), density.sum(1).astype(np.float16)
-        faces = [(seen.face, *seen[2:6], self._share(density, np.array(seen[2:6]))) for seen in detections]
-        for _ in range(due):  # more than once where frames are sparser than steps
-            self.faces += [(len(self.profiles), *face) for face in faces]  # type: ignore[misc]
-            self.profiles.append(profile)
-            self.text.append(result.series["text"][frame.row].copy())
+def _sharpened(attention: np.ndarray | None, shape: Shape) -> np.ndarray:
+    """A density of `shape`, which is uniform for a frame without a map."""
+    return unit_mass(np.ones(shape, np.float32) if attention is None else resample(attention, shape) ** SHARPNESS)
 
-    def _share(self, density: np.ndarray, box: np.ndarray) -> float:
-        cells = box.reshape(2, 2) * density.shape[::-1] / (self.source.width, self.source.height)
-        margin = (cells[1] - cells[0]) / 4 + 1
-        (left, top), (right, bottom) = (cells + [-margin, margin]).round().clip(0).astype(int)
-        return float(density[top:bottom, left:right].sum())
 
-    def finish(self) -> Subjects:
-        rows = np.array(self.faces, object).reshape(-1, 7)
-        faces = Faces(rows[:, 0].astype(int), rows[:, 1].copy(), rows[:, 2:6].astype(float), rows[:, 6].astype(float))
-        return Subjects(
-            times=np.array(self.times),
-            transition=self.transition,
-            opens_blank=self.opens_blank,
-            attention=[np.array(along) for along in zip(*self.profiles, strict=True)],
-            faces=faces,
-            turns=self.turns.finish(),
-            text=np.array(self.text),
-            light=ShotLight(self.lit, len(self.times)),
-        )
+def _share_around(box: np.ndarray, density: np.ndarray, source: Source) -> float:
+    cells = box.reshape(2, 2) * density.shape[::-1] / (source.width, source.height)
+    margin = (cells[1] - cells[0]) / 4 + 1
+    (left, top), (right, bottom) = (cells + [-margin, margin]).round().clip(0).astype(int)
+    return float(density[top:bottom, left:right].sum())

@@ -16,7 +16,7 @@ LEAST_TEXT = 0.3  # picture widths of it in all; less is a sign or a logo
 LEAST_TEXT_BESIDE_A_FACE = 1.0  # with less, the face is the subject
 LEAST_TEXT_TIME = 0.4  # the share of a shot in which the crop would cut text
 SHORTEST_CLOSE_UP = 1.2  # seconds; in a montage, a tight face jars less than a change of frame
-USUAL = (5, 95)  # percentiles of the subject's edges over time: a moment's lean does not widen a shot
+USUAL_EDGES = (5, 95)  # percentiles of the subject's edges over time: a moment's lean does not widen a shot
 MARGIN = 0.04  # of the subject's length, on each side
 
 
@@ -35,13 +35,14 @@ def needed_span(shot: Subjects, window: Window, starts: np.ndarray) -> tuple[flo
         return None
     first, last = (edge[rows] for edge in heads(shot.faces, window.axis))
     people = [shot.faces.names[rows] == name for name in set(shot.faces.names[rows])]
-    low = min(np.percentile(first[own], USUAL[0]) for own in people)
-    high = max(np.percentile(last[own], USUAL[1]) for own in people)
+    low = min(np.percentile(first[own], USUAL_EDGES[0]) for own in people)
+    high = max(np.percentile(last[own], USUAL_EDGES[1]) for own in people)
     return float(low - MARGIN * (high - low)), float(high + MARGIN * (high - low))
 
 
 def _cuts_text(shot: Subjects, window: Window, starts: np.ndarray) -> bool:
-    length, first, last = shot.text[:, 0], shot.text[:, 1 + window.axis], shot.text[:, 3 + window.axis]
+    length, boxes = shot.text[:, 0], shot.text[:, 1:]
+    first, last = boxes[:, window.axis], boxes[:, window.axis + 2]
     has_main_face = np.bincount(shot.faces.steps, shot.faces.shares, shot.steps) >= MAIN_FACE
     is_subject = length >= np.where(has_main_face, LEAST_TEXT_BESIDE_A_FACE, LEAST_TEXT)
     is_cut = (first < starts) | (last > starts + window.length)

@@ -17,7 +17,7 @@ from avsal.core.outputs import atomic_output, check_closed, check_output, check_
 from avsal.gaze import Gaze
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models.naming import ModelsLike, name_models
-from avsal.render.report.video import write_film
+from avsal.render.report.video import write_preview
 from avsal.version import __version__
 
 REPORTED_MODELS = ("full", "deep", "conversation", "mms")
@@ -42,7 +42,7 @@ def report(
     Past 90 seconds or 16 MB of video, NAME.html gets NAME.html.mp4 and NAME.html.js beside it, and stays small.
     Otherwise, those that an earlier report of that name left are removed.
     """
-    source, named, output = open_source(video, **inputs), name_models(models), Path(output)
+    source, named, output = open_source(video, threads=threads, **inputs), name_models(models), Path(output)
     if not named:
         raise AvsalError(f"{output}: would show no model; give at least one")
     check_outputs([(output, ".html .htm")], source.inputs)
@@ -55,14 +55,14 @@ def report(
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     with ExitStack() as stack:
         page = stack.enter_context(atomic_output(output))
-        film = stack.enter_context(partial_file(output))
-        data = write_film(film, source, named, gaze, context, progress)
+        preview = stack.enter_context(partial_file(output))
+        data = write_preview(preview, source, named, gaze, context, progress)
         data["fileStart"] = source.info.start
         script = _SCRIPT_START + templates.from_string("{{ data | tojson }};").render(data=data)
         checksum = zlib.crc32(script.encode())  # by which the page knows the data of another report
         script += f"window.REPORT.checksum = {checksum};"
-        if data["duration"] <= LONGEST_EMBEDDED and film.stat().st_size <= LARGEST_EMBEDDED:
-            media = {"inside": {"script": script, "video": base64.b64encode(film.read_bytes()).decode()}}
+        if data["duration"] <= LONGEST_EMBEDDED and preview.stat().st_size <= LARGEST_EMBEDDED:
+            media = {"inside": {"script": script, "video": base64.b64encode(preview.read_bytes()).decode()}}
         else:
             stack.enter_context(atomic_output(script_file)).write_text(script, "utf-8")
             media, stale = {"beside": {"script": script_file.name, "video": video_file.name}}, []
@@ -77,7 +77,7 @@ def report(
         )
         page.write_text(text, "utf-8", errors="replace")
         if "beside" in media:
-            publish(film, video_file)
+            publish(preview, video_file)
     for path in stale:
         path.unlink(missing_ok=True)
         context.notify(f"{path}: is removed, since the page now holds its own video and data")

@@ -34,43 +34,43 @@ GUESSED = "speakers guessed"  # 1 in a clip whose speakers came from the picture
 
 def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Answers:
     """Maps become uint8 (frames, *clip.whole_shape), and parts uint8 at half that size."""
-    looks = [gaze.on_frame(time)[0] for time in clip.times] if gaze else None
+    gaze_points = [gaze.on_frame(time)[0] for time in clip.times] if gaze else None
     answers = {}
     for place, model in enumerate(models):
         request = Request(maps=True, parts=True, tracks=model.finds_speakers)
-        answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, looks))
+        answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, gaze_points))
     speech = speech_series(clip, Full.speech_detector)
     return {**answers, SOUND: ClipResult(series={SPEECH: speech, AUDIBLE: _audible(clip)})}
 
 
-def _as_tiles(model: Model, looks: list[np.ndarray] | None, clip: Clip, result: ClipResult) -> ClipResult:
-    """`looks` has the gaze points (n, 2) of each frame, in displayed pixels."""
+def _as_tiles(model: Model, gaze_points: list[np.ndarray] | None, clip: Clip, result: ClipResult) -> ClipResult:
+    """`gaze_points` has the points (n, 2) of each frame, in displayed pixels."""
     assert result.maps is not None
-    tiles, scores = _map_tiles(result.maps, clip, looks)
-    series = {SCORE: scores} if looks else {}
+    tiles, scores = _map_tiles(result.maps, clip, gaze_points)
+    series = {SCORE: scores} if gaze_points else {}
     series[GUESSED] = np.full(len(clip.times), float(SPEAKERS_GUESSED in result.notices_if_any))
     if (weight := _sound_weight(result, words_for(model), clip)) is not None:
         series[SOUND_WEIGHT] = weight
     parts = result.parts if len(result.parts) > 1 else {}  # a lone part is the map itself
-    if looks and parts:
-        points = _some_points(looks, clip)
+    if gaze_points and parts:
+        points = _sampled_points(gaze_points, clip)
         series |= {LIKELIHOOD + cue: _likelihoods(part, points) for cue, part in parts.items()}
     part_tiles = {cue: _part_tiles(part, result.shares.get(cue), clip) for cue, part in parts.items()}
     notices = result.notices - {NO_FACES}  # the page says so, and most videos without faces are meant to have none
     return replace(result, maps=tiles, parts=part_tiles, series=series, notices=notices)
 
 
-def _few_frames(count: int) -> list[slice]:
+def _frame_batches(count: int) -> list[slice]:
     return [slice(first, first + FRAMES_AT_ONCE) for first in range(0, count, FRAMES_AT_ONCE)]
 
 
-def _map_tiles(maps: np.ndarray, clip: Clip, looks: list[np.ndarray] | None) -> tuple[np.ndarray, np.ndarray]:
+def _map_tiles(maps: np.ndarray, clip: Clip, gaze_points: list[np.ndarray] | None) -> tuple[np.ndarray, np.ndarray]:
     """The tiles, and the NSS of each frame, which is NaN where there is no gaze."""
     tiles, scores = np.empty((len(maps), *clip.whole_shape), np.uint8), np.full(len(maps), np.nan)
-    for frames in _few_frames(len(maps)):
+    for frames in _frame_batches(len(maps)):
         densities = to_densities(clip, maps[frames])
-        if looks:
-            cells = (to_cells(points, clip.display_size, clip.whole_shape) for points in looks[frames])
+        if gaze_points:
+            cells = (to_cells(points, clip.display_size, clip.whole_shape) for points in gaze_points[frames])
             scores[frames] = [nss(density, points) for density, points in zip(densities, cells, strict=True)]
         densities -= (1 - KEPT_FLOOR) * densities.min((1, 2), keepdims=True)
         tiles[frames] = to_bytes(densities)
@@ -83,7 +83,7 @@ def _part_tiles(part: np.ndarray, share: np.ndarray | None, clip: Clip) -> np.nd
     top, left = (side.start // 2 for side in clip.area)
     height, width = clip.coarse_shape
     brightest = np.full(len(part), 255, np.float32) if share is None else 255 * np.minimum(share / FAINT, 1)
-    for frames in _few_frames(len(part)):
+    for frames in _frame_batches(len(part)):
         coarse = resample(part[frames], (height, width))
         gain = brightest[frames] / np.maximum(coarse.max((1, 2)), NOTHING)
         tiles[frames, top : top + height, left : left + width] = coarse * gain[:, None, None] + 0.5
@@ -110,12 +110,12 @@ def _audible(clip: Clip) -> np.ndarray:
     return np.full(len(clip.times), float(clip.sound is not None))
 
 
-def _some_points(looks: list[np.ndarray], clip: Clip) -> np.ndarray:
+def _sampled_points(gaze_points: list[np.ndarray], clip: Clip) -> np.ndarray:
     """(frames, POINTS_A_FRAME, 2): x and y, from 0 to 1 inside any bars; -1 where a frame has fewer points."""
-    table = np.full((len(looks), POINTS_A_FRAME, 2), -1.0)
-    for row, points, time in zip(table, looks, clip.times, strict=True):
-        # Observers take turns by the time, so that two clips choose alike in a frame that they share.
-        chosen = np.roll(points, round(time * 1009), axis=0)[:POINTS_A_FRAME]
+    table = np.full((len(gaze_points), POINTS_A_FRAME, 2), -1.0)
+    for row, points, time in zip(table, gaze_points, clip.times, strict=True):
+        # Seeded by the time, so that two clips choose alike in a frame that they share.
+        chosen = np.random.default_rng(abs(round(1000 * time))).permutation(points)[:POINTS_A_FRAME]
         row[: len(chosen)] = clip.from_display(chosen) / clip.shape[::-1]
     return table
 
@@ -128,4 +128,4 @@ def _likelihoods(part: np.ndarray, points: np.ndarray) -> np.ndarray:
     frame = np.broadcast_to(np.arange(len(part))[:, None], x.shape)
     values = map_coordinates(part, [frame, y, x], order=1, mode="nearest")
     on_picture = ((points >= 0) & (points <= 1)).all(-1)
-    return on_picture * values / np.maximum(part.mean((1, 2)), NOTHING)[:, None]
+    return np.where(on_picture, values, 0) / np.maximum(part.mean((1, 2)), NOTHING)[:, None]

@@ -1,5 +1,6 @@
 """The report's timeline: all that the page knows besides its video. Times are seconds from that video's start."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -34,7 +35,7 @@ class Timeline:
         self._ticks: list[float] = []
         self._shots: list[tuple[float, str]] = []
         self._speech: list[np.ndarray] = []
-        self._looks: list[str] = []
+        self._gaze_marks: list[str] = []
         self._heard = False
 
     def add(self, segment: Segment) -> None:
@@ -45,7 +46,7 @@ class Timeline:
         self._speech.append(segment.results[SOUND].series[SPEECH][ticks])
         self._heard |= bool(segment.results[SOUND].series[AUDIBLE].any())
         if self._gaze:
-            self._looks += [_as_text(self._gaze.on_frame(time)[0] * self._scale) for time in segment.times[ticks]]
+            self._gaze_marks += [_as_text(self._gaze.on_frame(time)[0] * self._scale) for time in segment.times[ticks]]
         for place, model in enumerate(self._models):
             model.add(segment.times, ticks, segment.results[str(place)])
 
@@ -58,7 +59,7 @@ class Timeline:
             "shots": [{"start": round(start - origin, 4), "transition": kind} for start, kind in self._shots],
             "heard": self._heard,
             "speech": _rounded(np.concatenate(self._speech)),
-            "gaze": self._looks if any(self._looks) else None,
+            "gaze": self._gaze_marks if any(self._gaze_marks) else None,
             "models": [model.finish(origin, ticks) for model in self._models],
         }
 
@@ -192,19 +193,19 @@ def worst_moments(times: np.ndarray, scores: np.ndarray) -> np.ndarray:
     first, last = np.searchsorted(times, [times - MOMENT / 2, times + MOMENT / 2])
     sums = np.cumsum(np.r_[0, scores])
     smooth = (sums[last] - sums[first]) / (last - first)
-    is_open = smooth < scores.mean()
+    is_candidate = smooth < scores.mean()
     count = min(np.log2(2 + np.ptp(times) / MOMENTS_APART).round(), MOST_WORST_MOMENTS)
     chosen: list[int] = []
-    while is_open.any() and len(chosen) < count:
-        middle = np.where(is_open, smooth, np.inf).argmin()
-        is_open &= np.abs(times - times[middle]) >= MOMENTS_APART
+    while is_candidate.any() and len(chosen) < count:
+        middle = np.where(is_candidate, smooth, np.inf).argmin()
+        is_candidate &= np.abs(times - times[middle]) >= MOMENTS_APART
         chosen.append(first[middle] + scores[first[middle] : last[middle]].argmin())
     return times[sorted(chosen)]
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:
     """JSON has no NaN."""
-    return [None if value != value else value for value in values.astype(float).round(2).tolist()]
+    return [None if math.isnan(value) else value for value in values.astype(float).round(2).tolist()]
 
 
 def _as_text(rows: Any) -> str:

@@ -43,7 +43,7 @@ class Box(NamedTuple):
     height: int
 
 
-def write_film(
+def write_preview(
     path: Path,
     source: Source,
     models: Mapping[str, Model],
