@@ -11,6 +11,7 @@ import videos
 
 import avsal
 from avsal.cli import main
+from avsal.media.source import Source
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -158,3 +159,16 @@ sys.exit(script())
         [sys.executable, "-c", code, "predict", "a.mp4"], capture_output=True, text=True, check=False
     )
     assert (result.returncode, result.stderr) == (130, "avsal: interrupted\n")
+
+
+def test_a_video_that_only_decoding_can_time_gets_the_threads_given(monkeypatch):
+    given, make = [], Source.__init__
+    monkeypatch.setattr(Source, "__init__", lambda self, *a, **k: given.append(k.get("threads")) or make(self, *a, **k))
+    video = videos.write(Path("b.mp4"), videos.still(3))
+    Path("a.mp4").unlink()
+    assert main(["predict", "b.mp4", "-m", "center", "-o", "b.npy", "--threads", "3"]) == 0
+    avsal.fuse(video, "b.npy", "center", threads=3)
+    avsal.shots(video, threads=3)
+    avsal.report(video, "b.html", "center", threads=3)
+    assert avsal.batch(".", "maps", "center", threads=3).written
+    assert set(given) == {3}

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import videos
@@ -93,3 +94,23 @@ def test_the_page_knows_when_speakers_were_guessed(tmp_path, mute):
     sound = {} if mute else {"audio": videos.voice(syllables), "sample_rate": videos.RATE}
     page = avsal.report(frames, tmp_path / "a.html", ["full", "center"], fps=25, faces=table, **sound)
     assert [model["guessesSpeakers"] for model in data_of(page)["models"]] == [mute, False]
+
+
+def test_the_cue_weights_of_a_still_image_rest_on_all_its_gaze(tmp_path):
+    class Halves:
+        name = "halves"
+
+        def maps(self, clip):
+            return np.ones((1, 8, 8))
+
+        def cues(self, clip):
+            left = np.zeros((1, 8, 8))
+            left[..., :4] = 1
+            return {"left": left, "right": left[..., ::-1]}
+
+    image, table = tmp_path / "a.png", tmp_path / "gaze.csv"
+    cv2.imwrite(image, videos.still(1)[0])
+    table.write_text("observer,time,duration,x,y\na,0,0.6,20,45\na,0.6,1.4,140,45\n")
+    page = avsal.report(image, tmp_path / "a.html", Halves(), gaze=avsal.read_gaze(table, image))
+    assert [cue["weight"] for cue in data_of(page)["models"][0]["cues"]] == approx([0.3, 0.7])
+    assert "a dot for each viewer" not in page.read_text("utf-8")

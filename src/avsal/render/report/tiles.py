@@ -21,7 +21,7 @@ from avsal.scoring.scorer import to_cells
 
 FAINT = 0.03  # a cue with a smaller share of the map fades from view
 KEPT_FLOOR = 0.001  # of a map's lowest value, so that a flat map is not stretched into noise
-POINTS_A_FRAME = 8  # in the fit of each model's cue weights
+POINTS_A_FRAME, POINTS_A_STILL = 8, 50_000  # in the fit of each model's cue weights
 LONGEST_PAUSE = 1.0  # seconds from any speech within which a speaker's pull still counts as heard
 FRAMES_AT_ONCE = 16  # that are held as floats; so few stay in the processor's cache
 
@@ -34,18 +34,17 @@ GUESSED = "speakers guessed"  # 1 in a clip whose speakers came from the picture
 
 def report_clip(models: Sequence[Model], gaze: Gaze | None, clip: Clip) -> Answers:
     """Maps become uint8 (frames, *clip.whole_shape), and parts uint8 at half that size."""
-    gaze_points = [gaze.on_frame(time)[0] for time in clip.times] if gaze else None
     answers = {}
     for place, model in enumerate(models):
         request = Request(maps=True, parts=True, tracks=model.finds_speakers)
-        answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, gaze_points))
+        answers[str(place)] = ask(model, clip, request, partial(_as_tiles, model, gaze))
     speech = speech_series(clip, Full.speech_detector)
     return {**answers, SOUND: ClipResult(series={SPEECH: speech, AUDIBLE: _audible(clip)})}
 
 
-def _as_tiles(model: Model, gaze_points: list[np.ndarray] | None, clip: Clip, result: ClipResult) -> ClipResult:
-    """`gaze_points` has the points (n, 2) of each frame, in displayed pixels."""
+def _as_tiles(model: Model, gaze: Gaze | None, clip: Clip, result: ClipResult) -> ClipResult:
     assert result.maps is not None
+    gaze_points = [gaze.on_frame(time)[0] for time in clip.times] if gaze else None  # (n, 2) displayed pixels
     tiles, scores = _map_tiles(result.maps, clip, gaze_points)
     series = {SCORE: scores} if gaze_points else {}
     series[GUESSED] = np.full(len(clip.times), float(SPEAKERS_GUESSED in result.notices_if_any))
@@ -53,7 +52,7 @@ def _as_tiles(model: Model, gaze_points: list[np.ndarray] | None, clip: Clip, re
         series[SOUND_WEIGHT] = weight
     parts = result.parts if len(result.parts) > 1 else {}  # a lone part is the map itself
     if gaze_points and parts:
-        points = _sampled_points(gaze_points, clip)
+        points = _sampled_points(gaze_points, POINTS_A_STILL if gaze and gaze.still else POINTS_A_FRAME, clip)
         series |= {LIKELIHOOD + cue: _likelihoods(part, points) for cue, part in parts.items()}
     part_tiles = {cue: _part_tiles(part, result.shares.get(cue), clip) for cue, part in parts.items()}
     notices = result.notices - {NO_FACES}  # the page says so, and most videos without faces are meant to have none
@@ -110,18 +109,18 @@ def _audible(clip: Clip) -> np.ndarray:
     return np.full(len(clip.times), float(clip.sound is not None))
 
 
-def _sampled_points(gaze_points: list[np.ndarray], clip: Clip) -> np.ndarray:
-    """(frames, POINTS_A_FRAME, 2): x and y, from 0 to 1 inside any bars; -1 where a frame has fewer points."""
-    table = np.full((len(gaze_points), POINTS_A_FRAME, 2), -1.0)
+def _sampled_points(gaze_points: list[np.ndarray], count: int, clip: Clip) -> np.ndarray:
+    """(frames, count, 2): x and y, from 0 to 1 inside any bars; -1 where a frame has fewer points."""
+    table = np.full((len(gaze_points), count, 2), -1.0)
     for row, points, time in zip(table, gaze_points, clip.times, strict=True):
         # Seeded by the time, so that two clips choose alike in a frame that they share.
-        chosen = np.random.default_rng(abs(round(1000 * time))).permutation(points)[:POINTS_A_FRAME]
+        chosen = np.random.default_rng(abs(round(1000 * time))).permutation(points)[:count]
         row[: len(chosen)] = clip.from_display(chosen) / clip.shape[::-1]
     return table
 
 
 def _likelihoods(part: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(frames, POINTS_A_FRAME): the part's density at the points over a uniform one's, or 0 off the picture."""
+    """(frames, count): the part's density at the points over a uniform one's, or 0 off the picture."""
     from scipy.ndimage import map_coordinates  # slow to load, and only gaze needs it
 
     x, y = np.moveaxis(points * part.shape[:0:-1] - 0.5, -1, 0)
