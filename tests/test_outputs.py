@@ -64,6 +64,17 @@ def test_a_result_is_kept_if_the_old_one_cannot_be_replaced(tmp_path, monkeypatc
     assert (tmp_path / "a.h5").read_text() == "earlier"
 
 
+def test_maps_are_not_computed_for_a_file_that_another_program_has_open(tmp_path, monkeypatch):
+    def in_use(_):
+        raise PermissionError(errno.EACCES, "It is open in another program")
+
+    (tmp_path / "a.h5").write_text("earlier")
+    monkeypatch.setattr("avsal.core.outputs._try_renaming", in_use)  # as on Windows
+    with pytest.raises(AvsalError, match=r"close what has it open$"):
+        MAPS.save(tmp_path / "a.h5")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_an_inputs_error_is_not_blamed_on_the_output(tmp_path):
     with pytest.raises(FileNotFoundError, match="gone"), atomic_output(tmp_path / "a.h5"):
         (tmp_path / "gone").read_text()

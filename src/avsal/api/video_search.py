@@ -27,7 +27,8 @@ def find_videos(folder: Path, context: Context) -> tuple[list[Path], dict[Path, 
     def note_error(error: OSError) -> None:
         unreadable[Path(error.filename)] = f"{error.filename}: cannot be read ({error.strerror}); check its permissions"
 
-    for parent, subfolders, files in os.walk(folder, onerror=note_error, followlinks=True) if folder.is_dir() else ():
+    tree = os.walk(folder, onerror=note_error, followlinks=True) if folder.is_dir() else ()
+    for parent, subfolders, files in tree:
         subfolders[:] = [name for name in subfolders if name[0] != "." and not _leads_back(Path(parent, name))]
         for file in (Path(parent, name) for name in files if name[0] != "."):
             if file.suffix.lower() in VIDEO_ENDINGS:

@@ -99,10 +99,13 @@ def overlay(
         raise AvsalError("--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out")
     if gaze is not None and groups is not None and group is not None:
         gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
+    analysed = source  # the part of the video that the maps are of
     if is_still:
         time = _time_of_frame(source, at)
         frames = upright_planes(_within(source, time, time + 2 * ROUNDING), context)
         frames = (_for_png(planes, source, context) for planes in frames)
+        if maps is None:
+            analysed = _within(source, *(time + STILL_CONTEXT))
     else:
         frames = upright_planes(source, context)
 
@@ -112,7 +115,6 @@ def overlay(
         pixels = sigma.pixels(screen.pixels_per_degree(gaze, (source.width, source.height), context))
         heated, map_files = ((planes, _density(gaze, planes.time, source, pixels)) for planes in frames), []
     else:
-        analysed = _within(source, *(time + STILL_CONTEXT)) if is_still and maps is None else source
         saliency = predicted(analysed, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
         if maps is not None and (model is not None or source.faces):
             context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")

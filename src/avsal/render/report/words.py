@@ -9,7 +9,8 @@ from avsal.models import MODELS, Model, model_class
 
 @dataclass(frozen=True)
 class CueWords:
-    """
+    """A cue's name on the page, and a line that says what it is.
+
     Attributes:
         when_empty: why the layer shows nothing at some moment.
         hears: what in the sound drives the cue, if anything does.
