@@ -63,3 +63,13 @@ def test_the_frame_of_a_still_may_be_given_in_minutes_and_seconds(tmp_path):
         avsal.overlay(frames, tmp_path / f"{name}.png", "center", fps=1, at=at)
     early, seconds, minutes = ((tmp_path / f"{name}.png").read_bytes() for name in ("early", "seconds", "minutes"))
     assert minutes == seconds != early
+
+
+def test_gaze_may_be_given_as_a_file(drum_video, tmp_path):
+    table = tmp_path / "gaze.csv"
+    table.write_text("observer,time,duration,x,y\na,0,1,40,45\n")
+    by_path, by_value = (
+        avsal.overlay(drum_video, tmp_path / f"{number}.png", gaze=gaze, heat="gaze").read_bytes()
+        for number, gaze in enumerate((str(table), avsal.read_gaze(table, drum_video)))
+    )
+    assert by_path == by_value

@@ -17,7 +17,7 @@ from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.maps import paint_gaussians
 from avsal.core.outputs import atomic_output, check_outputs
 from avsal.experiments.groups import gaze_of_group, read_groups
-from avsal.gaze import Gaze
+from avsal.gaze import Gaze, read_gaze
 from avsal.gaze.align import Stimulus
 from avsal.gaze.angles import USUAL_BLUR, LengthLike, Screen
 from avsal.media.colours import Colours
@@ -37,7 +37,7 @@ FADE_IN = (0.03, 0.4)  # the heat at which the colour begins to show, and at whi
 GAZE_COLOURS = np.array([(10, 20, 30), (70, 255, 220)])  # RGB of a point's rim and of its middle
 GAZE_RADIUS, GAZE_RIM = 1 / 220, 1.4  # of the long side; and the rim's radius over that
 LEAST_SIGMA = 0.5  # map cells
-STILL_CONTEXT = np.array([-7.0, 3.0])  # seconds around one frame that a model is shown
+STILL_CONTEXT = np.array([-7.0, 3.0])  # seconds around one frame, from which a model judges the sound's offset
 _FRACTION_BITS = 4  # OpenCV takes the place and size of a circle in sixteenths of a pixel
 
 
@@ -48,7 +48,7 @@ def overlay(
     model: ModelLike | None = None,
     *,
     maps: Maps | None = None,
-    gaze: Gaze | None = None,
+    gaze: Gaze | PathLike | None = None,
     heat: Literal["model", "gaze"] = "model",
     groups: PathLike | None = None,
     group: str | None = None,
@@ -68,7 +68,7 @@ def overlay(
         output: an .mp4 file, or a .png file for one frame.
         model: whose maps to draw; `full` by default.
         maps: whatever `load` takes, to draw in place of a model's.
-        gaze: drawn as a dot for each observer.
+        gaze: a `Gaze`, or a file for `read_gaze`. It is drawn as a dot for each observer.
         heat: "gaze" draws the density of that gaze in place of a prediction.
         groups: a table of observer and group.
         group: draw only the gaze of this group of that table.
@@ -97,6 +97,8 @@ def overlay(
         raise AvsalError("--heat gaze draws no prediction; leave out -m, --maps and --faces")
     if not heats_gaze and (blur is not None or screen.is_known):
         raise AvsalError("--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out")
+    if gaze is not None and not isinstance(gaze, Gaze):
+        gaze = read_gaze(gaze, source)
     if gaze is not None and groups is not None and group is not None:
         gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
     analysed = source  # the part of the video that the maps are of

@@ -111,6 +111,6 @@ def test_the_cue_weights_of_a_still_image_rest_on_all_its_gaze(tmp_path):
     image, table = tmp_path / "a.png", tmp_path / "gaze.csv"
     cv2.imwrite(image, videos.still(1)[0])
     table.write_text("observer,time,duration,x,y\na,0,0.6,20,45\na,0.6,1.4,140,45\n")
-    page = avsal.report(image, tmp_path / "a.html", Halves(), gaze=avsal.read_gaze(table, image))
+    page = avsal.report(image, tmp_path / "a.html", Halves(), gaze=table)
     assert [cue["weight"] for cue in data_of(page)["models"][0]["cues"]] == approx([0.3, 0.7])
     assert "a dot for each viewer" not in page.read_text("utf-8")

@@ -14,7 +14,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.core.outputs import atomic_output, check_closed, check_output, check_outputs, partial_file, publish
-from avsal.gaze import Gaze
+from avsal.gaze import Gaze, read_gaze
 from avsal.media.source import Inputs, Source, Video, open_source
 from avsal.models.naming import ModelsLike, name_models
 from avsal.render.report.video import write_preview
@@ -32,13 +32,14 @@ def report(
     output: PathLike,
     models: ModelsLike = REPORTED_MODELS,
     *,
-    gaze: Gaze | None = None,
+    gaze: Gaze | PathLike | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     **inputs: Unpack[Inputs],
 ) -> Path:
     """Write a page that opens offline, and return its path. `inputs` are `predict`'s options for the video.
 
+    `gaze` is a `Gaze`, or a file for `read_gaze`.
     Past 90 seconds or 16 MB of video, NAME.html gets NAME.html.mp4 and NAME.html.js beside it, and stays small.
     Otherwise, those that an earlier report of that name left are removed.
     """
@@ -49,6 +50,8 @@ def report(
     video_file, script_file = (check_output(path, source.inputs) for path in _side_names(output))
     for path in (video_file, script_file):
         check_closed(path)
+    if gaze is not None and not isinstance(gaze, Gaze):
+        gaze = read_gaze(gaze, source)
     context, stale = Context.of(threads), _earlier_side_files(output)
     templates = Environment(loader=PackageLoader("avsal.render.report"), autoescape=True, undefined=StrictUndefined)
     templates.filters["url"] = _url
