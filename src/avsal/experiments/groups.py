@@ -12,7 +12,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.tables import label_key, quoted
 from avsal.gaze.design_table import SHIFT, Names, filled_cells, read_design_table, shift_of
 from avsal.gaze.names import some
-from avsal.gaze.points import Gaze
+from avsal.gaze.points import Gaze, is_inside
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ def shifted(gaze: Gaze, groups: Groups) -> Gaze:
         return gaze
     shifts = np.array([shift_of(row) for row in groups.of(gaze.observers)])[gaze.observer]
     moved = replace(gaze, x=gaze.x + shifts[:, 0], y=gaze.y + shifts[:, 1])
-    width, height = gaze.size or (np.inf, np.inf)
-    stays = (moved.x >= 0) & (moved.x < width) & (moved.y >= 0) & (moved.y < height)
-    before, after = (np.bincount(gaze.trial, gaze.duration * rows, len(gaze.trials)) for rows in (True, stays))
+    stays = is_inside(moved.x, moved.y, gaze.size or (np.inf, np.inf))
+    before = np.bincount(gaze.trial, gaze.duration, len(gaze.trials))
+    after = np.bincount(gaze.trial[stays], gaze.duration[stays], len(gaze.trials))
     trials = tuple(
         replace(trial, picture_share=trial.picture_share * left / whole) if whole else trial
         for trial, whole, left in zip(gaze.trials, before, after, strict=True)

@@ -1,7 +1,7 @@
 """From a recording's clock and screen to the video's. Whatever is not known is asked for, never guessed."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
 from avsal.gaze.reading import Origin, Reading, Rect
-from avsal.gaze.recording import SECONDS, RecordedTrial, Recording
+from avsal.gaze.recording import SECONDS, ChosenTrial
 from avsal.media.source import Source
 
 PLACE_IT = "give --placement fit, center or stretch, or --video-rect LEFT TOP WIDTH HEIGHT"
@@ -68,8 +68,7 @@ class Stimulus:
         return np.interp(inside, np.arange(len(self.edges)), self.edges) + (frame - inside) * self.period
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """A trial's rows on the video's clock."""
 
     rows: np.ndarray  # (n,): which of the recording's
@@ -79,10 +78,9 @@ class Timing:
     end: float  # when the stimulus stopped, in seconds; infinite if the file does not say
 
 
-def align_times(
-    path: Path, recording: Recording, trial: RecordedTrial, reading: Reading, video: Stimulus | None
-) -> Timing:
+def align_times(trial: ChosenTrial, reading: Reading, video: Stimulus | None) -> Timing:
     """Put a trial on the video's clock. The recording's rows must be in order of time."""
+    recording, path = trial.recording, trial.recording.file
     unit, time, duration = reading.time_unit or recording.unit, recording.time, recording.duration
     if video and trial.frames_seen is not None and trial.onset is None and reading.onset is None:
         trial = _timed_by_frames(trial, SECONDS.get(unit, 1), video)
@@ -123,7 +121,7 @@ def align_times(
     return Timing(rows, seconds, lengths, first_frame, float(to_seconds(np.array(end))))
 
 
-def _timed_by_frames(trial: RecordedTrial, tick: float, video: Stimulus) -> RecordedTrial:
+def _timed_by_frames(trial: ChosenTrial, tick: float, video: Stimulus) -> ChosenTrial:
     """Find the onset from the frames that were seen, on a clock that counts `tick` seconds."""
     assert trial.frames_seen is not None
     time, frame = trial.frames_seen.T
@@ -153,13 +151,14 @@ def _sample_spans(time: np.ndarray, *, in_frames: bool, crowd: bool) -> tuple[np
     firsts = np.flatnonzero(np.diff(time, prepend=-np.inf))
     gaps = np.diff(time[firsts], append=np.inf)
     step = 1.0 if in_frames else typical_step(time)
-    holds = np.minimum(gaps, step) if in_frames else np.where(gaps <= _LONGEST_HOLD * step, gaps, step)
+    longest = step if in_frames else _LONGEST_HOLD * step
+    holds = np.where(gaps <= longest, gaps, step)
     if len(firsts) == len(time):
         return time, holds
     counts = np.diff(firsts, append=len(time))
     if crowd:
         return time, holds.repeat(counts)
-    if np.median(counts) == 1:  # a stray twin, which gives way to the later one
+    if np.median(counts) == 1:  # a timestamp is repeated only now and then, and the later sample is used
         return time, np.where(np.diff(time, append=np.inf) > 0, holds.repeat(counts), 0)
     shares = (holds / counts).repeat(counts)
     turns = np.arange(len(time)) - firsts.repeat(counts)
@@ -175,15 +174,10 @@ class Placed(NamedTuple):
 
 
 def align_positions(
-    path: Path,
-    xy: np.ndarray,
-    recording: Recording,
-    trial: RecordedTrial,
-    reading: Reading,
-    video: Stimulus | None,
-    context: Context,
+    xy: np.ndarray, trial: ChosenTrial, reading: Reading, video: Stimulus | None, context: Context
 ) -> Placed:
     """Put (n, 2) positions, as the file has them, on the video; or without one, on the screen."""
+    recording, path = trial.recording, trial.recording.file
     screen, units = reading.screen or recording.screen, reading.units or recording.units or "pixels"
     origin = reading.stated_origin() or recording.origin
     placement = reading.video_rect or reading.placement or trial.rect or recording.placement
@@ -273,8 +267,7 @@ def _centred_rect(
         if min(scales) > 0 and abs(scales[0] / scales[1] - 1) < _SAME_ASPECT:
             context.notify(
                 f"{path}: states only the corner of {video.name}, which is taken to be centred and scaled to "
-                f"{width:g}x{height:g}; "
-                "if it was not, give --video-rect"
+                f"{width:g}x{height:g}; if it was not, give --video-rect"
             )
             return left, top, width, height
     raise AvsalError(

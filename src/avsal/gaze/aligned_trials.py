@@ -1,25 +1,23 @@
 """One trial's gaze on the video: aligned, one point at a time, and without what was lost."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.tables import typical_step
 from avsal.gaze.align import Stimulus, align_positions, align_times
-from avsal.gaze.means import column_means
+from avsal.gaze.eyes import column_means
 from avsal.gaze.names import some
-from avsal.gaze.points import Trial, are_fixations
+from avsal.gaze.points import Trial, are_fixations, is_inside
 from avsal.gaze.reading import Reading
-from avsal.gaze.recording import SECONDS, Recording
-from avsal.gaze.trials import ChosenTrial
+from avsal.gaze.recording import SECONDS, ChosenTrial, Recording
 
 _COARSE_CLOCK = 0.002  # seconds: with a shorter step, samples share timestamps only because the clock rounds
 _MOST_OVERLAP = 0.2  # the share of fixations' time that may overlap before they are taken for several people's
+_SHARED_TIMES = 1 / 3  # the share of samples with the timestamp of the one before, from which it is no accident
 _ROUNDING = 0.005  # seconds by which a plain table's fixations may overlap through rounding; more is taken as meant
 
 
@@ -27,8 +25,8 @@ _ROUNDING = 0.005  # seconds by which a plain table's fixations may overlap thro
 class AlignedTrial:
     """The rows that are kept, in order of time, in seconds and in pixels of a picture of `size`."""
 
-    showing: ChosenTrial
-    viewing: Trial
+    chosen: ChosenTrial
+    summary: Trial
     time: np.ndarray  # (n,)
     duration: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2)
@@ -41,45 +39,24 @@ class AlignedTrial:
     last_start: float
 
 
-def to_tracks(
-    path: Path, showings: Sequence[ChosenTrial], reading: Reading, video: Stimulus | None, context: Context
+def align_trials(
+    trials: Sequence[ChosenTrial], reading: Reading, video: Stimulus | None, context: Context
 ) -> list[AlignedTrial]:
     """Align the chosen trials of one file."""
-    tracks, crowded = [], []
-    prepared: dict[Recording, Recording] = {}
-    for showing in showings:
-        if showing.recording not in prepared:
-            recording = _without_repeats(showing.recording.in_order(), video)
-            if video and not recording.crowd and _has_several_at_once(recording, reading):
-                crowded.append(recording.observer)
-                recording = replace(recording, crowd=recording.anonymous or recording.duration is not None)
-            prepared[showing.recording] = recording
-        tracks.append(_track(path, replace(showing, recording=prepared[showing.recording]), reading, video, context))
+    prepared, crowded = {}, []
+    for recording in dict.fromkeys(trial.recording for trial in trials):
+        tidy = _without_repeats(recording.in_order(), video)
+        if video and not tidy.crowd and _has_several_at_once(tidy, reading):
+            crowded.append(tidy.observer)
+            tidy = replace(tidy, crowd=tidy.anonymous or tidy.duration is not None)
+        prepared[recording] = tidy
+    aligned = [_align(replace(each, recording=prepared[each.recording]), reading, video, context) for each in trials]
     if crowded:
         context.notify(
-            f"{path}: {some(crowded)} has several rows for one moment; "
-            "if they are of different people, trials or eyes, name that column with --columns.observer, "
-            "--columns.trial or --columns.eye"
+            f"{trials[0].recording.file}: {some(crowded)} has several rows for one moment; if they are of different "
+            "people, trials or eyes, name that column with --columns.observer, --columns.trial or --columns.eye"
         )
-    return tracks
-
-
-def count_dropped(recordings: Sequence[Recording], tracks: Sequence[AlignedTrial]) -> Counter[str]:
-    """By cause, how many of these recordings' rows are in none of the tracks."""
-    by_recording = defaultdict(list)
-    for track in tracks:
-        by_recording[track.showing.recording].append(track)
-    dropped = Counter[str]()
-    for recording, own in by_recording.items():
-        in_trials = np.zeros(len(recording.time), bool)
-        for track in own:
-            in_trials[slice(*recording.time.searchsorted([track.showing.trial.start, track.showing.trial.end]))] = True
-            dropped.update(track.dropped)
-        during = sum(len(track.time) + sum(track.dropped.values()) for track in own)
-        dropped.update(recording.dropped, outside_video=max(int(in_trials.sum()) - during, 0))
-    every_row = sum(len(each.time) + sum(each.dropped.values()) for each in recordings)
-    dropped["other_trials"] = max(every_row - sum(len(track.time) for track in tracks) - dropped.total(), 0)
-    return dropped
+    return aligned
 
 
 def _without_repeats(recording: Recording, video: Stimulus | None) -> Recording:
@@ -105,30 +82,25 @@ def _has_several_at_once(recording: Recording, reading: Reading) -> bool:
     if duration is not None:
         overlaps = np.maximum(duration[:-1] - np.diff(time), 0)
         return bool(overlaps.sum() > _MOST_OVERLAP * duration.sum())
-    if 3 * np.count_nonzero(time[1:] == time[:-1]) < len(time):
+    if np.count_nonzero(time[1:] == time[:-1]) < _SHARED_TIMES * len(time):
         return False
     if unit == "frame":  # one observer may well have several samples in a frame
         return recording.anonymous
     return typical_step(time) * SECONDS[unit] > _COARSE_CLOCK
 
 
-def _track(
-    path: Path, showing: ChosenTrial, reading: Reading, video: Stimulus | None, context: Context
-) -> AlignedTrial:
-    recording, trial = showing.recording, showing.trial
-    timing = align_times(path, recording, trial, reading, video)
+def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context: Context) -> AlignedTrial:
+    recording, timing = trial.recording, align_times(trial, reading, video)
     time, duration = timing.time, timing.duration
-    is_whole = len(time) == len(recording.time)
-    xy, size, screen_span = align_positions(
-        path, recording.xy if is_whole else recording.xy[timing.rows], recording, trial, reading, video, context
-    )
+    recorded_xy = recording.xy if len(time) == len(recording.time) else recording.xy[timing.rows]
+    xy, size, screen_span = align_positions(recorded_xy, trial, reading, video, context)
     x, y = xy.T
     is_timed, tracked = np.isfinite(time + duration), ~(np.isnan(x) | np.isnan(y))
     during, inside = is_timed, np.isfinite(x + y)
     start, end = time[is_timed].min(initial=math.inf), math.inf
     if video:
         duration = _one_at_a_time(recording, time, duration)
-        inside = (x >= 0) & (x < video.size[0]) & (y >= 0) & (y < video.size[1])
+        inside = is_inside(x, y, video.size)
         # Finding the last frame may cost a decode, which a plain table that keeps within the video is spared.
         fits = recording.plain and trial.onset is None and time.max(initial=-math.inf) < video.stated_end
         end = video.stated_end if fits else video.end
@@ -140,7 +112,7 @@ def _track(
     seconds_on_picture = _seconds_covered(time, duration, during & inside, start, end)
     keep = during & inside
     causes = {"lost": during & ~tracked, "off_picture": during & tracked & ~inside}
-    viewing = Trial(
+    summary = Trial(
         observer=recording.observer,
         label=trial.label,
         condition=trial.condition,
@@ -150,13 +122,13 @@ def _track(
         tracked=math.nan if recording.crowd else _share(seconds_tracked, end - start),
         picture_share=math.nan if recording.crowd else _share(seconds_on_picture, seconds_tracked),
         stimulus=video.name if video else None,
-        file=path,
+        file=recording.file,
         screen_span=screen_span,
     )
     kept = slice(None) if keep.all() else keep
     return AlignedTrial(
-        showing,
-        viewing,
+        trial,
+        summary,
         time[kept],
         duration[kept],
         xy[kept],

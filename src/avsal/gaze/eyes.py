@@ -1,4 +1,4 @@
-"""From what a tracker says of each eye to one position, or none where gaze was lost."""
+"""From what a tracker says of each eye to one position, or none where gaze was lost; and merging rows."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
-from avsal.gaze.means import column_means
+from avsal.gaze.design_table import as_numbers
 from avsal.gaze.reading import Eye, Origin
 from avsal.gaze.recording import Recording
 
@@ -72,6 +72,27 @@ def merge_eye_rows(recording: Recording, is_left: np.ndarray, *, average: bool =
     if merged.duration is None:
         return merged
     return replace(merged, duration=np.minimum(merged.duration, np.diff(merged.time, append=np.inf)))
+
+
+def column_means(columns: Mapping[str, np.ndarray], rows: np.ndarray, into: np.ndarray) -> dict[str, np.ndarray]:
+    """Each merged row's mean of a column whose numbers change within one, and its first value of any other column.
+
+    `rows` and `into` are (m,): row `rows[i]` goes into merged row `into[i]`. Those count from 0, and none is empty.
+    """
+    if not columns:
+        return {}
+    import pandas as pd
+
+    merged = {}
+    for name, cells in columns.items():
+        values = pd.Series(cells[rows])
+        numbers = values if cells.dtype.kind == "f" else as_numbers(values.astype(object))
+        is_numeric = pd.api.types.infer_dtype(numbers) in ("integer", "floating", "mixed-integer-float")
+        if is_numeric and numbers.groupby(into).nunique().max() > 1:
+            merged[name] = numbers.astype(float).groupby(into).mean().to_numpy()
+        else:
+            merged[name] = values.groupby(into).first().to_numpy()
+    return merged
 
 
 def _mean_of_tracked(positions: np.ndarray) -> np.ndarray:

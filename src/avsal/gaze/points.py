@@ -36,7 +36,7 @@ CAUSES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """One trial: one observer's one viewing of the video.
+    """One time that one observer watched the video.
 
     Attributes:
         label: the trial's name or number in the file; or its count from 1, where an observer has several without.
@@ -66,6 +66,11 @@ class Trial:
 def are_fixations(duration: np.ndarray) -> bool:
     """Whether rows of these stated durations, (n,) in seconds, last as long as fixations do."""
     return not len(duration) or bool(np.median(duration) >= _SHORTEST_FIXATIONS)
+
+
+def is_inside(x: np.ndarray, y: np.ndarray, size: tuple[float, float]) -> np.ndarray:
+    """Whether each position, (n,), is on a picture of this width and height."""
+    return (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,7 +144,7 @@ class Gaze:
 
     @property
     def end(self) -> float:
-        """When the longest showing ended, in seconds; or the last row, if the trials do not say."""
+        """When the longest trial ended, in seconds; or the last row, if the trials do not say."""
         ends = [trial.shown[1] for trial in self.trials if trial.shown]
         return max(ends) if ends else float((self.time + self.duration).max(initial=0))
 

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from avsal.core.context import LOGGER, Context
+from avsal.core.context import LOGGER, Context, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike, check_input
 from avsal.gaze.align import Stimulus
-from avsal.gaze.aligned_trials import AlignedTrial, to_tracks
-from avsal.gaze.checks import check_tracks
+from avsal.gaze.aligned_trials import AlignedTrial, align_trials
+from avsal.gaze.checks import check_trials
 from avsal.gaze.design_table import Names
 from avsal.gaze.eyes import no_such_eye
 from avsal.gaze.files import default_observers, find_gaze_files, of_other_videos
 from avsal.gaze.formats import bids, eyelink, per_frame
-from avsal.gaze.join import join_tracks
-from avsal.gaze.names import some, stimulus_key
+from avsal.gaze.join import join_trials
+from avsal.gaze.names import some
 from avsal.gaze.onsets import Onsets, read_onsets
 from avsal.gaze.owners import read_owners
 from avsal.gaze.points import CAUSES, Gaze
@@ -70,11 +70,9 @@ class SharedFiles:
         with self._lock:
             if path not in self._parsed:
                 try:
-                    recordings = _read_file(path, observer, reading, self._video_names, context)
+                    self._parsed[path] = _read_file(path, observer, reading, self._video_names, context)
                 except AvsalError as error:
                     self._parsed[path] = error
-                else:
-                    self._parsed[path] = recordings
         if isinstance(parsed := self._parsed[path], AvsalError):
             raise parsed
         return parsed
@@ -82,15 +80,13 @@ class SharedFiles:
     def is_used(self, path: Path, recordings: Sequence[Recording], reading: Reading, onsets: Onsets | None) -> bool:
         """Whether a file shows any of the videos."""
         if path not in self._is_used:
-            self._is_used[path] = any(
-                _shows(path, recordings, replace(reading, stimulus=name), name, onsets) for name in self._video_names
-            )
+            self._is_used[path] = any(_shows(path, recordings, reading, name, onsets) for name in self._video_names)
         return self._is_used[path]
 
 
 def _shows(path: Path, recordings: Sequence[Recording], reading: Reading, video: str, onsets: Onsets | None) -> bool:
     try:
-        choose_trials(path, recordings, reading, video, onsets, Context(listener=lambda _: None))
+        choose_trials(path, recordings, replace(reading, stimulus=video), video, onsets, Context(listener=ignore))
     except AvsalError as error:
         return not isinstance(error, NotShown)  # that video's own reading tells any other fault
     return True
@@ -114,31 +110,32 @@ def read_in_run(
         context.notify(f"skipped {some(map(str, others))}, named after other videos than {video_name}")
         files = [file for file in files if file not in others]
     by_file = _read_files(files, reading, video_name, context, shared)
+    every_recording = [recording for recordings in by_file.values() for recording in recordings]
     onsets = read_onsets(Path(reading.onsets), context.notify) if reading.onsets else None
     if onsets and video_name:
-        _check_onsets(onsets, by_file, video_name, context)
+        onsets.check(every_recording, video_name, context)
 
-    tracks: list[AlignedTrial] = []
+    trials: list[AlignedTrial] = []
     lacking = {}
     for file, recordings in by_file.items():
         context.check()
         try:
-            showings = choose_trials(file, recordings, reading, video_name, onsets, context)
+            chosen = choose_trials(file, recordings, reading, video_name, onsets, context)
         except NotShown as error:
             lacking[file] = str(error)
             continue
         with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers overflow on their way to being dropped
-            own = to_tracks(file, showings, reading, stimulus, context)
+            own = align_trials(chosen, reading, stimulus, context)
             if stimulus:
-                check_tracks(file, own, reading, stimulus, context)
-        tracks += own
-    if not tracks:
+                check_trials(own, reading, stimulus, context)
+        trials += own
+    if not trials:
         raise AvsalError(next(iter(lacking.values())))
     for file, message in lacking.items():
         if not (shared and shared.is_used(file, by_file[file], reading, onsets)):
             context.notify(f"skipped {message}")
 
-    gaze = join_tracks(tracks, by_file, stimulus, context)
+    gaze = join_trials(trials, every_recording, stimulus, context)
     if not len(gaze):
         raise AvsalError(f"{files[0]}: no row is usable ({_losses(gaze)}); check --onset, --time-unit and --screen")
     if any(count for cause, count in gaze.dropped.items() if cause not in ("outside_video", "other_trials")):
@@ -165,21 +162,13 @@ def _read_files(
             recordings = shared.read(file, observer, reading, context)
         else:
             recordings = _read_file(file, observer, reading, wanted, context)
+        if owners and recordings:
+            recordings = owners.apply(file, recordings, observer, context)
         by_file[file] = []
-        for recording in owners.apply(file, recordings, observer, context) if owners and recordings else recordings:
+        for recording in recordings:
             x, y = reading.shifts.get(shifted.find(recording.observer) or "", (0, 0))
-            by_file[file].append(replace(recording, shift=(recording.shift[0] + x, recording.shift[1] + y)))
+            by_file[file].append(replace(recording, file=file, shift=(recording.shift[0] + x, recording.shift[1] + y)))
     return by_file
-
-
-def _check_onsets(onsets: Onsets, by_file: dict[Path, list[Recording]], video: str, context: Context) -> None:
-    """Name those who have an onset of this video, and no gaze."""
-    listed = Names(onsets.rows)
-    known = [name for file, own in by_file.items() for name in (file.stem, file.name, *(one.observer for one in own))]
-    found = {"", *map(listed.find, known)}
-    expected = [name for name, rows in onsets.rows.items() if any(row.video == stimulus_key(video) for row in rows)]
-    if unused := [name for name in expected if name not in found]:
-        context.notify(f"{onsets.path}: the rows for {some(unused)} are not used, since no gaze file has them")
 
 
 def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:

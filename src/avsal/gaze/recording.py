@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RecordedTrial:
-    """A stretch of a recording. Times are in the recording's unit."""
+    """A trial as its file states it. Times are in the recording's unit."""
 
     label: str | None = None
     condition: str | None = None
@@ -43,6 +44,7 @@ class Recording:
     """One observer on one clock."""
 
     observer: str
+    file: Path = Path()  # readers leave this to `read_gaze`
     time: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2), NaN where the eye was lost
     duration: np.ndarray | None = None  # (n,) in `unit`; None for samples
@@ -89,3 +91,11 @@ class Recording:
         """With its rows sorted by time."""
         is_sorted = (self.time[1:] >= self.time[:-1]).all()
         return self if is_sorted else self.rows(np.argsort(self.time, kind="stable"))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChosenTrial(RecordedTrial):
+    """A trial that was chosen for a video."""
+
+    recording: Recording
+    is_stated: bool  # the file or the user says that it shows this video; otherwise it is just all there is

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from avsal.core.context import Context
@@ -13,24 +13,13 @@ from avsal.core.tables import label_key, quoted
 from avsal.gaze import messages
 from avsal.gaze.names import VIDEO_ENDING, folded, some, stimulus_key
 from avsal.gaze.onsets import Onsets
+from avsal.gaze.points import Trial
 from avsal.gaze.reading import EVERY_TRIAL, Reading
-from avsal.gaze.recording import Message, RecordedTrial, Recording
+from avsal.gaze.recording import ChosenTrial, Message, RecordedTrial, Recording
 
 
 class NotShown(AvsalError):
     """A file has nothing for the video, which is no fault if another file has."""
-
-
-@dataclass(frozen=True)
-class ChosenTrial:
-    """A trial that was chosen for a video."""
-
-    recording: Recording
-    trial: RecordedTrial
-    is_stated: bool  # the file or the user says that the trial shows this video; otherwise it is just all there is
-
-    def changed(self, **changes: object) -> ChosenTrial:
-        return replace(self, trial=replace(self.trial, **changes))  # type: ignore[arg-type]
 
 
 def choose_trials(
@@ -45,29 +34,38 @@ def choose_trials(
     if not recordings:
         raise NotShown(f"{path}: has no rows of gaze; give the files of the trials")
     wanted, marker = reading.stimulus or video, reading.start_message
-    chosen = _naming(recordings, wanted)
-    stimulus_is_message = reading.stimulus and not marker and _is_message(reading.stimulus, recordings, chosen)
+    trials = _naming(recordings, wanted)
+    stimulus_is_message = reading.stimulus and not marker and _is_message(reading.stimulus, recordings, trials)
     if stimulus_is_message:
         wanted, marker = video, reading.stimulus
-        chosen = _naming(recordings, wanted)
+        trials = _naming(recordings, wanted)
     if onsets:
-        chosen = _listed(path, chosen or _unnamed(path, recordings, reading, None), onsets, wanted, context)
-    elif not chosen:
+        trials = _from_onsets(path, trials or _all_trials(path, recordings, reading, None), onsets, wanted, context)
+    elif not trials:
         if wanted and not stimulus_is_message:
             _require_name(path, recordings, reading, wanted)
-        chosen = _unnamed(path, recordings, reading, wanted)
+        trials = _all_trials(path, recordings, reading, wanted)
     if marker:
-        chosen = _from_marker(path, chosen, marker, wanted, context)
+        trials = _from_marker(path, trials, marker, wanted, context)
     elif reading.onset is None:
-        chosen = [_from_announcement(showing, wanted) for showing in chosen]
+        trials = [_from_announcement(trial, wanted) for trial in trials]
     if reading.end_message:
-        chosen = _until_marker(path, chosen, reading.end_message)
-    return _asked_for(path, _numbered(chosen), reading)
+        trials = _until_marker(path, trials, reading.end_message)
+    trials = numbered(trials, [trial.recording.observer for trial in trials])
+    if reading.condition is not None:
+        trials = _keep(path, trials, [trial.condition for trial in trials], "condition", str(reading.condition))
+    if reading.trial not in (None, EVERY_TRIAL):
+        trials = _keep(path, trials, [trial.label for trial in trials], "trial", str(reading.trial))
+    return trials
+
+
+def _choose(trial: RecordedTrial, recording: Recording, is_stated: bool) -> ChosenTrial:
+    return ChosenTrial(**vars(trial) | {"recording": recording, "is_stated": is_stated})
 
 
 def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[ChosenTrial]) -> bool:
     """Whether --stimulus gives the text of a start message rather than a name."""
-    if any(stimulus_key(stimulus) in map(stimulus_key, showing.trial.names) for showing in named):
+    if any(stimulus_key(stimulus) in map(stimulus_key, trial.names) for trial in named):
         return False
     held = [message for each in recordings for message in messages.holding(each.messages, stimulus)]
     is_whole = any(folded(message.text) == folded(stimulus) and not messages.names_file(message) for message in held)
@@ -75,17 +73,17 @@ def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[
 
 
 def _naming(recordings: Sequence[Recording], wanted: str | None) -> list[ChosenTrial]:
-    """The trials that have this stimulus; or failing those, the stretches that messages give to it."""
+    """The trials that have this stimulus; or failing those, the spans of time that messages give to it."""
     if wanted is None:
         return []
     key = stimulus_key(wanted)
     stated = [
-        ChosenTrial(recording, trial, True)
+        _choose(trial, recording, True)
         for recording in recordings
         for trial in recording.trials
         if key in map(stimulus_key, trial.names)
     ]
-    return stated or [showing for recording in recordings for showing in _mentioning(recording, wanted)]
+    return stated or [trial for recording in recordings for trial in _mentioning(recording, wanted)]
 
 
 def _mentioning(recording: Recording, wanted: str) -> Iterator[ChosenTrial]:
@@ -106,26 +104,21 @@ def _mentioning(recording: Recording, wanted: str) -> Iterator[ChosenTrial]:
             last_end = min([time for time in others if time > opener.time] + [trial.end])
             is_shared = any(trial.start <= time < trial.end for time in others)
             trial = replace(trial, start=opener.time if is_shared else trial.start, end=last_end)
-        yield ChosenTrial(recording, trial, messages.names_file(opener) or not messages.is_common_word(key))
-
-
-def _shown(recordings: Sequence[Recording]) -> list[str]:
-    """The stimuli that a file names."""
-    names = [trial.names[0] for recording in recordings for trial in recording.trials if trial.names]
-    started = [message.text for each in recordings for message in each.messages if messages.starts_file(message)]
-    return names + list(filter(VIDEO_ENDING.search, started))
+        yield _choose(trial, recording, messages.names_file(opener) or not messages.is_common_word(key))
 
 
 def _require_name(path: Path, recordings: Sequence[Recording], reading: Reading, wanted: str) -> None:
     """Refuse a file that does not name the video, if the user gave a name or if it names others."""
-    shown = _shown(recordings)
+    messages_in_file = [message for recording in recordings for message in recording.messages]
+    shown = [trial.names[0] for recording in recordings for trial in recording.trials if trial.names]
+    shown += [each.text for each in messages_in_file if messages.starts_file(each) and VIDEO_ENDING.search(each.text)]
     is_placed = isinstance(reading.onset, int | float) and not recordings[0].plain
     is_picked = reading.trial not in (None, EVERY_TRIAL)
     if not reading.stimulus and (not shown or is_placed or is_picked):
         return
     if not shown and _is_named_after(path, wanted):
         return
-    if others := shown + [message.text for recording in recordings for message in recording.messages]:
+    if others := shown + [message.text for message in messages_in_file]:
         raise NotShown(
             f"{path}: does not show {quoted(wanted)}, but {some(others)}; give its name there with --stimulus"
         )
@@ -138,10 +131,10 @@ def _is_named_after(path: Path, video: str) -> bool:
     return folded(path.name).startswith(f"{stimulus_key(video)}.")
 
 
-def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[ChosenTrial]:
+def _all_trials(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[ChosenTrial]:
     """All that a file has. A file that is named after the video says thereby that all of it shows the video."""
     is_stated = bool(reading.trial or (video and _is_named_after(path, video)))
-    showings = []
+    trials = []
     for recording in recordings:
         has_frames = all(trial.frames_seen is not None for trial in recording.trials)
         by_trial = len(recording.trials) == 1 or has_frames or reading.trial or reading.condition
@@ -150,28 +143,28 @@ def _unnamed(path: Path, recordings: Sequence[Recording], reading: Reading, vide
                 trial = replace(trial, onset=None, offset=math.inf, frames=None)
             if len(recording.trials) == 1:
                 trial = replace(trial, start=-math.inf, end=math.inf)
-            showings.append(ChosenTrial(recording, trial, is_stated))
-    return showings
+            trials.append(_choose(trial, recording, is_stated))
+    return trials
 
 
-def _listed(
-    path: Path, showings: Sequence[ChosenTrial], onsets: Onsets, video: str | None, context: Context
+def _from_onsets(
+    path: Path, trials: Sequence[ChosenTrial], onsets: Onsets, video: str | None, context: Context
 ) -> list[ChosenTrial]:
-    """Start each showing where the table of onsets says."""
+    """Start each trial where the table of onsets says."""
     if video is None:
         raise AvsalError(f"{onsets.path}: lists onsets by video; give the video too")
+    counts = Counter(trial.recording.observer for trial in trials)
     chosen = []
-    for showing in showings:
-        recording, trial = showing.recording, showing.trial
-        for onset, offset in onsets.spans(recording.observer, path, video):
+    for trial in trials:
+        recording = trial.recording
+        # Several recordings of one observer may each have a clock from 0, and only one show the video.
+        is_stated = trial.is_stated or counts[recording.observer] == 1
+        for onset, offset in onsets.spans(recording, video):
             if offset > max(trial.start, recording.time.min(initial=math.inf)) and onset < trial.end:
-                within = trial if showing.is_stated or len(recording.trials) == 1 else recording.trial_at(onset)
-                within = replace(within, onset=onset, offset=offset, frames=None)
-                # Several recordings of one observer may each have a clock from 0, and only one show the video.
-                is_alone = sum(each.recording.observer == recording.observer for each in showings) == 1
-                chosen.append(ChosenTrial(recording, within, showing.is_stated or is_alone))
-    found = {showing.recording.observer for showing in chosen}
-    if missing := [each.recording.observer for each in showings if each.recording.observer not in found]:
+                within = trial if trial.is_stated or len(recording.trials) == 1 else recording.trial_at(onset)
+                chosen.append(_choose(replace(within, onset=onset, offset=offset, frames=None), recording, is_stated))
+    found = {trial.recording.observer for trial in chosen}
+    if missing := [observer for observer in counts if observer not in found]:
         problem = f"{path}: {onsets.path} has no onset of {quoted(video)} for {some(missing)}"
         if not chosen:
             raise NotShown(f"{problem}; add a row for each observer")
@@ -179,99 +172,88 @@ def _listed(
     return chosen
 
 
-def _messages_in(showing: ChosenTrial) -> list[Message]:
-    return [each for each in showing.recording.messages if showing.trial.start <= each.time < showing.trial.end]
+def _messages_in(trial: ChosenTrial) -> list[Message]:
+    return [each for each in trial.recording.messages if trial.start <= each.time < trial.end]
 
 
-def _started_by(opener: Message, showing: ChosenTrial, video: str | None) -> ChosenTrial:
-    offset = messages.end_of(opener, showing.recording.messages, video or "")
-    if showing.trial.offset > opener.time:
-        offset = min(offset, showing.trial.offset)
-    return showing.changed(onset=opener.time, offset=offset, frames=None)
+def _started_by(opener: Message, trial: ChosenTrial, video: str | None) -> ChosenTrial:
+    offset = messages.end_of(opener, trial.recording.messages, video or "")
+    if trial.offset > opener.time:
+        offset = min(offset, trial.offset)
+    return replace(trial, onset=opener.time, offset=offset, frames=None)
 
 
 def _from_marker(
-    path: Path, showings: Sequence[ChosenTrial], marker: str, video: str | None, context: Context
+    path: Path, trials: Sequence[ChosenTrial], marker: str, video: str | None, context: Context
 ) -> list[ChosenTrial]:
-    """Start each showing at the message that the user named."""
+    """Start each trial at the message that the user named."""
     chosen, unmarked = [], []
-    for showing in showings:
-        openers = messages.holding(_messages_in(showing), marker)
-        if (onset := showing.trial.onset) is not None and openers:
+    for trial in trials:
+        openers = messages.holding(_messages_in(trial), marker)
+        if (onset := trial.onset) is not None and openers:
             openers = [min(openers, key=lambda message: abs(message.time - onset))]
         texts = [opener.text for opener in openers]
         if len({re.sub(r"\d", "", text) for text in texts}) > 1:
             raise AvsalError(f"{path}: {some(texts)} all hold {quoted(marker)}; give the whole message")
-        if showing.is_stated and not openers:
-            unmarked.append(showing.recording.observer)
+        if trial.is_stated and not openers:
+            unmarked.append(trial.recording.observer)
         for opener in openers:
-            trial = showing.trial if showing.is_stated else showing.recording.trial_at(opener.time)
-            if video and not showing.is_stated and any(map(VIDEO_ENDING.search, trial.names)):
-                context.notify(f"{path}: {quoted(marker)} starts {some(trial.names)}, which is taken for {video}")
-            chosen.append(_started_by(opener, replace(showing, trial=trial), video))
+            within = trial if trial.is_stated else trial.recording.trial_at(opener.time)
+            if video and not trial.is_stated and any(map(VIDEO_ENDING.search, within.names)):
+                context.notify(f"{path}: {quoted(marker)} starts {some(within.names)}, which is taken for {video}")
+            chosen.append(_started_by(opener, _choose(within, trial.recording, trial.is_stated), video))
     if not chosen:
-        texts = [message.text for showing in showings for message in _messages_in(showing)]
-        others = (
-            f", but {some(sorted(texts, key=lambda text: not messages.says_start(Message(0, text))))}" if texts else ""
-        )
+        held = [message for trial in trials for message in _messages_in(trial)]
+        held.sort(key=messages.says_start, reverse=True)
+        others = f", but {some(message.text for message in held)}" if held else ""
         raise NotShown(f"{path}: has no message {quoted(marker)} for the video{others}; correct --start-message")
     if unmarked:
         context.notify(f"{path}: left out trials of {some(unmarked)} that have no message {quoted(marker)}")
     return chosen
 
 
-def _from_announcement(showing: ChosenTrial, video: str | None) -> ChosenTrial:
+def _from_announcement(trial: ChosenTrial, video: str | None) -> ChosenTrial:
     """Start a trial that names the video at its one message that plainly starts it, if there is such."""
-    is_timed = showing.trial.onset is not None or showing.trial.frames_seen is not None or showing.recording.plain
-    if showing.is_stated and video and not is_timed:
-        within = _messages_in(showing)
-        named = [
-            each.message for each in messages.mentions(within, stimulus_key(video)) if each.says_start or each.is_bare
-        ]
+    is_timed = trial.onset is not None or trial.frames_seen is not None or trial.recording.plain
+    if trial.is_stated and video and not is_timed:
+        within = _messages_in(trial)
+        mentions = messages.mentions(within, stimulus_key(video))
+        named = [each.message for each in mentions if each.says_start or each.is_bare]
         openers = named or [each for each in within if messages.announces(each, video)]
         if len(openers) == 1:
-            return _started_by(openers[0], showing, video)
-    return showing
+            return _started_by(openers[0], trial, video)
+    return trial
 
 
-def _until_marker(path: Path, showings: Sequence[ChosenTrial], marker: str) -> list[ChosenTrial]:
+def _until_marker(path: Path, trials: Sequence[ChosenTrial], marker: str) -> list[ChosenTrial]:
     ends = []
-    for showing in showings:
-        onset = -math.inf if showing.trial.onset is None else showing.trial.onset
-        later = [message for message in showing.recording.messages if onset < message.time <= showing.trial.end]
+    for trial in trials:
+        onset = -math.inf if trial.onset is None else trial.onset
+        later = [message for message in trial.recording.messages if onset < message.time <= trial.end]
         ends.append(min((message.time for message in messages.holding(later, marker)), default=None))
     if all(end is None for end in ends):
         raise AvsalError(f"{path}: has no message {quoted(marker)} after the video's start; correct --end-message")
-    return [each if end is None else each.changed(offset=end) for each, end in zip(showings, ends, strict=True)]
+    return [each if end is None else replace(each, offset=end) for each, end in zip(trials, ends, strict=True)]
 
 
-def _numbered(showings: Sequence[ChosenTrial]) -> list[ChosenTrial]:
-    """Where an observer has several trials without labels, count them from 1."""
-    totals = Counter(showing.recording.observer for showing in showings)
-    seen: Counter[str] = Counter()
-    numbered = []
-    for showing in showings:
-        observer = showing.recording.observer
+def numbered[T: (ChosenTrial, Trial)](trials: Sequence[T], observers: Sequence[str]) -> list[T]:
+    """Where an observer has several trials without labels, count them from 1. `observers` has each trial's."""
+    totals, seen = Counter(observers), Counter[str]()
+    labelled = []
+    for trial, observer in zip(trials, observers, strict=True):
         seen[observer] += 1
-        needs_label = showing.trial.label is None and totals[observer] > 1
-        numbered.append(showing.changed(label=str(seen[observer])) if needs_label else showing)
-    return numbered
+        needs_label = trial.label is None and totals[observer] > 1
+        labelled.append(replace(trial, label=str(seen[observer])) if needs_label else trial)
+    return labelled
 
 
-def _asked_for(path: Path, showings: list[ChosenTrial], reading: Reading) -> list[ChosenTrial]:
-    """Keep the condition and the trial that the user asked for."""
-    trial = None if reading.trial == EVERY_TRIAL else reading.trial
-    for option, attribute, wanted in (("condition", "condition", reading.condition), ("trial", "label", trial)):
-        if wanted is None:
-            continue
-        values = [getattr(showing.trial, attribute) for showing in showings]
-        showings = [
-            each
-            for each, value in zip(showings, values, strict=True)
-            if label_key(value or "") == label_key(str(wanted))
-        ]
-        if not showings:
-            known = some(filter(None, values))
-            remedy = f", but {known}; correct --{option}" if known else f"; name its column with --columns.{option}"
-            raise NotShown(f"{path}: has no {option} {quoted(wanted)}{remedy}")
-    return showings
+def _keep(
+    path: Path, trials: list[ChosenTrial], values: list[str | None], option: str, wanted: str
+) -> list[ChosenTrial]:
+    """The trials that have the `wanted` value of an option. `values` has each trial's."""
+    kept = [trial for trial, value in zip(trials, values, strict=True) if label_key(value or "") == label_key(wanted)]
+    if not kept:
+        known = some(filter(None, values))
+        remedy = f", but {known}; correct --{option}" if known else f"; name its column with --columns.{option}"
+        raise NotShown(f"{path}: has no {option} {quoted(wanted)}{remedy}")
+    return kept
