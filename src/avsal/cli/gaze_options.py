@@ -19,15 +19,10 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Gaze", negative=(), show_default=False)
 @dataclass(frozen=True, kw_only=True)
 class GazeOptions:
-    """A command takes these as one parameter: `gaze: GazeOptions = NO_GAZE`.
-
-    Parameters
-    ----------
-    files
-        Gaze tables or tracker exports, a pattern such as exports/*.csv, or a folder of them.
-    """
+    """A command takes these as one parameter: `gaze: GazeOptions = NO_GAZE`."""
 
     files: Annotated[tuple[Path, ...], Parameter(name="--gaze", consume_multiple=True)] = ()
+    "Gaze tables or tracker exports, a pattern such as exports/*.csv, or a folder of them."
     # Shifts come from a table, and are no option.
     reading: Annotated[Reading, Parameter(name="*", parse="^(?!shifts$)")] = field(default_factory=Reading)
 

@@ -1,7 +1,5 @@
 """The small tables in which a user describes a study, and matching the names in them to observers and videos."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -90,19 +88,15 @@ def read_design_table(
 
 def _other_columns(table: Table, known: Collection[int]) -> dict[str, int]:
     """The index of each by its name, or by its place if it has none. R's and pandas's row numbers are no column."""
+    has_row_numbers = not table.names[0] and table.early_cells([0])[0].dropna().str.isdecimal().all()
     others: dict[str, int] = {}
     for index, name in enumerate(table.names):
-        if index in known or (index == 0 and not name and _counts_rows(table)):
+        if index in known or (index == 0 and has_row_numbers):
             continue
         if name in others:
             raise AvsalError(f"{table.path}: has two columns called {quoted(name)}; rename or remove one")
         others[name or f"column {index + 1}"] = index
     return others
-
-
-def _counts_rows(table: Table) -> bool:
-    """Whether the first column holds only whole numbers."""
-    return bool(table.early_cells([0])[0].dropna().str.isdecimal().all())
 
 
 def filled_cells(rows: pd.DataFrame) -> dict[int, dict[str, Any]]:
@@ -126,8 +120,8 @@ def as_numbers(cells: pd.Series) -> pd.Series:
     if not all(isinstance(cell, str) and _NUMBER.fullmatch(cell) for cell in written):
         return cells
     with_commas = [cell for cell in written if "," in cell]
-    if with_commas and all(map(_THOUSANDS.fullmatch, with_commas)):
-        return cells
+    if with_commas and (all(map(_THOUSANDS.fullmatch, with_commas)) or any("." in cell for cell in written)):
+        return cells  # one of the marks may group thousands
     numbers = {cell: int(cell) if cell.lstrip("+-").isdecimal() else float(cell.replace(",", ".")) for cell in written}
     return pd.Series([numbers.get(cell) for cell in cells], cells.index, object)
 
@@ -143,10 +137,11 @@ class Names:
     def __init__(self, names: Iterable[str], *, of_videos: bool = False) -> None:
         plain = video_key if of_videos else label_key
         self._keys: list[Callable[[str], str]] = [str, plain, lambda name: plain(name).lstrip("0")]
-        self._bearers: dict[tuple[int, str], list[str]] = defaultdict(list)
+        # By how loose a key is, and the key: the names that have it.
+        self._names: dict[tuple[int, str], list[str]] = defaultdict(list)
         for name in dict.fromkeys(names):
             for looseness, key in enumerate(self._keys):
-                self._bearers[looseness, key(name)].append(name)
+                self._names[looseness, key(name)].append(name)
 
     def find(self, written: str) -> str | None:
         """The one name that fits best, if there is one."""
@@ -165,6 +160,6 @@ class Names:
 
     def _find(self, written: str) -> tuple[int, str | None]:
         for looseness, key in enumerate(self._keys):
-            if bearers := self._bearers.get((looseness, key(written))):
-                return looseness, bearers[0] if len(bearers) == 1 else None
+            if names := self._names.get((looseness, key(written))):
+                return looseness, names[0] if len(names) == 1 else None
         return len(self._keys), None

@@ -1,7 +1,6 @@
 """Which gaze files a pattern or a folder stands for, and what their names say."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,11 +8,9 @@ from pathlib import Path
 from avsal.core.context import Context
 from avsal.core.files import PathLike, expand_patterns
 from avsal.gaze.formats import bids, eyelink, per_frame
-from avsal.gaze.names import folded, some, stimulus_key
+from avsal.gaze.names import NAMED_AFTER_VIDEO, folded, observer_in_name, some, stimulus_key
 from avsal.gaze.reading import TABLE_ENDINGS, Reading
 
-# NAME.gaze.csv or NAME.gaze.PERSON.csv, with any ending
-_NAMED_AFTER_VIDEO = re.compile(r"(?P<video>.+)\.gaze(?:\.(?P<observer>.+?))??\.(?!gz$)[^.]+(?:\.gz)?", re.I)
 _EXPORT_ENDINGS = (*TABLE_ENDINGS, ".xls", ".asc", ".edf", ".mat")  # Data Viewer calls its text .xls
 # Gazepoint and Pupil write a recording's fixations beside its samples.
 _SAMPLES_OF_FIXATIONS = {
@@ -81,12 +78,6 @@ def _samples_of(file: Path) -> list[Path]:
     return [file.with_name(file.name.replace(ours, theirs)) for ours, theirs in names if ours in file.name]
 
 
-def observer_in_name(file: Path) -> str | None:
-    """The PERSON of NAME.gaze.PERSON.csv."""
-    found = _NAMED_AFTER_VIDEO.fullmatch(file.name)
-    return found["observer"] if found else None
-
-
 def default_observers(files: Sequence[Path]) -> dict[Path, str]:
     """Whom to take each file for if it states no one: the person in its name, or else its name."""
     stems = Counter(file.stem for file in files)
@@ -95,6 +86,6 @@ def default_observers(files: Sequence[Path]) -> dict[Path, str]:
 
 def of_other_videos(files: Sequence[Path], video: str) -> list[Path]:
     """The files called OTHER.gaze.csv, if some are called so after this video."""
-    videos = {file: folded(found["video"]) for file in files if (found := _NAMED_AFTER_VIDEO.fullmatch(file.name))}
+    videos = {file: folded(found["video"]) for file in files if (found := NAMED_AFTER_VIDEO.fullmatch(file.name))}
     others = [file for file, name in videos.items() if stimulus_key(name) != stimulus_key(video)]
     return others if len(others) < len(videos) else []

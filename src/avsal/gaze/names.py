@@ -1,6 +1,4 @@
-"""The names of stimuli, and finding the column or trial variable that holds them."""
-
-from __future__ import annotations
+"""The names of stimuli and observers, and finding the column or trial variable that holds them."""
 
 import re
 import unicodedata
@@ -22,6 +20,8 @@ VIDEO_ENDING = re.compile(f"(?:{_VIDEO})$", re.I)
 STIMULUS_COLUMN = "(?:stimulus|stim|video|media|clip|movie)(?:id|name|file|filename)?"
 CONDITION_COLUMN = "condition(?:name|id)? cond"
 PART_OF_STUDY = "(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?"
+# NAME.gaze.csv or NAME.gaze.PERSON.csv, with any ending
+NAMED_AFTER_VIDEO = re.compile(r"(?P<video>.+)\.gaze(?:\.(?P<observer>.+?))??\.(?!gz$)[^.]+(?:\.gz)?", re.I)
 _LISTED = 3
 
 
@@ -39,6 +39,12 @@ def stimulus_key(name: str) -> str:
     """A stimulus's name without its folder, ending and letter case, or the quotes and brackets of a list of one."""
     file_name = re.split(r"[\\/]", re.sub(r"""^\[?["'](.*)["']\]?$""", r"\1", name.strip()))[-1]
     return folded(MEDIA_ENDING.sub("", file_name))
+
+
+def observer_in_name(file: Path) -> str | None:
+    """The PERSON of NAME.gaze.PERSON.csv."""
+    found = NAMED_AFTER_VIDEO.fullmatch(file.name)
+    return found["observer"] if found else None
 
 
 def is_image(name: str) -> bool:
@@ -78,7 +84,7 @@ def stimulus_column(path: Path, columns: Mapping[str, pd.Series], wanted: Sequen
 def condition_column(columns: Mapping[str, pd.Series], wanted: str | None) -> str | None:
     """Which of these categorical columns is called the condition, or else holds the `wanted` one."""
     called = [name for name in columns if re.fullmatch(CONDITION_COLUMN.replace(" ", "|"), column_key(name))]
-    holders = [
-        name for name, cells in columns.items() if wanted and label_key(wanted) in map(label_key, cells.cat.categories)
-    ]
-    return next(iter(called or holders), None)
+    if called or not wanted:
+        return next(iter(called), None)
+    holders = (name for name, cells in columns.items() if label_key(wanted) in map(label_key, cells.cat.categories))
+    return next(holders, None)

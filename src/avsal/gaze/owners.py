@@ -11,8 +11,7 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
 from avsal.gaze.design_table import SHIFT, filled_cells, read_design_table, shift_of
-from avsal.gaze.files import observer_in_name
-from avsal.gaze.names import folded, some
+from avsal.gaze.names import folded, observer_in_name, some
 from avsal.gaze.recording import RecordedTrial, Recording
 
 _OF_TRIALS = ("condition", "trial", "video")
@@ -27,12 +26,10 @@ class Owners:
         """Each row should fit one of a run's `files`."""
         by_line = defaultdict(list)
         for file in files:
-            by_line[self._line_of(file)].append(file)
+            by_line[self._line_of(file)].append(str(file))
         for line, own in by_line.items():
             if line is not None and len(own) > 1:
-                raise AvsalError(
-                    f"{self.path}: line {line} fits {some(map(str, own))}; give each its folder and ending"
-                )
+                raise AvsalError(f"{self.path}: line {line} fits {some(own)}; give each its folder and ending")
         if unused := [cells["file"] for line, cells in self.rows.items() if line not in by_line]:
             context.notify(f"{self.path}: the rows for {some(unused)} are not used, since no such gaze file is read")
 

@@ -1,7 +1,5 @@
 """`read_gaze`: pick the reader, pick the trials, align, and check that the result makes sense."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from avsal.core.context import Context
@@ -40,11 +40,11 @@ def choose_trials(
         wanted, marker = video, reading.stimulus
         trials = _naming(recordings, wanted)
     if onsets:
-        trials = _from_onsets(path, trials or _all_trials(path, recordings, reading, None), onsets, wanted, context)
+        trials = _from_onsets(trials or _all_trials(recordings, reading, None), onsets, wanted, context)
     elif not trials:
         if wanted and not stimulus_is_message:
             _require_name(path, recordings, reading, wanted)
-        trials = _all_trials(path, recordings, reading, wanted)
+        trials = _all_trials(recordings, reading, wanted)
     if marker:
         trials = _from_marker(path, trials, marker, wanted, context)
     elif reading.onset is None:
@@ -60,7 +60,8 @@ def choose_trials(
 
 
 def _choose(trial: RecordedTrial, recording: Recording, is_stated: bool) -> ChosenTrial:
-    return ChosenTrial(**vars(trial) | {"recording": recording, "is_stated": is_stated})
+    recorded = {each.name: getattr(trial, each.name) for each in fields(RecordedTrial)}
+    return ChosenTrial(**recorded, recording=recording, is_stated=is_stated)
 
 
 def _is_message(stimulus: str, recordings: Sequence[Recording], named: Sequence[ChosenTrial]) -> bool:
@@ -98,9 +99,8 @@ def _mentioning(recording: Recording, wanted: str) -> Iterator[ChosenTrial]:
         elif opener.time < last_end:
             continue
         else:  # the message only names the video, so it has the time until another is named
-            others = [
-                each.time for each in recording.messages if messages.names_file(each) and key not in folded(each.text)
-            ]
+            namings = filter(messages.names_file, recording.messages)
+            others = [each.time for each in namings if key not in folded(each.text)]
             last_end = min([time for time in others if time > opener.time] + [trial.end])
             is_shared = any(trial.start <= time < trial.end for time in others)
             trial = replace(trial, start=opener.time if is_shared else trial.start, end=last_end)
@@ -131,9 +131,9 @@ def _is_named_after(path: Path, video: str) -> bool:
     return folded(path.name).startswith(f"{stimulus_key(video)}.")
 
 
-def _all_trials(path: Path, recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[ChosenTrial]:
+def _all_trials(recordings: Sequence[Recording], reading: Reading, video: str | None) -> list[ChosenTrial]:
     """All that a file has. A file that is named after the video says thereby that all of it shows the video."""
-    is_stated = bool(reading.trial or (video and _is_named_after(path, video)))
+    is_stated = bool(reading.trial or (video and _is_named_after(recordings[0].file, video)))
     trials = []
     for recording in recordings:
         has_frames = all(trial.frames_seen is not None for trial in recording.trials)
@@ -148,7 +148,7 @@ def _all_trials(path: Path, recordings: Sequence[Recording], reading: Reading, v
 
 
 def _from_onsets(
-    path: Path, trials: Sequence[ChosenTrial], onsets: Onsets, video: str | None, context: Context
+    trials: Sequence[ChosenTrial], onsets: Onsets, video: str | None, context: Context
 ) -> list[ChosenTrial]:
     """Start each trial where the table of onsets says."""
     if video is None:
@@ -165,7 +165,7 @@ def _from_onsets(
                 chosen.append(_choose(replace(within, onset=onset, offset=offset, frames=None), recording, is_stated))
     found = {trial.recording.observer for trial in chosen}
     if missing := [observer for observer in counts if observer not in found]:
-        problem = f"{path}: {onsets.path} has no onset of {quoted(video)} for {some(missing)}"
+        problem = f"{trials[0].recording.file}: {onsets.path} has no onset of {quoted(video)} for {some(missing)}"
         if not chosen:
             raise NotShown(f"{problem}; add a row for each observer")
         context.notify(f"{problem}, who are left out")

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
-from avsal.core.tables.formulas import unguarded
+from avsal.core.memory import raise_if_out_of_memory
+from avsal.core.tables.labels import unguarded
 from avsal.core.tables.table import Table, column_key
 from avsal.core.tables.text import check_size, open_bytes
 
@@ -41,7 +42,7 @@ def open_whole_table(path: PathLike, known: str) -> Table:
         lines = file.readlines()
     header = [name.casefold() for name in table.names]
     for index in range(table.header_line, len(lines)):
-        cells = _cells(lines[index].lstrip(_BYTE_ORDER_MARK).casefold(), table.separator)
+        cells = split_cells(lines[index].lstrip(_BYTE_ORDER_MARK).casefold(), table.separator)
         if cells == header:
             lines[index] = "\n"
         elif sorted(cells) == sorted(header):
@@ -69,7 +70,7 @@ def _best_header(headless: Table, known: re.Pattern[str]) -> _Found:
     best = _Found(headless, (0, True))
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
-            names = _cells(line, separator)
+            names = split_cells(line, separator)
             keys = {column_key(name) for name in names if "\0" not in name} - {""}
             count = sum(bool(known.fullmatch(key)) for key in keys)
             rank = count, not line.startswith("#")  # a comment may list the names too
@@ -78,7 +79,7 @@ def _best_header(headless: Table, known: re.Pattern[str]) -> _Found:
     return best
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
     try:
         row = next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
@@ -110,5 +111,6 @@ def _sheets(path: Path) -> list[str]:
         except AvsalError:
             raise
         except Exception as error:  # a damaged workbook fails in the zip, XML or cell code, each in its own way
+            raise_if_out_of_memory(error)
             raise AvsalError(f"{path}: not a readable xlsx workbook; save it again, or as CSV") from error
     return sheets

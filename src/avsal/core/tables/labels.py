@@ -1,12 +1,24 @@
-"""Labels that are one, however they were typed."""
+"""Labels in tables: one label however it was typed, and text that a spreadsheet must not run."""
 
-from __future__ import annotations
-
+import re
 import unicodedata
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Apostrophes of the label's own count too, so that removing one always gives back what was written.
+_FORMULA = re.compile(r"[' ]*[=+\-@\t\r]")
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe first, if a spreadsheet would take it for a formula, as it would -6dB."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
+    return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
 def label_key(label: str) -> str:

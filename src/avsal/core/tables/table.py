@@ -1,7 +1,5 @@
 """Parsing the cells of a table whose header is known."""
 
-from __future__ import annotations
-
 import io
 import re
 import unicodedata
@@ -15,7 +13,8 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.core.tables.formulas import unguarded
+from avsal.core.memory import raise_if_out_of_memory
+from avsal.core.tables.labels import unguarded
 from avsal.core.tables.text import open_text, quoted
 
 if TYPE_CHECKING:
@@ -154,6 +153,7 @@ class Table:
                         )
                     yield cells
             except pd.errors.ParserError as error:
+                raise_if_out_of_memory(error)
                 raise AvsalError(f"{self.path}: a quotation mark is never closed; export the table again") from error
 
     def _bad_number(self, numeric: Sequence[int], comment: str | None) -> AvsalError:

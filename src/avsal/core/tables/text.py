@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,8 +42,8 @@ def _encoding(path: Path, version: tuple[int, int]) -> str:
     from charset_normalizer import from_bytes
 
     whole_characters = sample + b" " * (len(sample) % 2)  # a line of UTF-16 was cut at its first byte of two
-    matches = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    # Other text is all but never valid UTF-8 by chance, whereas any UTF-8 reads as something in cp1252.
+    matches = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # The library's own best choice is cp1252 for some UTF-8, whereas other text is all but never UTF-8 by chance.
     encodings = [match.encoding for match in matches]
     return encodings[0] if encodings and "utf_8" not in encodings else "utf-8-sig"
 

@@ -1,7 +1,5 @@
 """Writing tables as CSV. Pass numbers as numbers: text that a spreadsheet would run as a formula is guarded."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -10,7 +8,7 @@ import numpy as np
 
 from avsal.core.files import PathLike
 from avsal.core.outputs import atomic_output
-from avsal.core.tables.formulas import guarded
+from avsal.core.tables.labels import guarded
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,7 +13,7 @@ import numpy as np
 
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
-from avsal.core.tables import Table, check_size, open_table, open_text, quoted, typical_step
+from avsal.core.tables import Table, check_size, column_key, open_table, open_text, quoted, typical_step
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.formats.trial_messages import free_text, read_trials, with_named_variables
 from avsal.gaze.reading import Origin, Reading, TimeUnit
@@ -21,6 +21,7 @@ from avsal.gaze.recording import SECONDS, Message, RecordedTrial, Recording
 
 FILE_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
+_EVENT_COLUMNS = {column_key(name): name for name in ("onset", "duration", "stim_file", "trial_type", "trial")}
 _RECORDING = re.compile(r"(?<=_recording-)[^_]+")
 _FIRST_SAMPLE_LAG = 1  # seconds from the start of a recording within which its first sample comes
 _FOLDER_DEPTH = 4  # data set, subject, session, kind of data
@@ -88,7 +89,7 @@ def _read_run(path: Path, reading: Reading, wanted: Sequence[str], context: Cont
         messages=free_text(messages),
     )
     is_left = np.repeat([eye == "left" for eye in chosen], [len(eyes[eye]) for eye in chosen])
-    return merge_eye_rows(recording, is_left)
+    return merge_eye_rows(recording, is_left).dropping("other_eye", sum(map(len, eyes.values())) - len(cells))
 
 
 def _check_on_screen(file: Path, about: dict[str, Any], reading: Reading) -> None:
@@ -151,27 +152,20 @@ def _events(path: Path, tick: float) -> Iterator[RecordedTrial]:
         table = open_table(file, "onset duration stimfile")
         if "onset" not in table.keys:
             return
-        columns = {
-            name.lower() if name.lower() in ("onset", "duration") else name: i for i, name in enumerate(table.names)
-        }
+        columns = {_EVENT_COLUMNS.get(column_key(name), name): index for index, name in enumerate(table.names)}
         rows = table.read(columns, text=columns.keys() - {"onset", "duration"}).dropna(subset="onset")
-        stimulus_onsets = (
-            rows["onset"][rows["stim_file"].notna() & (rows["stim_file"] != "n/a")]
-            if "stim_file" in rows
-            else rows["onset"]
-        )
+        stimulus_onsets = rows["onset"]
+        if "stim_file" in rows:
+            stimulus_onsets = stimulus_onsets[rows["stim_file"].notna() & (rows["stim_file"] != "n/a")]
         for row in rows.to_dict("records"):
             onset, duration = row.pop("onset"), row.pop("duration", math.nan)
             next_onset = min(stimulus_onsets[stimulus_onsets > onset], default=math.inf)
             offset = onset + duration if duration > 0 else next_onset
             variables = {name: value for name, value in row.items() if isinstance(value, str) and value != "n/a"}
-            if "trial_type" in variables and "condition" not in row:
+            if "trial_type" in variables and "condition" not in table.keys:
                 variables["condition"] = variables.pop("trial_type")
             yield RecordedTrial(
-                label=variables.pop("trial", None),
-                variables=variables,
-                onset=onset / tick,
-                offset=offset / tick,
+                label=variables.pop("trial", None), variables=variables, onset=onset / tick, offset=offset / tick
             )
 
 

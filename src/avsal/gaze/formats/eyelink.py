@@ -12,8 +12,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.tables import check_size, column_key, open_text, quoted
 from avsal.gaze.eyes import choose_eye, merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.formats.presets import PLAIN
-from avsal.gaze.formats.trial_messages import BLOCK_END, BLOCK_START, NUMBER, free_text, read_trials
-from avsal.gaze.names import folded, some
+from avsal.gaze.formats.trial_messages import BLOCK_END, BLOCK_START, NUMBER, free_text, named_variable, read_trials
 from avsal.gaze.reading import Eye, Reading
 from avsal.gaze.recording import Message, Recording
 
@@ -22,6 +21,7 @@ _FIRST_LINE = re.compile(r"\*\* CONVERTED FROM|\d+(\.\d)?(\s+(-?[\d.]+)){3,}\s+[
 _MESSAGE = re.compile(rf"MSG\s+{NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")
 _SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([NUMBER] * 4))
 _LOST = re.compile(r"\.(?<=\s\.)(?!\S)")  # a dot by itself
+_UNSET = {"-1", ".", "UNDEFINED", "UNDEFINEDnull"}  # what a trial variable holds if the experiment never set it
 _BATCH = 100_000  # lines of samples held as text
 _SAMPLE_FIELDS = [0, 1, 2, 4, 5]  # time, then x and y of each eye; the pupil lies between
 _FIXATION_FIELDS = [2, 5, 6, 4]  # start, x, y, duration
@@ -80,14 +80,11 @@ def _observer_variable(path: Path, recording: Recording, given: str | None) -> s
     """The trial variable that the user named; or else one that is called the participant, and never changes."""
     names = list(dict.fromkeys(name for trial in recording.trials for name in trial.variables))
     if given:
-        if matches := [name for name in names if folded(name) == folded(given)]:
-            return matches[0]
-        others = f", but {some(names)}" if names else ""
-        raise AvsalError(f"{path}: has no trial variable {quoted(given)}{others}; correct --columns.observer")
+        return named_variable(path, names, "observer", given)
     for pattern in PLAIN.columns["observer"].split():
         for name in names:
             values = {trial.variables[name] for trial in recording.trials if name in trial.variables}
-            if re.fullmatch(pattern, column_key(name)) and len(values) == 1:
+            if re.fullmatch(pattern, column_key(name)) and len(values) == 1 and not values & _UNSET:
                 return name
     return None
 
@@ -184,7 +181,7 @@ def _fixations(path: Path, observer: str, lines: list[str], eye: Eye, context: C
     merged = merge_eye_rows(both, np.array([line.split()[1] == "L" for line in chosen]), average=False)
     if len(merged.time) < len(both.time):
         context.notify(f"{path}: has no samples, so the left eye's fixations are used; --eye right takes the other")
-    return merged
+    return merged.dropping("other_eye", len(lines) - len(chosen))
 
 
 def _screen(messages: Iterable[str]) -> tuple[float, float] | None:

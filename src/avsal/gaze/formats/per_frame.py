@@ -8,6 +8,7 @@ import numpy as np
 
 from avsal.core.errors import AvsalError
 from avsal.core.files import number_in
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.core.tables import Table, check_size, open_text
 from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
@@ -30,8 +31,8 @@ def is_diem(path: Path) -> bool:
 def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
     """One observer's file of `event_data`, whose name ends in the video's size."""
     check_size(path)
-    table, columns = Table(path, _DIEM_COLUMNS), {name: index for index, name in enumerate(_DIEM_COLUMNS)}
-    rows = table.read(columns)
+    table = Table(path, _DIEM_COLUMNS)
+    rows = table.read({name: index for index, name in enumerate(_DIEM_COLUMNS)})
     table.require(rows, {"frame": 0})
     eyes = {}
     for eye in ("left", "right"):
@@ -69,8 +70,8 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
         return [
             Recording(
                 observer=str(index + 1),
-                time=np.arange(track.shape[1], dtype=float),
-                xy=without_lost_codes(track.T),
+                time=np.arange(samples.shape[1], dtype=float),
+                xy=without_lost_codes(samples.T),
                 unit="frame",
                 frame_rate=float(clip["info"]["fps"]),
                 onset=0,
@@ -80,7 +81,7 @@ def read_coutrot(path: Path, reading: Reading) -> list[Recording]:
                 placement=None if reading.screen else "stretch",
             )
             for name, clip in conditions[condition].items()
-            for index, track in enumerate(np.moveaxis(np.atleast_3d(clip["data"]).astype(float)[[0, 1]], 2, 0))
+            for index, samples in enumerate(np.moveaxis(np.atleast_3d(clip["data"]).astype(float)[[0, 1]], 2, 0))
         ]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise AvsalError(
@@ -148,4 +149,5 @@ def _load_mat(path: Path) -> dict[str, Any]:
     try:
         return loadmat(path, simplify_cells=True)
     except Exception as error:  # SciPy has no one error for a damaged file
+        raise_if_out_of_memory(error)
         raise AvsalError(f"{path}: not a readable MATLAB file; save it again with -v7") from error

@@ -1,16 +1,19 @@
-"""Recognising a gaze table: which kind it is, and which column holds what."""
+"""Recognising a gaze table: which kind it is, which column holds what, and the unit of its times."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, open_table, quoted
-from avsal.gaze.formats.presets import FIXATION_START, PLAIN, PRESETS, SCENE_CAMERA, WEBGAZER, Preset
-from avsal.gaze.reading import LABEL_ROLES, Reading
+from avsal.gaze.formats.presets import FIXATION_START, PLAIN, PRESETS, SCENE_CAMERA, UNIT_ENDINGS, WEBGAZER, Preset
+from avsal.gaze.reading import LABEL_ROLES, Reading, TimeUnit
+from avsal.gaze.recording import SECONDS
 
+OTHER = "other "  # before the name of a column that has no role, so that it cannot be taken for one
 EYE_PREFIXES = {"both": "", "left": "left_", "right": "right_"}
 FLAG_ROLES = tuple(prefix + flag for prefix in EYE_PREFIXES.values() for flag in ("valid", "lost"))
 TEXT_ROLES = frozenset(
@@ -22,6 +25,12 @@ _APPARATUS = re.compile(
     "pupil|time|position|direction|point|gaze|pog|valid|calibration|distance|openness|mouse|aoi|saccad|media|basedata"
     "|(px|mm|norm|scaled)$|^(cam|eyepos|export)"
 )
+# Tobii's trackers run at 30 to 1200 Hz, so steps are 0.8 to 33 ms or 800 to 33,000 us.
+_LEAST_MICROSECOND_STEP = 150
+# The longest typical step, in seconds, of fixations, of a long run of samples, and of a few samples.
+_FIXATION_STEP, _SAMPLE_STEP, _SPARSE_STEP = 60, 0.49, 8
+_FEW_ROWS = 50
+_SHORTEST_STEP = 1e-4  # seconds; the fastest trackers take 5 times as long
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ def recognise(table: Table, reading: Reading) -> Layout:
                 "the video; map them to the screen as a surface in Pupil's software and export that"
             )
         if roles := _roles(table, preset, named, reading):
-            return _with_other_columns(Layout(table, preset, roles, {}, {}))
+            return Layout(table, preset, roles, *_other_columns(table, preset, roles))
     missing = [role for role in ("time", "x", "y") if role not in named and table.find(PLAIN.columns[role]) is None]
     raise table.missing_columns(missing, f"name the columns, as in --columns.{missing[0]} NAME")
 
@@ -119,19 +128,77 @@ def _changes_with_each_row(table: Table, column: str) -> bool:
     return len(cells) < 2 or (cells != cells.shift()).iloc[1:].mean() > 0.5
 
 
-def _with_other_columns(layout: Layout) -> Layout:
-    table, preset = layout.table, layout.preset
-    others = {name: index for index, name in enumerate(table.names) if name and index not in layout.roles.values()}
+def _other_columns(table: Table, preset: Preset, roles: dict[str, int]) -> tuple[dict[str, int], dict[str, int]]:
+    """A `Layout`'s labels and measurements."""
+    others = {name: index for index, name in enumerate(table.names) if name and index not in roles.values()}
     if not preset.keeps_columns:
         others = {name: index for name, index in others.items() if not _APPARATUS.search(table.keys[index])}
     if not others or preset.comment:
-        return layout
+        return {}, {}
     early = table.early_cells(others.values())
     measurements = {name: index for name, index in others.items() if _is_measurement(early[index])}
     labels = {name: index for name, index in others.items() if name not in measurements}
-    return replace(layout, labels=labels, measurements=measurements if preset.keeps_columns else {})
+    return labels, measurements if preset.keeps_columns else {}
 
 
 def _is_measurement(cells: pd.Series) -> bool:
     distinct = cells.dropna().drop_duplicates()
     return len(distinct) > _MOST_NUMERIC_LABELS and bool(distinct.str.fullmatch(r"[-+\d.,eE ]+").all())
+
+
+def time_unit(layout: Layout, rows: pd.DataFrame, step: float) -> TimeUnit:
+    """From the format or the column's name, or else from `step`, the typical time between rows."""
+    path, name = layout.table.path, layout.table.names[layout.roles["time"]]
+    unit = layout.preset.unit or _stated_unit(name)
+    longest: float = _FIXATION_STEP if "duration" in rows or "end" in rows else _SPARSE_STEP
+    if layout.preset.plain:
+        if longest == _SPARSE_STEP and len(rows) > _FEW_ROWS:
+            longest = _SAMPLE_STEP
+        if not unit and step > longest:
+            raise AvsalError(
+                f"{path}: rows are {step:g} apart, too far for gaze timed in seconds; "
+                "say what the unit is with --time-unit s, ms, us, ns or frame"
+            )
+        return unit or "s"
+    unit = unit or ("us" if step > _LEAST_MICROSECOND_STEP else "ms")
+    seconds = step * SECONDS.get(unit, 0)
+    if seconds and not _SHORTEST_STEP < seconds <= longest:  # as when a spreadsheet wrote 7000 as 7.000
+        raise AvsalError(
+            f"{path}: {quoted(name)} puts rows {step:g} {unit} apart, as no gaze is; "
+            "save it without thousands separators, or say what the unit is with --time-unit"
+        )
+    return unit
+
+
+def durations(layout: Layout, rows: pd.DataFrame, unit: TimeUnit) -> np.ndarray | None:
+    """(n,) in `unit`, or None if the rows are samples."""
+    table, columns = layout.table, layout.roles
+    role = next((role for role in ("duration", "end") if role in rows and rows[role].notna().any()), None)
+    if role is None:
+        return None
+    table.require(rows, {role: columns[role]})
+    name, values = table.names[columns[role]], rows[role].to_numpy()
+    own_unit = _stated_unit(name) or layout.preset.duration_unit or unit
+    if own_unit != unit:
+        if "frame" in (own_unit, unit):
+            raise AvsalError(f"{table.path}: {quoted(name)} and the times mix frames and seconds; use one for both")
+        values = values * SECONDS[own_unit] / SECONDS[unit]
+    duration = values if role == "duration" else values - rows["time"].to_numpy()
+    if (duration < 0).any():
+        line = rows.index[np.argmax(duration < 0)]
+        raise AvsalError(f"{table.path}: line {line} ends before it starts; correct {quoted(name)} or remove the row")
+    return duration if duration.any() else None
+
+
+def _stated_unit(name: str) -> TimeUnit | None:
+    """The unit in a column's name, as in `time_ms`, `Time [ms]`, `TimeMs` or `timems`."""
+    key = column_key(name)
+    if key.startswith("frame"):
+        return "frame"
+    stem = ".*(?:time|stamp|start|onset|end|duration|dur)|t"
+    words = [column_key(word) for word in re.findall(r"[^\W_]+", name)]
+    for unit, ending in UNIT_ENDINGS.items():
+        if re.fullmatch(f"(?:{stem})(?:in)?(?:{ending})", key) or (len(words) > 1 and re.fullmatch(ending, words[-1])):
+            # `timestamps` and `durations` are plurals.
+            return None if unit == "s" and len(words) == 1 and not re.search("sec", key) else unit
+    return None

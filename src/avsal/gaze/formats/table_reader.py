@@ -3,8 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +15,22 @@ import pandas as pd
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, spelt_alike, typical_step
+from avsal.core.tables.header import split_cells
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
-from avsal.gaze.formats import table_rows, table_times
+from avsal.gaze.formats import table_rows
 from avsal.gaze.formats.data_viewer import FRAME_ROLES, with_frames
 from avsal.gaze.formats.jspsych import read_jspsych
 from avsal.gaze.formats.presets import IMOTIONS, SMI, WEBGAZER, Preset
-from avsal.gaze.formats.table_layout import TEXT_ROLES, Layout, open_gaze_table, recognise
-from avsal.gaze.names import PART_OF_STUDY, condition_column, stimulus_column
+from avsal.gaze.formats.table_layout import OTHER, TEXT_ROLES, Layout, durations, open_gaze_table, recognise, time_unit
+from avsal.gaze.names import PART_OF_STUDY, condition_column, observer_in_name, stimulus_column
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import SECONDS, Message, RecordedTrial, Recording
 
-_OTHER = "other "  # before the name of a column that has no role, so that it cannot be taken for one
 _TRIAL_ROLES = ("observer", "trial", "stimulus", "alias", "condition")
 _START_EVENT = "(?:Video|Image)StimulusStart|(?:Movie|Image)Start|StartMedia"
 _END_EVENT = "(?:Video|Image)StimulusEnd|(?:Movie|Image)End|EndMedia"
 _PAIR = r"^\W?\s*([^,;\s]+)[,;\s]+([^,;\s\])]+)"  # as Python writes a tuple, a list or an array
+_SMI_MESSAGE = re.compile(r"^#\sMessage:\s*")
 _NO_VALUE = ("NA", ".")  # as R and Data Viewer write it
 _LONGEST_LEAD = 0.25  # seconds from a stimulus's start to its first sample
 _LONGEST_DURATION = 50  # typical steps between rows
@@ -46,10 +48,13 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     every_row = _read_rows(layout, reading, wanted)
     if "observer" in roles:
         every_row["observer"] = table_rows.observers_spelt_alike(path, every_row, _parts_of_study(every_row), context)
+        is_one_recording = table.keys[roles["observer"]] == "recordingid" and every_row["observer"].nunique() == 1
+        if is_one_recording and observer_in_name(path) and "observer" not in reading.columns:
+            # Neon's id is a recording's, and one person may have many.
+            every_row["observer"] = every_row["observer"].cat.rename_categories([observer])
     brings_message = table_rows.message_rows(every_row)
-    is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~table_rows.summary_rows(
-        path, every_row, context
-    )
+    is_summary = table_rows.summary_rows(path, every_row, context)
+    is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~is_summary
     rows = every_row if is_gaze.all() else every_row[is_gaze]
     if rows.empty and preset.sample_type and not every_row.empty:  # as Gorilla's files of calibration
         return []
@@ -61,37 +66,44 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     whole = _as_one_recording(layout, rows, groups, observer, reading, context)
     variables, columns = _other_columns(rows, groups)
     frames = rows.filter(["frame", "end_frame"]).to_numpy()
-    has_frames, first_frame = bool(np.isfinite(frames).any()), 0 if (frames == 0).any() else 1
+    has_frames = np.isfinite(frames).any()
+    first_frame = 0 if (frames == 0).any() else 1
     if has_frames:
         columns |= {role: rows[role].to_numpy() for role in FRAME_ROLES if role in rows}
     whole = replace(whole, columns=columns)
-    owners = _owners(every_row, is_gaze, groups)
-    not_gaze = np.bincount(owners[~is_gaze], minlength=len(groups))
-    messages = _messages(every_row[brings_message], owners[brings_message], len(groups))
+    group_of_row = _group_of_each_row(every_row, is_gaze, groups)
+    not_gaze = np.bincount(group_of_row[~is_gaze], minlength=len(groups))
+    messages = _messages(every_row[brings_message], group_of_row[brings_message], len(groups))
     sides = table_rows.eye_rows(rows, reading)
-    if reading.eye != "both" and f"{reading.eye}_x" not in rows and not sides[reading.eye == "right"].any():
+    if reading.eye != "both" and f"{reading.eye}_x" not in rows and not sides[reading.eye].any():
         raise no_such_eye(path, reading.eye)
 
     recordings = []
     firsts = rows.iloc[[group[0] for group in groups]].to_dict("records")
     starts, ends = (_event_times(every_row, brings_message, kind) for kind in (_START_EVENT, _END_EVENT))
     for number, (group, first) in enumerate(zip(groups, firsts, strict=True)):
-        facts = {role: value for role, value in first.items() if not pd.isna(value)}
+        cells = {role: value for role, value in first.items() if not pd.isna(value)}
         recording = replace(
             whole if len(groups) == 1 else whole.rows(group),
-            observer=facts.get("observer", whole.observer),
-            screen=whole.screen or _screen(facts),
+            observer=cells.get("observer", whole.observer),
+            screen=whole.screen or _screen(cells),
             messages=whole.messages or messages[number],
             dropped={"not_gaze": int(not_gaze[number])},
         )
-        if "x" in rows and any(side[group].any() for side in sides):
-            recording = _from_eye_rows(recording, sides[0][group], sides[1][group], reading)
-            parts = [recording]
-        else:
-            parts = _split_at_restarts(recording) if "observer" in roles or not preset.plain else [recording]
-        own_starts, own_ends = (times[facts.get("observer"), facts.get("trial")] for times in (starts, ends))
+        parts = [recording]
+        if "x" in rows and any(side[group].any() for side in sides.values()):
+            parts = [_from_eye_rows(recording, {eye: side[group] for eye, side in sides.items()}, reading.eye)]
+        elif "observer" in roles or not preset.plain:
+            parts = _split_at_restarts(recording)
+        trial = RecordedTrial(
+            label=cells.get("trial"),
+            condition=cells.get("condition"),
+            variables=variables[number],
+            names=tuple(cells[role] for role in ("stimulus", "alias") if role in cells),
+            rect=_rect(cells, preset),
+        )
+        own_starts, own_ends = (times[cells.get("observer"), cells.get("trial")] for times in (starts, ends))
         for part in parts:
-            trial = _trial(preset, facts, variables[number])
             if trial.names and preset.names_while_shown:
                 trial = replace(trial, onset=_onset(part, preset, own_starts))
                 part = replace(part, end=_end(part, own_starts, own_ends))
@@ -102,10 +114,10 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
 
 
 def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.DataFrame:
-    """Columns go by their roles, and the others by their names after _OTHER."""
+    """Columns go by their roles, and the others by their names after OTHER."""
     table = layout.table
-    labels = {_OTHER + name: index for name, index in layout.labels.items()}
-    measurements = {_OTHER + name: index for name, index in layout.measurements.items()}
+    labels = {OTHER + name: index for name, index in layout.labels.items()}
+    measurements = {OTHER + name: index for name, index in layout.measurements.items()}
     pairs = [role for role in layout.roles if role.endswith(("_x", "_y")) and layout.preset.paired]
     rows = table.read(
         layout.roles | labels | measurements,
@@ -115,7 +127,7 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     )
     for role in pairs:
         rows[role] = pd.to_numeric(rows[role].str.extract(_PAIR)["xy".index(role[-1])], errors="coerce")
-    candidates = {name: rows[_OTHER + name] for name in layout.labels}
+    candidates = {name: rows[OTHER + name] for name in layout.labels}
     found = {}
     if "stimulus" not in rows:
         by_trial = {table.names[layout.roles["trial"]]: rows["trial"]} if "trial" in rows else {}
@@ -127,17 +139,17 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
         found["condition"] = condition_column(candidates, reading.condition)
     for role, name in found.items():
         if name is not None:
-            rows = rows.assign(**{role: candidates[name]}).drop(columns=_OTHER + name, errors="ignore")
+            rows = rows.assign(**{role: candidates[name]}).drop(columns=OTHER + name, errors="ignore")
     for role in {"trial", "stimulus", "condition", *_parts_of_study(rows)} & set(rows):
         rows[role] = spelt_alike(rows[role])
     if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
-        rows[_OTHER + table.names[layout.roles["type"]]] = rows["type"]
+        rows[OTHER + table.names[layout.roles["type"]]] = rows["type"]
     return rows
 
 
 def _parts_of_study(rows: pd.DataFrame) -> list[str]:
     """The columns of labels for a session, a block and the like."""
-    names = [name for name in rows if re.fullmatch(PART_OF_STUDY, column_key(name.removeprefix(_OTHER)))]
+    names = [name for name in rows if re.fullmatch(PART_OF_STUDY, column_key(name.removeprefix(OTHER)))]
     return [name for name in names if rows[name].dtype == "category"]
 
 
@@ -153,12 +165,12 @@ def _groups(rows: pd.DataFrame, *, runs: bool) -> list[np.ndarray]:
     return sorted(keys.groupby(list(keys), sort=False).indices.values(), key=lambda group: group[0])
 
 
-def _owners(rows: pd.DataFrame, is_gaze: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+def _group_of_each_row(rows: pd.DataFrame, is_gaze: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
     """The group of every row, (n,). An event goes with the gaze after it, unless it has the labels of that before."""
     places = np.flatnonzero(is_gaze)
-    owners = np.zeros(len(rows), int)
+    group_of_row = np.zeros(len(rows), int)
     for number, group in enumerate(groups):
-        owners[places[group]] = number
+        group_of_row[places[group]] = number
     events = np.flatnonzero(~is_gaze)
     following = places.searchsorted(events)
     after, before = places[np.minimum(following, len(places) - 1)], places[np.maximum(following - 1, 0)]
@@ -167,15 +179,15 @@ def _owners(rows: pd.DataFrame, is_gaze: np.ndarray, groups: Sequence[np.ndarray
         if role in rows:
             codes = rows[role].cat.codes.to_numpy()
             looks_back |= (codes[events] >= 0) & (codes[events] == codes[before]) & (codes[events] != codes[after])
-    owners[events] = owners[np.where(looks_back, before, after)]
-    return owners
+    group_of_row[events] = group_of_row[np.where(looks_back, before, after)]
+    return group_of_row
 
 
-def _messages(rows: pd.DataFrame, owners: np.ndarray, count: int) -> list[tuple[Message, ...]]:
+def _messages(rows: pd.DataFrame, group_of_row: np.ndarray, count: int) -> list[tuple[Message, ...]]:
     """Each of `count` groups' messages, from the rows that bring one."""
     found: list[list[Message]] = [[] for _ in range(count)]
-    for owner, time, text in zip(owners, rows["time"], rows.get("event", ()), strict=True):
-        found[owner].append(Message(time, text))
+    for group, time, text in zip(group_of_row, rows["time"], rows.get("event", ()), strict=True):
+        found[group].append(Message(time, text))
     return [tuple(sorted(messages)) for messages in found]
 
 
@@ -185,10 +197,8 @@ def _as_one_recording(
     table, preset, roles = layout.table, layout.preset, layout.roles
     time = rows["time"].to_numpy()
     step = typical_step(time[max(groups, key=len)])
-    unit = reading.time_unit or preset.unit or table_times.time_unit(table, roles, rows, step, preset.plain)
-    if not preset.plain and not reading.time_unit:
-        table_times.check_rate(table, roles, rows, step, unit)
-    duration = table_times.durations(table, roles, rows, unit, preset.duration_unit)
+    unit = reading.time_unit or time_unit(layout, rows, step)
+    duration = durations(layout, rows, unit)
     if duration is not None and "observer" in roles and step and np.median(duration) > _LONGEST_DURATION * max(step, 1):
         raise AvsalError(
             f"{table.path}: durations are far longer than the gaps between rows; name their unit, as duration_ms"
@@ -222,8 +232,8 @@ def _other_columns(
     """Each group's variables, from the columns that hold one value in every group; and the other columns, each (n,)."""
     variables: list[dict[str, str]] = [{} for _ in groups]
     columns = {}
-    for column in (name for name in rows if name.startswith(_OTHER)):
-        name, cells = column.removeprefix(_OTHER), rows[column]
+    for column in (name for name in rows if name.startswith(OTHER)):
+        name, cells = column.removeprefix(OTHER), rows[column]
         is_filled = cells.notna().to_numpy()
         values = (cells.cat.codes if cells.dtype == "category" else cells).to_numpy()
         filled = [group[is_filled[group]] for group in groups]
@@ -236,11 +246,10 @@ def _other_columns(
     return variables, columns
 
 
-def _from_eye_rows(recording: Recording, is_left: np.ndarray, is_right: np.ndarray, reading: Reading) -> Recording:
-    if reading.eye == "both":
-        return merge_eye_rows(recording, ~is_right)
-    is_wanted = is_left if reading.eye == "left" else is_right
-    return recording.rows(is_wanted).dropping("other_eye", int(np.count_nonzero(~is_wanted)))
+def _from_eye_rows(recording: Recording, sides: dict[str, np.ndarray], eye: str) -> Recording:
+    if eye == "both":
+        return merge_eye_rows(recording, ~sides["right"])
+    return recording.rows(sides[eye]).dropping("other_eye", int(np.count_nonzero(~sides[eye])))
 
 
 def _split_at_restarts(recording: Recording) -> list[Recording]:
@@ -259,18 +268,6 @@ def _split_at_restarts(recording: Recording) -> list[Recording]:
     if covered < _REPLAYED * span:
         return [recording]
     return [replace(recording.rows(run), dropped={} if run[0] else recording.dropped) for run in runs]
-
-
-def _trial(preset: Preset, facts: dict[str, Any], variables: dict[str, str]) -> RecordedTrial:
-    """`facts` are the cells of the trial's first row, by role."""
-    names = tuple(facts[role] for role in ("stimulus", "alias") if role in facts)
-    return RecordedTrial(
-        label=facts.get("trial"),
-        condition=facts.get("condition"),
-        variables=variables,
-        names=names,
-        rect=_rect(facts, preset),
-    )
 
 
 def _event_times(rows: pd.DataFrame, brings_message: np.ndarray, kind: str) -> dict[tuple[Any, ...], list[float]]:
@@ -304,39 +301,40 @@ def _end(recording: Recording, start_events: Sequence[float], end_events: Sequen
     return recording.time.max() + step if step and recording.duration is None else math.inf
 
 
-def _rect(facts: dict[str, Any], preset: Preset) -> Rect | None:
+def _rect(cells: dict[str, Any], preset: Preset) -> Rect | None:
     corner = 0 if preset.on_media else math.nan
-    left, top, width, height = (facts.get(f"rect_{part}", corner) for part in ("left", "top", "width", "height"))
+    left, top, width, height = (cells.get(f"rect_{part}", corner) for part in ("left", "top", "width", "height"))
     return (left, top, width, height) if width > 0 and height > 0 and not math.isnan(left + top) else None
 
 
-def _first_frame(path: Path, frames: np.ndarray, context: Context) -> float:
-    if frames.min() > 0:
-        context.notify(f"{path}: frames are taken to count from 1; if they count from 0, give --onset 0")
-    return float(frames.min() > 0)
+def _first_frame(path: Path, frames: np.ndarray, context: Context) -> int:
+    if frames.min() <= 0:
+        return 0
+    context.notify(f"{path}: frames are taken to count from 1; if they count from 0, give --onset 0")
+    return 1
 
 
-def _screen(facts: dict[str, Any]) -> tuple[float, float] | None:
-    size = re.findall(r"\d+", facts.get("resolution", "")) or [facts.get(f"screen_{n}", 0) for n in ("width", "height")]
+def _screen(cells: dict[str, Any]) -> tuple[float, float] | None:
+    size = re.findall(r"\d+", cells.get("resolution", "")) or [cells.get(f"screen_{n}", 0) for n in ("width", "height")]
     return (float(size[0]), float(size[1])) if len(size) == 2 and min(map(float, size)) > 0 else None
 
 
 def _with_notes(table: Table, recording: Recording, time_column: int) -> Recording:
     """Add what SMI and iMotions write after a #: the observer and the screen above the header, and SMI's messages."""
+    with table.open() as file:
+        rows = [split_cells(line, table.separator) for line in file if "#" in line]
     notes, messages = {}, []
-    for line in _lines_with_notes(table):
-        if note := re.match(rf"#+([^:{table.separator}]*)[:{table.separator}](.*)", line):
+    for cells in rows:
+        if note := re.match(rf"#+([^:{table.separator}]*)[:{table.separator}](.*)", table.separator.join(cells)):
             notes[note[1].strip()] = note[2].strip(f" \t{table.separator}")
-        elif found := re.match(r"(\d{1,18})\W+MSG\W.*?# Message:(.*)", line.split(table.separator, time_column)[-1]):
-            messages.append(Message(float(found[1]), found[2].strip(f' \t"{table.separator}')))
+        elif "MSG" in cells and len(cells) > time_column and (time := re.match(r"\d{1,18}", cells[time_column])):
+            # A separator within a message is not quoted, so the message goes on until an empty cell.
+            rest = dropwhile(lambda cell: not _SMI_MESSAGE.match(cell), cells)
+            text = table.separator.join(takewhile(bool, rest))
+            messages.append(Message(float(time[0]), _SMI_MESSAGE.sub("", text)))
     return replace(
         recording,
         observer=notes.get("Subject") or notes.get("Respondent Name") or recording.observer,
         screen=_screen({"resolution": notes.get("Calibration Area", "")}),
-        messages=tuple(sorted(messages)),
+        messages=tuple(sorted(message for message in messages if message.text)),
     )
-
-
-def _lines_with_notes(table: Table) -> Iterator[str]:
-    with table.open() as file:
-        yield from (line for line in file if "#" in line)

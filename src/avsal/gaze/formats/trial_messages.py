@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -47,15 +47,11 @@ def read_trials(
     ):
         results = [message.time for message in section if message.text.startswith("TRIAL_RESULT")]
         names = (label,) if label and MEDIA_ENDING.search(label) else ()
-        trials.append(
-            RecordedTrial(label=label, variables=own, names=names, start=start, end=max(results, default=next_start))
-        )
+        end = max(results, default=next_start)
+        trials.append(RecordedTrial(label=label, variables=own, names=names, start=start, end=end))
     trials = with_named_variables(path, trials, reading, wanted)
-    return tuple(
-        video
-        for trial, section in zip(trials, sections, strict=True)
-        for video in list(_videos(trial, section)) or [trial]
-    )
+    by_video = [list(_videos(trial, section)) or [trial] for trial, section in zip(trials, sections, strict=True)]
+    return tuple(chain.from_iterable(by_video))
 
 
 def with_named_variables(
@@ -69,23 +65,27 @@ def with_named_variables(
         columns = dict(pd.DataFrame([trial.variables for trial in trials], dtype=object).astype("category").items())
     given = {}
     for role, name in reading.columns.items():
-        matches = [column for column in columns if folded(column) == folded(name)]
         if role not in ("stimulus", "condition"):
             raise AvsalError(f"{path}: has no columns to name; leave out --columns.{role}")
-        if not matches:
-            others = f", but {some(columns)}" if columns else ""
-            raise AvsalError(f"{path}: has no trial variable {quoted(name)}{others}; correct --columns.{role}")
-        given[role] = matches[0]
+        given[role] = named_variable(path, columns, role, name)
     stimulus = given.get("stimulus") or stimulus_column(path, columns, wanted)
     condition = given.get("condition") or condition_column(columns, reading.condition)
     named = []
     for trial in trials:
-        variables = dict(trial.variables)
-        shown = variables.get(stimulus or "")
+        shown = trial.variables.get(stimulus or "")
         names = (*trial.names, shown) if shown else trial.names
-        variables = {name: value for name, value in variables.items() if name not in (stimulus, condition)}
+        variables = {name: value for name, value in trial.variables.items() if name not in (stimulus, condition)}
         named.append(replace(trial, names=names, condition=trial.variables.get(condition or ""), variables=variables))
     return named
+
+
+def named_variable(path: Path, variables: Collection[str], role: str, given: str) -> str:
+    """The trial variable that the user gave for a role, in any letter case."""
+    for name in variables:
+        if folded(name) == folded(given):
+            return name
+    others = f", but {some(variables)}" if variables else ""
+    raise AvsalError(f"{path}: has no trial variable {quoted(given)}{others}; correct --columns.{role}")
 
 
 def _trial_starts(messages: Sequence[Message]) -> dict[int, str | None]:
@@ -144,7 +144,8 @@ def _videos(trial: RecordedTrial, section: Sequence[Message]) -> Iterator[Record
     aliases = tuple(filter(VIDEO_ENDING.search, trial.names)) if len(runs) == 1 else ()
     for run in runs:
         frames = np.array([(time, float(frame[1])) for time, frame in run])
-        frames[:, 1] -= frames[0, 1] > 0  # most scripts count from 1
+        if frames[0, 1] > 0:  # most scripts count from 1
+            frames[:, 1] -= 1
         _, left, top, name, width, height = run[0][1].groups()
         period = np.ptp(frames[:, 0]) / max(np.ptp(frames[:, 1]), 1)
         yield replace(
