@@ -10,7 +10,7 @@ from avsal.core.context import Context, Progress, ignore
 from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike
 from avsal.engine.jobs import run_jobs
-from avsal.experiments.datasets import Item, find_items, gaze_beside
+from avsal.experiments.datasets import find_items, gaze_beside
 from avsal.gaze import Gaze, Reading
 from avsal.gaze.align import Stimulus
 from avsal.gaze.files import find_gaze_files
@@ -32,8 +32,8 @@ class Case:
     reading: Reading
     options: Mapping[str, Any] = field(default_factory=dict)  # of `open_source`
     densities: Path | None = None
-    in_folder: bool = False
     shared: SharedFiles | None = None  # where its gaze files serve other videos too
+    in_folder: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -93,26 +93,17 @@ def find_cases(
     given = gaze if isinstance(gaze, Gaze) else tuple(find_gaze_files(gaze or (), reading, context))
     if isinstance(given, Gaze) and (option := reading.first_given()):
         raise AvsalError(f"{option} says how to read a file, and a Gaze is already read; give it to read_gaze instead")
-    if not isinstance(video, str | os.PathLike):
-        path, name = (video.path, video.name) if isinstance(video, Source) else (None, "frames")
-    elif Path(video).is_dir() and "fps" not in options:
-        if reading.stimulus and reading.onset is None and not (reading.start_message or reading.onsets):
-            # Each video has its own name, so one text for all of them can only be their start message.
-            reading = replace(reading, stimulus=None, start_message=reading.stimulus)
-        if isinstance(given, Gaze) or reading.stimulus or "audio" in options:
-            raise AvsalError(f"{video}: --stimulus, --audio and a Gaze each fit one video; give that video")
-        if "faces" in options and not Path(options["faces"]).is_dir():
-            raise AvsalError(f"{video}: a table of --faces fits one video; give a folder of NAME.faces.csv")
-        items = find_items(Path(video), given, subset, context)
-        check_owners(given or [file for item in items for file in item.gaze], reading, context)
-        shared = SharedFiles([item.video.name for item in items]) if given else None
-        return [_in_folder(item, reading, options, shared, context) for item in items]
+    if isinstance(video, str | os.PathLike):
+        path: Path | None = Path(video)
+        name = os.fspath(video)
+        if Path(video).is_dir() and "fps" not in options:
+            return _cases_in_folder(name, given, reading, subset, options, context)
     else:
-        path, name = Path(video), os.fspath(video)
+        path, name = (video.path, video.name) if isinstance(video, Source) else (None, "frames")
     if subset:
         raise AvsalError(f"{name}: --subset picks videos from a folder; give the folder, or leave it out")
     if given == () and path:
-        open_source(video, **options)  # a wrong path is told as that, not as missing gaze
+        open_source(video, threads=context.share, **options)  # a wrong path is told as that, not as missing gaze
         given = gaze_beside(path)
     if given == ():
         raise AvsalError(f"{name}: there is no {Path(name).stem}.gaze.csv beside it; name the gaze with --gaze")
@@ -121,19 +112,37 @@ def find_cases(
     return [Case(Path(name).stem, video, given, reading, options)]
 
 
-def _in_folder(
-    item: Item, reading: Reading, options: Mapping[str, Any], shared: SharedFiles | None, context: Context
-) -> Case:
-    """With this video's own rate, sound and table of faces."""
-    if shared:  # a file that names no stimulus must not serve every video
-        reading = replace(reading, stimulus=item.video.name)
-    options = {**options, "fps": item.fps, "audio": None if options.get("mute") else item.audio}
-    if "faces" in options:
-        options["faces"] = Path(options["faces"], f"{item.name}.faces.csv")
-        if not options["faces"].exists():
-            context.notify(f"{options['faces']}: no such file, so the faces of {item.name} are found automatically")
-            options["faces"] = None
-    return Case(item.name, item.video, item.gaze, reading, options, item.densities, in_folder=True, shared=shared)
+def _cases_in_folder(
+    folder: str,
+    gaze: Gaze | tuple[Path, ...],
+    reading: Reading,
+    subset: str | None,
+    options: Mapping[str, Any],
+    context: Context,
+) -> list[Case]:
+    """Each with its own rate, sound and table of faces."""
+    if reading.stimulus and reading.onset is None and not (reading.start_message or reading.onsets):
+        # Each video has its own name, so one text for all of them can only be their start message.
+        reading = replace(reading, stimulus=None, start_message=reading.stimulus)
+    if isinstance(gaze, Gaze) or reading.stimulus or "audio" in options:
+        raise AvsalError(f"{folder}: --stimulus, --audio and a Gaze each fit one video; give that video")
+    if "faces" in options and not Path(options["faces"]).is_dir():
+        raise AvsalError(f"{folder}: a table of --faces fits one video; give a folder of NAME.faces.csv")
+    items = find_items(Path(folder), gaze, subset, context)
+    check_owners(gaze or [file for item in items for file in item.gaze], reading, context)
+    shared = SharedFiles([item.video.name for item in items]) if gaze else None
+    cases = []
+    for item in items:
+        if shared:  # a file that names no stimulus must not serve every video
+            reading = replace(reading, stimulus=item.video.name)
+        own = {**options, "fps": item.fps, "audio": None if options.get("mute") else item.audio}
+        if "faces" in options:
+            own["faces"] = Path(options["faces"], f"{item.name}.faces.csv")
+            if not own["faces"].exists():
+                context.notify(f"{own['faces']}: no such file, so the faces of {item.name} are found automatically")
+                own["faces"] = None
+        cases.append(Case(item.name, item.video, item.gaze, reading, own, item.densities, shared, in_folder=True))
+    return cases
 
 
 def run_cases[Result](

@@ -127,7 +127,9 @@ def _cluster_tests(
                     *test(own, pd.DataFrame(dict.fromkeys(own, baseline)), paired=True),
                 )
     present = [area for area in areas if area in curves]
-    for area, other in combinations(present, 2) if len(present) <= MOST_PAIRED_AREAS else ():
+    if len(present) > MOST_PAIRED_AREAS:
+        return
+    for area, other in combinations(present, 2):
         for level, own in curves[area].items():
             if len(own) and len(curves[other][level]):
                 yield area, level, other, *test(own, curves[other][level], paired=True)

@@ -9,14 +9,14 @@ from avsal.scoring.weights import UNIFORM, confounded_cues, mixture_weights
 from avsal.studies.model_outputs import ModelOutputs
 from avsal.studies.time_grid import GazePoints, TimeGrid
 
-_MOST_MOMENTS = 2000  # of a video, evenly spaced, to which the weights are fitted
+MOST_WEIGHED_MOMENTS = 2000  # of a video, evenly spaced, to which the weights are fitted
 _TOLERANCE = 1e-5
 _DECIMALS = 4  # further ones tell only how far the fit got, and a test would find differences in them
 _MOST_JUDGED_POINTS = 20_000  # evenly spaced, from which it is judged whether cues can be told apart
 
 
 def points_to_weigh(points: GazePoints, grid: TimeGrid) -> GazePoints:
-    return points.take(points.moment % math.ceil(len(grid.times) / _MOST_MOMENTS) == 0)
+    return points.take(points.moment % math.ceil(len(grid.times) / MOST_WEIGHED_MOMENTS) == 0)
 
 
 def trial_weights(outputs: ModelOutputs, trial: np.ndarray, trials: int) -> tuple[pd.DataFrame, list[str]]:

@@ -54,9 +54,7 @@ def run_models_on_gaze(
     context: Context,
     progress: Progress,
 ) -> ModelOutputs:
-    """NSS is taken at `points`, as `evaluate` takes it by default; the first model's cues at `cue_points`; and both
-    at the `fixated` points.
-    """
+    """Takes NSS, by the default protocol, at `points`; the first model's cues at `cue_points`; both at `fixated`."""
     to_run = list(models.values())
     if not any(model.finds_speakers for model in to_run):
         to_run.append(face_model(models))
@@ -79,7 +77,7 @@ def run_models_on_gaze(
             if frames[-1] >= len(source.times) or (np.diff(frames) > 1).any():
                 raise AvsalError(f"{source.name}: has lost frames at {segment.times[0]:.2f} s; encode it again")
             if segment.starts_shot:
-                began_earlier = source.first_frame and segment.transition.kind == "none"
+                began_earlier = source.first_frame > 0 and segment.transition.kind == "none"
                 shot_starts.append(np.nan if began_earlier else segment.shot_start)
             results = list(segment.results.values())
             faces.add(frames[0], segment.times, segment.shot_start, results[finder].detections or ())

@@ -31,15 +31,7 @@ from avsal.studies.measuring import MEASURES, Plan, VideoTables, measure_video
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
 from avsal.studies.tables import nss_column
-from avsal.studies.trials import (
-    GUESSED,
-    KEYS,
-    OWN,
-    spell_conditions_alike,
-    spell_observers_alike,
-    tell_if_files_are_people,
-    with_own_names,
-)
+from avsal.studies.trials import GUESSED, KEYS, OWN, spell_alike, tell_if_files_are_people, with_own_names
 
 _NOT_COMPARED = ("fixations", "fixating")  # the first grows with a video's length, and the second is a check
 _LEAST_FIXATING = 0.5  # share of gaze time, under which the threshold is too tight for the tracker's noise
@@ -181,13 +173,12 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     if observers.empty:
         best = f"{excluded['tracked'].max():.2f}"
         raise AvsalError(f"--least-tracked {settings.least_tracked} leaves no trial, as the best has {best}; lower it")
-    every_trial, of_trials = _joined([observers, excluded]), [observers, fixations, bins, excluded]
+    every_trial = _joined([observers, excluded])
     tell_if_files_are_people(every_trial, {name for video in videos for name in video.named_after_files}, context)
-    spell_observers_alike(every_trial, of_trials)
-    spell_conditions_alike(of_trials)
+    spell_alike(every_trial, [observers, fixations, bins, excluded])
     if len(excluded):
         context.notify(
-            f"left out {len(excluded)} of {len(excluded) + len(observers)} trials, of {some(excluded['observer'])}, "
+            f"left out {len(excluded)} of {len(every_trial)} trials, of {some(excluded['observer'])}, "
             f"that were tracked for under {settings.least_tracked:.0%} of the time; excluded.csv lists them"
         )
     if (fixating := observers["fixating"].mean()) < _LEAST_FIXATING:

@@ -151,21 +151,17 @@ def design_cells(trials: pd.DataFrame) -> np.ndarray:
     return np.zeros(len(trials), int)
 
 
-def spell_observers_alike(trials: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> None:
-    """Ids such as P1 and p1, or 01 and 1, become the first of them in `tables`, unless a video has both.
+def spell_alike(trials: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> None:
+    """Give each observer and condition of `trials`, which are all the study's, its first spelling in all `tables`.
 
-    `trials` has the observer and video of every trial.
+    Ids such as P1 and p1, or 01 and 1, are one person's, unless a video has both. Muted and muted are one condition.
     """
     usual: dict[str, str] = {}
     for _, alike in trials.drop_duplicates(["observer", "video"]).groupby(trials["observer"].map(id_key)):
         if alike["video"].is_unique:
             usual |= dict.fromkeys(alike["observer"], alike["observer"].iloc[0])
     _respell(tables, "observer", usual)
-
-
-def spell_conditions_alike(tables: Sequence[pd.DataFrame]) -> None:
-    """Files may differ, as in Muted and muted. The first table has the say."""
-    written = tables[0]["condition"].dropna()
+    written = trials["condition"].dropna()
     _respell(tables, "condition", dict(zip(written, spelt_alike(written.astype("category")), strict=True)))
 
 
