@@ -194,3 +194,10 @@ def test_a_folder_of_frames_is_told_about_its_rate(tmp_path, pictures, capsys):
     (gaze,) = write(tmp_path, {"p1.csv": LOOK})
     assert main(["evaluate", str(pictures), "-m", "center", "--gaze", str(gaze)]) != 0
     assert "--fps" in capsys.readouterr().err
+
+
+def test_a_file_that_is_named_after_the_id_it_states_needs_no_row(tmp_path, video):
+    table, *files = write(
+        tmp_path, {"files.csv": "file,observer\na,ann\n", "a.csv": LOOK, "p2.csv": look(observer="p2")}
+    )
+    assert read_gaze(files, video, files=table).observers == ("ann", "p2")

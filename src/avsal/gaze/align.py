@@ -21,6 +21,7 @@ _SAME_RATE = 0.01  # frame rates that differ by less are one rate, rounded
 _CENTRING = 2  # pixels by which a centred video may be off through rounding
 _SAME_ASPECT = 0.02
 _EMPTY_BOX = (300, 150)  # what a browser gives a video that has not loaded
+_EMPTY_ASPECT = _EMPTY_BOX[0] / _EMPTY_BOX[1]
 
 
 class Stimulus:
@@ -243,7 +244,7 @@ def _rect_in_box(path: Path, box: Rect, video: Stimulus) -> Rect:
     has_video_shape = abs(scales[0] / scales[1] - 1) < _SAME_ASPECT
     is_default = np.allclose(size, _EMPTY_BOX) and video.size != _EMPTY_BOX
     # With only one side given, the other is the default's, or follows the default's shape.
-    is_half_default = np.isclose(size, _EMPTY_BOX).any() or np.isclose(size[0] / size[1], 2, atol=0.01)
+    is_half_default = np.isclose(size, _EMPTY_BOX).any() or np.isclose(size[0] / size[1], _EMPTY_ASPECT, atol=0.01)
     if not video.is_still and (is_default or (is_half_default and not has_video_shape)):
         raise AvsalError(
             f"{path}: measured the place of {video.name} as {size[0]:g}x{size[1]:g} before it had loaded; "

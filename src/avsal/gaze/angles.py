@@ -73,7 +73,10 @@ class Screen:
         return Length(amount, bool(in_degrees))
 
     def pixels_per_degree(self, gaze: Gaze, size: Sequence[float], context: Context) -> float:
-        """Video pixels in one degree at the screen's centre. `size` is the video's width and height."""
+        """Video pixels in one degree at the screen's centre. `size` is the video's width and height.
+
+        Screen pixels are taken to be square. Trials that showed the video at different sizes give their median.
+        """
         if self.width is None or self.distance is None:
             return max(size) / USUAL_SPAN
         spans = sorted(trial.screen_span for trial in gaze.trials if trial.screen_span)

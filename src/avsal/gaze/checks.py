@@ -66,7 +66,7 @@ def _check_lengths(trials: Sequence[AlignedTrial], reading: Reading, video: Stim
     for trial in trials:
         seconds = trial.span[1] - max(trial.span[0], video.start) if trial.span else 0
         should_end = trial.chosen.is_stated or reading.onset == "first"
-        if seconds > 0 and (seconds * _LENGTH_RATIO < length or (should_end and seconds > _LENGTH_RATIO * length)):
+        if 0 < seconds * _LENGTH_RATIO < length or (should_end and seconds > _LENGTH_RATIO * length):
             odd.append(seconds)
     if odd:
         context.notify(

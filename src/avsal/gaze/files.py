@@ -1,18 +1,17 @@
 """Which gaze files a pattern or a folder stands for, and what their names say."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from avsal.core.context import Context
 from avsal.core.files import PathLike, expand_patterns
 from avsal.gaze.formats import bids, eyelink, per_frame
-from avsal.gaze.names import NAMED_AFTER_VIDEO, folded, observer_in_name, some, stimulus_key
+from avsal.gaze.names import NAMED_AFTER_VIDEO, folded, some, stimulus_key
 from avsal.gaze.reading import TABLE_ENDINGS, Reading
 
 _EXPORT_ENDINGS = (*TABLE_ENDINGS, ".xls", ".asc", ".edf", ".mat")  # Data Viewer calls its text .xls
-# Gazepoint and Pupil write a recording's fixations beside its samples.
+# Gazepoint and Pupil write a recording's fixations beside its samples. Where both are given, the samples are read.
 _SAMPLES_OF_FIXATIONS = {
     "_fixations.csv": "_all_gaze.csv",
     "fixations_on_surface": "gaze_positions_on_surface",
@@ -76,12 +75,6 @@ def _samples_of(file: Path) -> list[Path]:
     """Where the samples would be, if this is a tracker's file of fixations."""
     names = _SAMPLES_OF_FIXATIONS.items()
     return [file.with_name(file.name.replace(ours, theirs)) for ours, theirs in names if ours in file.name]
-
-
-def default_observers(files: Sequence[Path]) -> dict[Path, str]:
-    """Whom to take each file for if it states no one: the person in its name, or else its name."""
-    stems = Counter(file.stem for file in files)
-    return {file: observer_in_name(file) or (file.stem if stems[file.stem] == 1 else str(file)) for file in files}
 
 
 def of_other_videos(files: Sequence[Path], video: str) -> list[Path]:

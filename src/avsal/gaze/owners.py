@@ -11,7 +11,7 @@ from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import quoted
 from avsal.gaze.design_table import SHIFT, filled_cells, read_design_table, shift_of
-from avsal.gaze.names import folded, observer_in_name, some
+from avsal.gaze.names import folded, some
 from avsal.gaze.recording import RecordedTrial, Recording
 
 _OF_TRIALS = ("condition", "trial", "video")
@@ -33,9 +33,9 @@ class Owners:
         if unused := [cells["file"] for line, cells in self.rows.items() if line not in by_line]:
             context.notify(f"{self.path}: the rows for {some(unused)} are not used, since no such gaze file is read")
 
-    def apply(self, file: Path, recordings: Sequence[Recording], unstated: str, context: Context) -> list[Recording]:
-        """A file's recordings with what its row says. Their observer is `unstated` if the file states none."""
-        stated = {each.observer for each in recordings if each.observer != unstated or observer_in_name(file)}
+    def apply(self, recordings: Sequence[Recording], context: Context) -> list[Recording]:
+        """One file's recordings with what its row says."""
+        file, stated = recordings[0].file, {each.observer for each in recordings if each.observer}
         line = self._line_of(file)
         if line is None and not stated:
             raise AvsalError(f"{self.path}: has no row for {quoted(file)}, which names no observer; add one")

@@ -37,6 +37,7 @@ class Trial:
     """One time that one observer watched the video.
 
     Attributes:
+        observer, condition, file: whose it is, its condition, and the file that it was read from.
         label: the trial's name or number in the file; or its count from 1, where an observer has several without.
         variables: the trial's other variables, or the table's other columns that hold one value throughout it.
         fixations: whether its rows are fixations; otherwise they are samples.
@@ -150,13 +151,6 @@ class Gaze:
         """A pandas table: observer, time, duration, x, y; then trial, condition and the others, where there are any."""
         import pandas as pd
 
-        return pd.DataFrame(self._table())
-
-    def save(self, path: PathLike) -> None:
-        """Write `to_frame`'s columns as a plain table, which `read_gaze` reads."""
-        write_columns(path, self._table())
-
-    def _table(self) -> dict[str, np.ndarray]:
         names = np.array(self.observers, object)[self.observer]
         table = {"observer": names, "time": self.time, "duration": self.duration, "x": self.x, "y": self.y}
         by_trial = {
@@ -170,7 +164,11 @@ class Gaze:
         others = {name: np.array(values, object)[self.trial] for name, values in by_trial.items() if any(values)}
         for name, cells in (others | dict(self.columns)).items():
             table[f"{name} in file" if name.casefold() in table else name] = cells
-        return table
+        return pd.DataFrame(table)
+
+    def save(self, path: PathLike) -> None:
+        """Write `to_frame`'s columns as a plain table, which `read_gaze` reads."""
+        write_columns(path, self.to_frame())
 
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """`read_gaze`: pick the reader, pick the trials, align, and check that the result makes sense."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,10 @@ from avsal.gaze.aligned_trials import AlignedTrial, align_trials
 from avsal.gaze.checks import check_trials
 from avsal.gaze.design_table import Names
 from avsal.gaze.eyes import no_such_eye
-from avsal.gaze.files import default_observers, find_gaze_files, of_other_videos
+from avsal.gaze.files import find_gaze_files, of_other_videos
 from avsal.gaze.formats import bids, eyelink, per_frame
 from avsal.gaze.join import join_trials
-from avsal.gaze.names import some
+from avsal.gaze.names import observer_in_name, some
 from avsal.gaze.onsets import Onsets, read_onsets
 from avsal.gaze.owners import read_owners
 from avsal.gaze.points import CAUSES, Gaze
@@ -64,11 +65,11 @@ class SharedFiles:
         """Another process parses the files for itself."""
         return SharedFiles, (self._video_names,)
 
-    def read(self, path: Path, observer: str, reading: Reading, context: Context) -> list[Recording]:
+    def read(self, path: Path, reading: Reading, context: Context) -> list[Recording]:
         with self._lock:
             if path not in self._parsed:
                 try:
-                    self._parsed[path] = _read_file(path, observer, reading, self._video_names, context)
+                    self._parsed[path] = _read_file(path, reading, self._video_names, context)
                 except AvsalError as error:
                     self._parsed[path] = error
         if isinstance(parsed := self._parsed[path], AvsalError):
@@ -153,24 +154,26 @@ def _read_files(
     wanted = [name for name in (reading.stimulus, video_name) if name]
     owners = read_owners(Path(reading.files)) if reading.files else None
     shifted = Names(reading.shifts)
+    stems = Counter(file.stem for file in files)
     by_file: dict[Path, list[Recording]] = {}
-    for file, observer in default_observers(files).items():
+    for file in files:
         context.check()
-        if shared:
-            recordings = shared.read(file, observer, reading, context)
-        else:
-            recordings = _read_file(file, observer, reading, wanted, context)
+        recordings = shared.read(file, reading, context) if shared else _read_file(file, reading, wanted, context)
+        person = observer_in_name(file) or ""
+        recordings = [replace(each, file=file, observer=each.observer or person) for each in recordings]
         if owners and recordings:
-            recordings = owners.apply(file, recordings, observer, context)
+            recordings = owners.apply(recordings, context)
         by_file[file] = []
         for recording in recordings:
-            x, y = reading.shifts.get(shifted.find(recording.observer) or "", (0, 0))
-            by_file[file].append(replace(recording, file=file, shift=(recording.shift[0] + x, recording.shift[1] + y)))
+            # With nothing else to go by, each file is a person of its own.
+            observer = recording.observer or (file.stem if stems[file.stem] == 1 else str(file))
+            shift = np.add(recording.shift, reading.shifts.get(shifted.find(observer) or "", 0))
+            by_file[file].append(replace(recording, observer=observer, shift=tuple(shift)))
     return by_file
 
 
-def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
-    """`observer` names the viewer if the file does not. `wanted` are the names that the stimulus may have."""
+def _read_file(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
+    """`wanted` are the names that the stimulus may have."""
     ending = path.suffix.lower()
     if path.is_dir():
         _refuse_options(path, reading, has_eyes=False)
@@ -184,13 +187,13 @@ def _read_file(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     if bids.FILE_NAME.search(path.name):
         return bids.read_bids(path, reading, wanted, context)
     if eyelink.is_eyelink(path):
-        return eyelink.read_eyelink(path, observer, reading, wanted, context)
+        return eyelink.read_eyelink(path, reading, wanted, context)
     if per_frame.is_diem(path):
         _refuse_options(path, reading, has_eyes=True)
-        return per_frame.read_diem(path, observer, reading)
+        return per_frame.read_diem(path, reading)
     from avsal.gaze.formats.table_reader import read_table
 
-    return read_table(path, observer, reading, wanted, context)
+    return read_table(path, reading, wanted, context)
 
 
 def _refuse_options(path: Path, reading: Reading, *, has_eyes: bool) -> None:

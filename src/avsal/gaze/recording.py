@@ -43,7 +43,7 @@ class RecordedTrial:
 class Recording:
     """One observer on one clock."""
 
-    observer: str
+    observer: str = ""  # readers leave it empty if the file states none
     file: Path = Path()  # readers leave this to `read_gaze`
     time: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2), NaN where the eye was lost

@@ -3,8 +3,8 @@
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,10 +44,8 @@ class Table:
     header_line: int = 0  # counted from 1; 0 where the file has no header
     sheet: str | None = None  # the text, if it is not the file's own, as for a worksheet
 
-    @contextmanager
-    def open(self) -> Iterator[IO[str]]:
-        with open_text(self.path) if self.sheet is None else io.StringIO(self.sheet) as file:
-            yield file
+    def open(self) -> AbstractContextManager[IO[str]]:
+        return open_text(self.path) if self.sheet is None else io.StringIO(self.sheet)
 
     @cached_property
     def keys(self) -> list[str]:

@@ -34,9 +34,7 @@ def is_eyelink(path: Path) -> bool:
     return path.name.lower().endswith((".asc", ".asc.gz")) or bool(_FIRST_LINE.match(first_line))
 
 
-def read_eyelink(
-    path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context
-) -> list[Recording]:
+def read_eyelink(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
     """Samples if the file has them, or else fixations. `wanted` are the names that the stimulus may have."""
     check_size(path)
     samples = _Samples(path, reading.eye)
@@ -60,9 +58,7 @@ def read_eyelink(
                 if edge := re.match(rf"(START|END)\s+{NUMBER}", line):
                     messages.append(Message(float(edge[2]), BLOCK_START if edge[1] == "START" else BLOCK_END))
     samples.parse()
-    recording = (
-        samples.recording(observer) if samples.parsed else _fixations(path, observer, fixations, reading.eye, context)
-    )
+    recording = samples.recording() if samples.parsed else _fixations(path, fixations, reading.eye, context)
     timed = np.isfinite(recording.time + (0 if recording.duration is None else recording.duration))
     notes = free_text(messages)
     of_trials = replace(reading, columns={role: name for role, name in reading.columns.items() if role != "observer"})
@@ -143,11 +139,11 @@ class _Samples:
             self.parsed.append(np.column_stack([cells[:, 0], xy]))
         self.lines.clear()
 
-    def recording(self, observer: str) -> Recording:
+    def recording(self) -> Recording:
         if not self._has_eye:
             raise no_such_eye(self.path, self.eye)
         cells = np.concatenate(self.parsed)
-        return Recording(observer=observer, time=cells[:, 0], xy=cells[:, 1:], unit="ms", units="pixels")
+        return Recording(time=cells[:, 0], xy=cells[:, 1:], unit="ms", units="pixels")
 
 
 def _eyes_of(sample: str) -> list[str]:
@@ -168,16 +164,14 @@ def _numbers(path: Path, lines: list[str], columns: list[int]) -> np.ndarray:
         raise AvsalError(f"{path}: damaged near {quoted(near)}; convert the EDF file again") from error
 
 
-def _fixations(path: Path, observer: str, lines: list[str], eye: Eye, context: Context) -> Recording:
+def _fixations(path: Path, lines: list[str], eye: Eye, context: Context) -> Recording:
     """Each eye has fixations of its own, so only one eye is used at a time."""
     chosen = [line for line in lines if eye == "both" or line.split()[1] == eye[0].upper()]
     if not chosen:
         remedy = "leave out --eye" if lines else "convert the EDF file again with edf2asc"
         raise AvsalError(f"{path}: has no samples, and no fixations of the eye to be read; {remedy}")
     cells = _numbers(path, chosen, _FIXATION_FIELDS)
-    both = Recording(
-        observer=observer, time=cells[:, 0], xy=cells[:, 1:3], duration=cells[:, 3], unit="ms", units="pixels"
-    )
+    both = Recording(time=cells[:, 0], xy=cells[:, 1:3], duration=cells[:, 3], unit="ms", units="pixels")
     merged = merge_eye_rows(both, np.array([line.split()[1] == "L" for line in chosen]), average=False)
     if len(merged.time) < len(both.time):
         context.notify(f"{path}: has no samples, so the left eye's fixations are used; --eye right takes the other")

@@ -32,7 +32,7 @@ _ROLES = {
 }
 
 
-def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
+def read_jspsych(table: Table, reading: Reading, wanted: Sequence[str]) -> list[Recording]:
     """Times are milliseconds from each trial's start, and positions are pixels of the browser's window."""
     path = table.path
     if reading.eye != "both":
@@ -59,7 +59,7 @@ def read_jspsych(table: Table, observer: str, reading: Reading, wanted: Sequence
         end = _trial_end(table, line, samples[:, 0].max(initial=0), lengths.get(line, math.nan), variables)
         recordings.append(
             Recording(
-                observer=filled.get("observer", observer),
+                observer=filled.get("observer", ""),
                 time=samples[:, 0],
                 xy=samples[:, 1:],
                 unit="ms",

@@ -28,7 +28,7 @@ def is_diem(path: Path) -> bool:
         return bool(_DIEM_ROW.fullmatch(file.readline(_LONGEST_DIEM_ROW)))
 
 
-def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
+def read_diem(path: Path, reading: Reading) -> list[Recording]:
     """One observer's file of `event_data`, whose name ends in the video's size."""
     check_size(path)
     table = Table(path, _DIEM_COLUMNS)
@@ -43,10 +43,10 @@ def read_diem(path: Path, observer: str, reading: Reading) -> list[Recording]:
     if size := re.search(r"_([1-9]\d+)x([1-9]\d+)$", path.stem):
         width, height = int(size[1]), int(size[2])
         rect = (_DIEM_SCREEN[0] - width) / 2, (_DIEM_SCREEN[1] - height) / 2, width, height
-    viewer = re.match(r".*?\.asc_\d+", observer)
+    viewer = re.match(r".*?\.asc_\d+", path.stem)
     return [
         Recording(
-            observer=viewer[0] if viewer else observer,
+            observer=viewer[0] if viewer else "",
             time=rows["frame"].to_numpy(),
             xy=choose_eye(path, eyes, reading.eye),
             unit="frame",

@@ -150,11 +150,11 @@ def time_unit(layout: Layout, rows: pd.DataFrame, step: float) -> TimeUnit:
     """From the format or the column's name, or else from `step`, the typical time between rows."""
     path, name = layout.table.path, layout.table.names[layout.roles["time"]]
     unit = layout.preset.unit or _stated_unit(name)
-    longest: float = _FIXATION_STEP if "duration" in rows or "end" in rows else _SPARSE_STEP
+    are_samples = "duration" not in rows and "end" not in rows
+    longest = _SPARSE_STEP if are_samples else _FIXATION_STEP
     if layout.preset.plain:
-        if longest == _SPARSE_STEP and len(rows) > _FEW_ROWS:
-            longest = _SAMPLE_STEP
-        if not unit and step > longest:
+        is_long_run = are_samples and len(rows) > _FEW_ROWS
+        if not unit and step > (_SAMPLE_STEP if is_long_run else longest):
             raise AvsalError(
                 f"{path}: rows are {step:g} apart, too far for gaze timed in seconds; "
                 "say what the unit is with --time-unit s, ms, us, ns or frame"

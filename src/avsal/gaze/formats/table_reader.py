@@ -38,20 +38,20 @@ _REPLAYED = 1.5  # rows that add up to this many times their span cover it more 
 _LEAST_SAMPLES = 10  # in a run of rising times, for it to be a trial and not shuffled rows
 
 
-def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
-    """`observer` names the viewer if the table does not. `wanted` are the names that the stimulus may have."""
+def read_table(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> list[Recording]:
+    """`wanted` are the names that the stimulus may have."""
     table = open_gaze_table(path, reading)
     if table.find(WEBGAZER) is not None:
-        return read_jspsych(table, observer, reading, wanted)
+        return read_jspsych(table, reading, wanted)
     layout = recognise(table, reading)
     preset, roles = layout.preset, layout.roles
     every_row = _read_rows(layout, reading, wanted)
     if "observer" in roles:
         every_row["observer"] = table_rows.observers_spelt_alike(path, every_row, _parts_of_study(every_row), context)
         is_one_recording = table.keys[roles["observer"]] == "recordingid" and every_row["observer"].nunique() == 1
-        if is_one_recording and observer_in_name(path) and "observer" not in reading.columns:
+        if is_one_recording and (person := observer_in_name(path)) and "observer" not in reading.columns:
             # Neon's id is a recording's, and one person may have many.
-            every_row["observer"] = every_row["observer"].cat.rename_categories([observer])
+            every_row["observer"] = every_row["observer"].cat.rename_categories([person])
     brings_message = table_rows.message_rows(every_row)
     is_summary = table_rows.summary_rows(path, every_row, context)
     is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~is_summary
@@ -63,7 +63,7 @@ def read_table(path: Path, observer: str, reading: Reading, wanted: Sequence[str
     table.require(rows, {role: roles[role] for role in ("time", "observer") if role in roles})
 
     groups = _groups(rows, runs=not preset.plain)
-    whole = _as_one_recording(layout, rows, groups, observer, reading, context)
+    whole = _as_one_recording(layout, rows, groups, reading, context)
     variables, columns = _other_columns(rows, groups)
     frames = rows.filter(["frame", "end_frame"]).to_numpy()
     has_frames = np.isfinite(frames).any()
@@ -192,7 +192,7 @@ def _messages(rows: pd.DataFrame, group_of_row: np.ndarray, count: int) -> list[
 
 
 def _as_one_recording(
-    layout: Layout, rows: pd.DataFrame, groups: Sequence[np.ndarray], observer: str, reading: Reading, context: Context
+    layout: Layout, rows: pd.DataFrame, groups: Sequence[np.ndarray], reading: Reading, context: Context
 ) -> Recording:
     table, preset, roles = layout.table, layout.preset, layout.roles
     time = rows["time"].to_numpy()
@@ -210,7 +210,6 @@ def _as_one_recording(
             "observer began; name their column with --columns.observer, or sort the rows"
         )
     recording = Recording(
-        observer=observer,
         time=time,
         xy=table_rows.positions(layout, rows, reading),
         duration=duration,
@@ -334,7 +333,7 @@ def _with_notes(table: Table, recording: Recording, time_column: int) -> Recordi
             messages.append(Message(float(time[0]), _SMI_MESSAGE.sub("", text)))
     return replace(
         recording,
-        observer=notes.get("Subject") or notes.get("Respondent Name") or recording.observer,
+        observer=notes.get("Subject") or notes.get("Respondent Name") or "",
         screen=_screen({"resolution": notes.get("Calibration Area", "")}),
         messages=tuple(sorted(message for message in messages if message.text)),
     )
