@@ -11,7 +11,7 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.tables import typical_step
-from avsal.gaze.reading import Origin, Reading, Rect
+from avsal.gaze.reading import Origin, Placement, Reading, Rect
 from avsal.gaze.recording import SECONDS, ChosenTrial
 from avsal.media.source import Source
 
@@ -212,21 +212,26 @@ def align_positions(
         if any(recording.shift):
             context.notify(f"{path}: is not shifted, since shifts are in a video's pixels; give the video too")
         return Placed(xy, screen)
-    size = np.array(video.size, float)
-    if isinstance(placement, tuple | list):
-        corner, shown = np.array(placement[:2]), np.array(placement[2:])
-    elif placement or (screen_size == size).all():
-        shown = {"fit": size * (screen_size / size).min(), "center": size}.get(placement or "", screen_size)
-        corner = (screen_size - shown) / 2
-    else:
-        raise AvsalError(
-            f"{path}: does not say where the {size[0]:g}x{size[1]:g} video was on the "
-            f"{screen_size[0]:g}x{screen_size[1]:g} screen; {PLACE_IT}"
-        )
-    scales = size / shown
+    corner, shown = _place_on_screen(path, placement, screen_size, np.array(video.size, float))
+    scales = video.size / shown
     # A stretched video has two scales, and their geometric mean keeps areas right.
     screen_span = float(screen_size[0] * np.sqrt(scales.prod())) if shows_screen else None
     return Placed((xy - corner) * scales + recording.shift, video.size, screen_span)
+
+
+def _place_on_screen(
+    path: Path, placement: Placement | Rect | None, screen: np.ndarray, video: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The video's top left corner and its size as it was shown. All arrays are (2,), in pixels."""
+    if isinstance(placement, tuple | list):
+        return np.array(placement[:2]), np.array(placement[2:])
+    if not placement and (screen != video).any():
+        raise AvsalError(
+            f"{path}: does not say where the {video[0]:g}x{video[1]:g} video was on the "
+            f"{screen[0]:g}x{screen[1]:g} screen; {PLACE_IT}"
+        )
+    shown = {"fit": video * (screen / video).min(), "center": video, "stretch": screen}[placement or "stretch"]
+    return (screen - shown) / 2, shown
 
 
 def _from_top_left(xy: np.ndarray, origin: Origin, screen_size: np.ndarray) -> np.ndarray:

@@ -26,44 +26,66 @@ TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".gz")
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read gaze files. Each option overrides what a file says."""
+    """How to read gaze files. Each option overrides what a file says.
+
+    Parameters
+    ----------
+    files
+        A table of file and observer, which says whose each gaze file is; then any columns, such as session or shift_x.
+    stimulus
+        The video's name in the recording, or the text of the message that marks its start. Default: its file name.
+    start_message
+        The message, or a part of it, that marks the video's start in every trial, such as VIDEO_START.
+    end_message
+        The message, or a part of it, that marks the video's end, where that is not plain from its words.
+    trial
+        The trial that shows the video, where the file does not say; or "all", if every trial does.
+    onset
+        When the first frame appeared, in the gaze file's own time unit; or "first", for each observer's first row.
+    onsets
+        A table of observer, video and onset, which says when each observer's video began, in the gaze file's time unit.
+    time_unit
+        The unit of times and durations.
+    columns
+        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, condition, time, x, y...
+    screen
+        Width and height of the screen, in pixels, that positions refer to.
+    placement
+        How the video sat on the screen: scaled to fit, unscaled in the center, or stretched over all of it.
+    video_rect
+        Where the video sat on the screen: left, top, width and height, in pixels.
+    units
+        Whether positions are pixels, fractions from 0 to 1, or in PsychoPy's height or norm units.
+    origin
+        Where position 0, 0 is. From the bottom and the center, y grows upwards; from the right, x grows leftwards.
+    eye
+        The eye to use; both gives the mean of those that were tracked.
+    condition
+        Keep only the trials of this condition, such as AudioVisual in Coutrot's databases.
+    valid
+        The values of a table's validity column that mean good gaze, as 1, or 0,1 on Tobii's scale.
+    shifts
+        By observer, the x and y in video pixels by which to move their gaze. A study takes them from its groups.
+    """
 
     files: Path | None = None
-    "A table of file and observer, which says whose each gaze file is; then any columns, such as session or shift_x."
     stimulus: str | None = None
-    "The video's name in the recording, or the text of the message that marks its start. Default: its file name."
     start_message: str | None = None
-    "The message, or a part of it, that marks the video's start in every trial, such as VIDEO_START."
     end_message: str | None = None
-    "The message, or a part of it, that marks the video's end, where that is not plain from its words."
     trial: str | None = None
-    'The trial that shows the video, where the file does not say; or "all", if every trial does.'
     onset: float | Literal["first"] | None = None
-    """When the first frame appeared, in the gaze file's own time unit; or "first", for each observer's first row."""
     onsets: Path | None = None
-    "A table of observer, video and onset, which says when each observer's video began, in the gaze file's time unit."
     time_unit: TimeUnit | None = None
-    "The unit of times and durations."
     columns: dict[str, str] = field(default_factory=dict)
-    "Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, condition, time, x, y..."
     screen: tuple[int, int] | None = None
-    "Width and height of the screen, in pixels, that positions refer to."
     placement: Placement | None = None
-    "How the video sat on the screen: scaled to fit, unscaled in the center, or stretched over all of it."
     video_rect: Rect | None = None
-    "Where the video sat on the screen: left, top, width and height, in pixels."
     units: Units | None = None
-    "Whether positions are pixels, fractions from 0 to 1, or in PsychoPy's height or norm units."
     origin: Origin | None = None
-    "Where position 0, 0 is. From the bottom and the center, y grows upwards; from the right, x grows leftwards."
     eye: Eye = "both"
-    "The eye to use; both gives the mean of those that were tracked."
     condition: str | None = None
-    "Keep only the trials of this condition, such as AudioVisual in Coutrot's databases."
     valid: str | None = None
-    "The values of a table's validity column that mean good gaze, as 1, or 0,1 on Tobii's scale."
     shifts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    "By observer, the x and y in video pixels by which to move their gaze. A study takes them from its groups."
 
     def __post_init__(self) -> None:
         choices = {"time_unit": TimeUnit, "units": Units, "origin": Origin, "placement": Placement, "eye": Eye}

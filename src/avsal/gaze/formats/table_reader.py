@@ -47,11 +47,7 @@ def read_table(path: Path, reading: Reading, wanted: Sequence[str], context: Con
     preset, roles = layout.preset, layout.roles
     every_row = _read_rows(layout, reading, wanted)
     if "observer" in roles:
-        every_row["observer"] = table_rows.observers_spelt_alike(path, every_row, _parts_of_study(every_row), context)
-        is_one_recording = table.keys[roles["observer"]] == "recordingid" and every_row["observer"].nunique() == 1
-        if is_one_recording and (person := observer_in_name(path)) and "observer" not in reading.columns:
-            # Neon's id is a recording's, and one person may have many.
-            every_row["observer"] = every_row["observer"].cat.rename_categories([person])
+        every_row["observer"] = _observers(layout, every_row, reading, context)
     brings_message = table_rows.message_rows(every_row)
     is_summary = table_rows.summary_rows(path, every_row, context)
     is_gaze = table_rows.gaze_rows(every_row, preset, brings_message) & ~is_summary
@@ -145,6 +141,15 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     if layout.preset.plain and "type" in rows:  # it may as well be the user's own word for a kind of trial
         rows[OTHER + table.names[layout.roles["type"]]] = rows["type"]
     return rows
+
+
+def _observers(layout: Layout, rows: pd.DataFrame, reading: Reading, context: Context) -> pd.Series:
+    """The observer column, with one name for each person."""
+    table, person = layout.table, observer_in_name(layout.table.path)
+    is_recording_id = table.keys[layout.roles["observer"]] == "recordingid" and "observer" not in reading.columns
+    if person and is_recording_id and rows["observer"].nunique() == 1:  # one person may have many of Neon's recordings
+        return rows["observer"].cat.rename_categories([person])
+    return table_rows.observers_spelt_alike(table.path, rows, _parts_of_study(rows), context)
 
 
 def _parts_of_study(rows: pd.DataFrame) -> list[str]:
