@@ -74,7 +74,10 @@ def _plain_text(dialogue: str, *, is_ass: bool) -> str:
 
 
 def _packets_showing(path: Path, index: int, origin: float, end: float) -> Iterator[av.Packet]:
-    """In order, at least those that show between two times, however long before they began."""
+    """In order, at least those that show between two times, however long before they began.
+
+    Unless a Matroska index gives the cues' lengths, the track is read from its start.
+    """
     cues = indexed_cues(path)
     recent = origin - _RECENT if cues else -math.inf
     for start in sorted({start for start, stop in cues if start < recent and stop > origin}):
