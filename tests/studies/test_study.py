@@ -253,9 +253,9 @@ def test_real_listeners_look_to_the_target_after_the_noun():
     data = videos.DATA / "study"
     tables = {name: data / f"{name}.csv" for name in ("areas", "trials", "events")}
     result = avsal.study(data / "videos", sorted((data / "gaze").iterdir()), measures="on_target", **tables)
-    course = result.courses.query("by == 'all'").set_index("lag")["mean"]
+    course = result.courses.query("by == 'all' and event == 'noun'").set_index("lag")["mean"]
     assert course[0] < 0.1 and course[1.25] > 0.9
-    assert result.clusters.query("by == 'all'")["p"].min() < 0.01
+    assert result.clusters.query("by == 'all' and event == 'noun'")["p"].min() < 0.01
     assert result.groups[["group", "other", "n"]].to_numpy().tolist() == [["Face", "Bullseye", 9]]
 
 
