@@ -56,17 +56,24 @@ class Editor:
         return Film(self.broadcast(frames), transitions)
 
     def plain_film(self) -> Film:
-        """Cuts between still pictures and blank cards of any colour, all in one light, which may be very dim."""
-        gain, shots = self.pick([1, self.log_uniform(0.04, 0.3)]), [self.card()]
+        """Cuts between blank cards of any colour, stills and jerky moves, all in one light, which may be very dim."""
+        gain, shots = self.pick([1, self.log_uniform(0.03, 0.15)]), [self.card()]
         while sum(map(len, shots)) <= FILM_FRAMES:
-            if self.chance(0.3):
-                picture = self.card()
-                if np.abs(picture - shots[-1][:1]).mean((0, 1, 2)).max() < LEAST_CARD_CHANGE:
+            length, kind = (
+                self.rng.integers(5, 40),
+                self.pick(["card", "still", "still", "jerky" if gain == 1 else "still"]),
+            )
+            if kind == "card":
+                shot = self.card().repeat(length, axis=0)
+                if np.abs(shot[0] - shots[-1][-1]).mean((0, 1)).max() < LEAST_CARD_CHANGE:
                     continue
             else:
-                picture = self.filmed(self.pick([self.blobs, self.blobs, self.slide, self.take])(), 1)
-                picture = BLACK + gain * (picture - BLACK)
-            shots.append(picture.repeat(self.rng.integers(5, 50), axis=0))
+                take = self.pick([self.blobs, self.blobs, self.slide, self.take])()
+                # Repeated frames make each step of a move look like a cut between stills.
+                frames = self.filmed(take, length, is_fast=True) if kind == "jerky" else self.filmed(take, 1)
+                step = self.pick([2, 3]) if kind == "jerky" else length
+                shot = BLACK + gain * (frames[np.arange(length) // step * step] - BLACK)
+            shots.append(shot)
         cuts = np.cumsum([len(shot) for shot in shots[1:-1]]).tolist()
         return Film(self.broadcast(np.concatenate(shots[1:])), [(cut, cut, cut) for cut in cuts])
 
@@ -122,7 +129,7 @@ class Editor:
             cv2.putText(picture, text, (20, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (265 - ground, 128, 128), 2)
         return Take("slide", "drawn", picture[None])
 
-    def filmed(self, take: Take, count: int) -> np.ndarray:
+    def filmed(self, take: Take, count: int, *, is_fast: bool = False) -> np.ndarray:
         """Part of a take at some speed, through a camera that may pan, zoom, roll and shake."""
         rng, (height, width) = self.rng, self.shape
         last = len(take.frames) - 1
@@ -131,6 +138,8 @@ class Editor:
         size = np.array(take.frames.shape[2:0:-1])
         is_moving = self.chance(0.7 if take.folder == "images" else 0.4)
         speed = self.log_uniform(0.001, 0.04) * is_moving  # of the view, in a frame
+        if is_fast:
+            speed = self.log_uniform(0.01, 0.06)
         velocity = speed * (rng.normal(size=(3, 1)) + [self.wander(count, 8) for _ in range(3)])
         if is_moving and self.chance(0.15):  # a whip pan or a crash zoom
             burst = np.exp(-(((np.arange(count) - rng.integers(count)) / rng.uniform(2, 7)) ** 2))
