@@ -24,5 +24,5 @@ def imported_by(path):
 
 def test_there_is_no_import_circle():
     imports = {name: set(imported_by(path)) & FILES.keys() for name, path in FILES.items()}
-    assert "avsal.store.formats" in imports["avsal.store.saliency"]
+    assert "avsal.store.hdf5" in imports["avsal.store.saliency"]
     assert len(list(TopologicalSorter(imports).static_order())) == len(FILES)  # a circle raises

@@ -101,6 +101,11 @@ def test_arrays_are_cut_likewise():
     assert videos.click_time(clip) == approx(7, abs=0.003)
 
 
+@pytest.mark.parametrize(("start", "end", "times"), [(1.01, 1.05, [1]), (24.95, None, [24.9]), (0.95, 1.2, [1, 1.1])])
+def test_an_excerpt_within_a_loose_frame_has_that_frame(start, end, times):
+    assert avsal.predict(PAN, "center", fps=10, start=start, end=end).times == approx(times)
+
+
 def test_gaze_and_stored_maps_keep_the_whole_videos_clock(tmp_path):
     path = film(tmp_path / "a.mp4")
     rows = (f"{who},{second},1,{4 * second + 2},{10 + who}" for who in range(3) for second in range(10))

@@ -60,6 +60,7 @@ def test_clips_are_bounded_stay_in_their_shot_and_stitch_to_one_map_a_frame(shot
     for span, held in pieces(marked(samples), 0):
         assert len({sample.picture for sample in held}) == 1
         assert np.ptp(span.times) <= LONGEST_CLIP
+        assert (span.shared_before > 0) == (span.times[0] > span.shot_start)
         results.append((span, {"time": span.times.reshape(-1, 1, 1).copy()}))
     times, maps = zip(*((times, named["time"].ravel()) for times, named in stitch(results)), strict=True)
     assert np.concatenate(times).tolist() == [shown.time for sample in samples for shown in sample.shown]

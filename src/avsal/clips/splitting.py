@@ -43,7 +43,7 @@ def split(source: Source, context: Context | None = None) -> Generator[Clip]:
         for span, frames in pieces(marked, origin):
             if span.shown_times[-1] < earliest and not span.is_in_excerpt.any():
                 continue
-            if excerpt.is_over(span.shown_times[0]):
+            if excerpt.ends_by(span.shown_times[0]):
                 return
             start, end = span.times[0], span.times[-1] + 1 / USUAL_FRAME_RATE
             if source.heard and reader is None:
@@ -54,29 +54,30 @@ def split(source: Source, context: Context | None = None) -> Generator[Clip]:
                 sound = None
             yield Clip(span, [frame.picture for frame in frames], sound, (source.width, source.height), source.faces)
             del frames  # or its pictures would last while the next clip is decoded
-            if excerpt.is_over(span.shown_times[span.finished_count - 1]):
+            if excerpt.ends_by(span.shown_times[span.finished_count - 1]):
                 return
 
 
 def pieces(marked: Iterable[MarkedFrame], origin: float) -> Iterator[tuple[Span, list[AnalysedFrame]]]:
     """Each shot whole, or in overlapping pieces. The grid of seams begins at `origin`."""
-    held: list[AnalysedFrame] = []
-    opening, shared, seam = (0.0, NO_TRANSITION), 0, math.inf
+    frames: list[AnalysedFrame] = []
+    opening, shared, seam = NO_TRANSITION, 0, math.inf
+    shot_start = 0.0
     for frame, transition in marked:
         if transition:
-            if held:
-                yield _span(held, *opening, shared, 0), held
-            held, opening, shared = [], (frame.shown[0].time, transition), 0
+            if frames:
+                yield _span(frames, shot_start, opening, shared, 0), frames
+            frames, shot_start, opening, shared = [], frame.shown[0].time, transition, 0
             seam = _last_seam(frame.time + SHORTEST_HEAD, origin) + SEAM_SPACING
-        held.append(frame)
+        frames.append(frame)
         if frame.time > seam + SHORTEST_TAIL:
-            piece = [other for other in held if other.time <= seam + OVERLAP]
-            overlap = sum(other.time > seam for other in piece)
-            yield _span(piece, *opening, shared, overlap), piece
-            held, shared, seam = held[len(piece) - overlap :], overlap, seam + SEAM_SPACING
+            piece = [other for other in frames if other.time <= seam + OVERLAP]
+            overlap = max(sum(other.time > seam for other in piece), 1)  # faces are followed through shared frames
+            yield _span(piece, shot_start, opening, shared, overlap), piece
+            frames, shared, seam = frames[len(piece) - overlap :], overlap, seam + SEAM_SPACING
             del piece
-    if held:
-        yield _span(held, *opening, shared, 0), held
+    if frames:
+        yield _span(frames, shot_start, opening, shared, 0), frames
 
 
 def _last_seam(time: float, origin: float) -> float:

@@ -19,8 +19,8 @@ BAR_LEVEL = 1e-3  # of a uniform map, on letterbox bars: gaze there is unlikely,
 
 def as_densities(clip: Clip, result: ClipResult) -> ClipResult:
     """With its maps and parts as new densities (frames, *clip.whole_shape)."""
-    is_ours = result.lingering is not None  # see `ClipResult`
-    maps = None if result.maps is None else to_densities(clip, result.maps, overwrite=is_ours)
+    may_overwrite = result.lingering is not None  # such a model gives arrays of its own
+    maps = None if result.maps is None else to_densities(clip, result.maps, overwrite=may_overwrite)
     return replace(result, maps=maps, parts={name: part_densities(clip, part) for name, part in result.parts.items()})
 
 
@@ -29,21 +29,21 @@ def ask(model: Model, clip: Clip, request: Request, convert: Conversion = as_den
 
     `convert` is given the checked result on the model's own grids, with the gaze that lingers from the last shot.
     """
-    early = None
+    finished = None
     if isinstance(model, SequentialModel):
         model.prepare(clip, request)
     else:
-        early = _checked(model, clip, request)
+        finished = _checked_result(model, clip, request)
 
     def answer() -> ClipResult:
-        result = early or _checked(model, clip, request)
+        result = _checked_result(model, clip, request) if finished is None else finished
         add_lingering_gaze(result, clip)
         return convert(clip, result)
 
     return answer
 
 
-def _checked(model: Model, clip: Clip, request: Request) -> ClipResult:
+def _checked_result(model: Model, clip: Clip, request: Request) -> ClipResult:
     result = model.analyse(clip, request)
     maps = _checked_maps(result.maps, clip, f"{model.name}: its maps") if request.maps else None
     parts = {name: _checked_maps(part, clip, f"{model.name}: its cue {name!r}") for name, part in result.parts.items()}

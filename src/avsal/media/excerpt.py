@@ -15,15 +15,15 @@ class Excerpt:
     start: float = -math.inf
     end: float = math.inf
 
-    def is_ahead(self, time: float) -> bool:
+    def starts_after(self, time: float) -> bool:
         """Whether it begins after `time`."""
         return time < self.start - ROUNDING
 
-    def is_over(self, time: float) -> bool:
+    def ends_by(self, time: float) -> bool:
         return time >= self.end - ROUNDING
 
     def holds(self, time: float) -> bool:
-        return not (self.is_ahead(time) or self.is_over(time))
+        return not (self.starts_after(time) or self.ends_by(time))
 
 
 WHOLE = Excerpt()

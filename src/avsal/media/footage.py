@@ -1,5 +1,6 @@
 """Where a video's pictures come from: a file, a folder of numbered frames, or an array."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
@@ -12,11 +13,11 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.errors import AvsalError
 from avsal.core.files import check_input, numbered_images
-from avsal.media.excerpt import WHOLE, Excerpt
+from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt
 from avsal.media.geometry import Orientation
 from avsal.media.read.container import MAX_FRAME_RATE, USUAL_FRAME_RATE, VideoInfo, open_container, probe
 from avsal.media.read.damage import Broken
-from avsal.media.read.frames import DecodedFrame, DecodeRequest, decode_frames, packet_times
+from avsal.media.read.frames import DecodedFrame, DecodeRequest, decode_frames, no_frame_in_excerpt, packet_times
 from avsal.media.read.packets import PicturePackets
 
 
@@ -55,35 +56,35 @@ class _LooseFootage(ABC):
     """Frames with no clock but `info.frame_rate`."""
 
     info: VideoInfo
+    path: Path | None
 
     @abstractmethod
     def _frame(self, index: int, context: Context) -> av.VideoFrame: ...
 
     def frames(self, request: DecodeRequest, context: Context) -> Generator[DecodedFrame]:
-        times = self.times(request.excerpt)
+        within = self._indices(request.excerpt)
         for index in self._indices(request.surroundings or request.excerpt):
-            time = index / self.info.frame_rate
             try:
                 frame = self._frame(index, context)
             except AvsalError as error:
-                if not request.excerpt.holds(time):
+                if index not in within:
                     continue
-                if not request.keep_partial or time == times[0]:
+                if not request.keep_partial or index == within.start:
                     raise
                 context.notify(f"{error}; kept what comes before")
                 return
-            yield DecodedFrame(time, frame, request.excerpt.holds(time))
+            yield DecodedFrame(index / self.info.frame_rate, frame, index in within)
 
     def times(self, excerpt: Excerpt) -> np.ndarray:
         return np.array(self._indices(excerpt)) / self.info.frame_rate
 
-    def _indices(self, excerpt: Excerpt) -> list[int]:
-        rate = self.info.frame_rate
-        count = round((self.info.duration or 0) * rate)
-        chosen = [index for index in range(count) if excerpt.holds(index / rate)]
-        if not chosen:
-            raise AvsalError("frames: none is between --start and --end; choose times within them")
-        return chosen
+    def _indices(self, excerpt: Excerpt) -> range:
+        rate, duration = self.info.frame_rate, self.info.duration or 0
+        if excerpt.start >= duration:
+            raise no_frame_in_excerpt(self.path or "frames")
+        first = math.ceil(max(excerpt.start - ROUNDING, 0) * rate)
+        end = min(math.ceil(min(excerpt.end - ROUNDING, duration) * rate), round(duration * rate))
+        return range(min(first, end - 1), end)  # an excerpt within one frame has that frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,6 @@ class FolderFootage(_LooseFootage):
 @dataclass(frozen=True, eq=False)
 class ArrayFootage(_LooseFootage):
     array: np.ndarray  # RGB (frames, height, width, 3) or grey (frames, height, width)
-    path: None = None
 
     @classmethod
     def of(cls, array: np.ndarray, fps: float | None) -> ArrayFootage:
@@ -123,7 +123,7 @@ class ArrayFootage(_LooseFootage):
         if array.dtype != np.uint8 and not (array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1):
             raise AvsalError(f"frames: cannot use these {array.dtype} values; give uint8, or floats from 0 to 1")
         info = VideoInfo(array.shape[2], array.shape[1], Orientation(), USUAL_FRAME_RATE, None)
-        return cls(_timed(info, fps, len(array), "frames"), array)
+        return cls(_timed(info, fps, len(array), "frames"), None, array)
 
     def _frame(self, index: int, context: Context) -> av.VideoFrame:
         image = self.array[index]

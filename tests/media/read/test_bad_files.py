@@ -57,13 +57,24 @@ def test_a_held_frame_is_no_hole(tmp_path, caplog, ending, codec):
     assert len(np.asarray(avsal.predict(path, "center"))) == 100 and not caplog.text
 
 
+def test_joined_recordings_of_different_rates_have_lost_nothing(tmp_path, caplog):
+    parts = [
+        videos.write(tmp_path / f"{fps}.ts", NOISE, fps=fps, sounds=[videos.click(1, 100 / fps)]) for fps in (50, 25)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert len(np.asarray(avsal.predict(tmp_path / "a.ts", "center"))) == 200 and "lost" not in caplog.text
+
+
 def test_an_avi_that_lost_one_frame_is_refused_since_its_times_shift(tmp_path):
     path = videos.write(tmp_path / "a.avi", NOISE, codec="mpeg4")
     data = path.read_bytes()
     at = data.index(b"00dc", len(data) // 2)
     path.write_bytes(data[:at] + bytes(8) + data[at + 8 :])
     with pytest.raises(AvsalError, match="frames are missing"):
-        np.asarray(avsal.predict(path, "center"))
+        np.asarray(avsal.predict(path, "center", end=3.5))
+    assert len(np.asarray(avsal.predict(path, "center", keep_partial=True))) == data[data.index(b"movi") : at].count(
+        b"00dc"
+    )
 
 
 @pytest.mark.parametrize(("ending", "muxer"), [("ts", None), ("mkv", {"live": "1", "cluster_time_limit": "200"})])

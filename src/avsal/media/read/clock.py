@@ -21,9 +21,9 @@ INTERLEAVE = 2.0  # how far apart the streams of one moment may lie in a file
 LONGEST_LEAD = 1.0  # from decoding a frame of a program stream to showing it
 
 MOST_HELD_PACKETS = 5000
-MOST_WILD_PACKETS = 2
-_ONE_CLOCK = {"mov", "avi", "mxf"}  # these count time by adding durations, so it cannot jump
-_INDEXED = {*_ONE_CLOCK, "matroska"}
+MOST_DAMAGED_STAMPS = 2
+_CANNOT_JUMP = {"mov", "avi", "mxf"}  # these count time by adding durations
+_INDEXED = {*_CANNOT_JUMP, "matroska"}
 
 
 @dataclass
@@ -60,8 +60,8 @@ class Clock:
         self._newest: _Recording | None = None
         self._recording_of: dict[int, _Recording] = {}  # by stream
         # Those two, as they stood when the newest recording began.
-        self._newest_before: _Recording | None = None
-        self._before: dict[int, _Recording] = {}
+        self._previous_newest: _Recording | None = None
+        self._previous_of: dict[int, _Recording] = {}
         self.joins: list[float] = []
         self._bytes: dict[int, tuple[int, int]] = {}  # where each stream's first and latest packets began
 
@@ -79,10 +79,10 @@ class Clock:
 
     def packets(self, only: Stream | None = None) -> Iterator[av.Packet]:
         """The packets of one stream, or of all, in the order of the file. Some may be empty."""
-        if format_of(self._container) in _ONE_CLOCK:
+        if format_of(self._container) in _CANNOT_JUMP:
             for stream in self._container.streams:
                 stream.discard = Discard.default if only in (None, stream) else Discard.all
-            return demux(self._container, *filter(None, [only]))
+            return demux(self._container) if only is None else demux(self._container, only)
         mended = self._mend(demux(self._container))
         return mended if only is None else (packet for packet in mended if packet.stream is only)
 
@@ -97,7 +97,7 @@ class Clock:
             if packet.pos:
                 first_byte, _ = self._bytes.get(packet.stream_index, (packet.pos, 0))
                 self._bytes[packet.stream_index] = first_byte, packet.pos
-            if self._comes_back(packet):
+            if self._undoes_jump(packet):
                 self._forget_newest(held)
             recording = self._find_recording(packet)
             if recording is None and _is_timed(packet):
@@ -127,29 +127,29 @@ class Clock:
         carries_on = not steps_back and time <= own.latest + self._longest_gap
         if own is newest:
             return own if carries_on else None
-        is_straggler = newest.offset is None and time - extent.end < abs(time - newest.latest)
-        if carries_on and (is_straggler or not fits_newest):
+        belongs_to_older = newest.offset is None and time - extent.end < abs(time - newest.latest)
+        if carries_on and (belongs_to_older or not fits_newest):
             return own
         return newest if fits_newest else None
 
-    def _comes_back(self, packet: av.Packet) -> bool:
+    def _undoes_jump(self, packet: av.Packet) -> bool:
         """Whether the newest recording was only a damaged timestamp or two, after which this stream carries on."""
         newest, index = self._newest, packet.stream_index
         if not (newest and newest.offset is None and list(newest.extents) == [index] and _is_timed(packet)):
             return False
-        old = self._before.get(index)
+        old = self._previous_of.get(index)
         step = _decoding_time(packet) - old.extents[index].decoded_at if old else math.inf
-        return newest.packets <= MOST_WILD_PACKETS and 0 <= step < INTERLEAVE
+        return newest.packets <= MOST_DAMAGED_STAMPS and 0 <= step < INTERLEAVE
 
     def _forget_newest(self, held: list[tuple[av.Packet, _Recording | None]]) -> None:
         for packet, recording in held:
             if recording is self._newest:
                 packet.pts = packet.dts = None
-                self._recording_of[packet.stream_index] = self._before[packet.stream_index]
-        self._newest = self._newest_before
+                self._recording_of[packet.stream_index] = self._previous_of[packet.stream_index]
+        self._newest = self._previous_newest
 
     def _begin_recording(self, time: float) -> _Recording:
-        self._before, self._newest_before = dict(self._recording_of), self._newest
+        self._previous_of, self._previous_newest = dict(self._recording_of), self._newest
         self._newest = _Recording(time, time, offset=None if self._newest else 0.0)
         return self._newest
 
@@ -183,7 +183,7 @@ class Clock:
 
     def _place(self, recording: _Recording) -> None:
         """As early as it can go without any stream overlapping its own past."""
-        ends = {index: old.extents[index].end + (old.offset or 0) for index, old in self._before.items()}
+        ends = {index: old.extents[index].end + (old.offset or 0) for index, old in self._previous_of.items()}
         starts = {index: extent.start for index, extent in recording.extents.items()}
         if ends.keys() <= starts.keys():
             recording.offset = max(end - starts[index] for index, end in ends.items())

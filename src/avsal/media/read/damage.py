@@ -25,12 +25,11 @@ class SkippedBytes:
         self._overhead_count = self._overhead_total = 0.0
         self._suspects: list[tuple[float, float]] = []  # each time, and the unread bytes for each packet
 
-    def add_other(self, packet: av.Packet) -> None:
-        """A packet of another stream. It may be given before a picture that lies ahead of it in the file."""
-        self._place = packet.pos or self._place
-        self._others.append((self._place, packet.size))
-
-    def add_picture(self, packet: av.Packet, time: float) -> None:
+    def add(self, packet: av.Packet, time: float, *, is_picture: bool) -> None:
+        if not is_picture:  # it may be given before a picture that lies ahead of it in the file
+            self._place = packet.pos or self._place
+            self._others.append((self._place, packet.size))
+            return
         if packet.pos:
             packets = 1
             while self._others and self._others[0][0] < packet.pos:
@@ -66,9 +65,10 @@ class Damage:
     concealed_from: float | None = None  # the first error that shows in the excerpt
 
     def describe(self, period: float, joins: list[float]) -> list[str]:
-        """For a notice. `period` is the usual step between frames; a gap at one of `joins` is no loss."""
-        signs, said = self.errors + self.skipped.times, []
+        """For a notice. `period` is the usual step between frames. Recordings that meet at `joins` look damaged."""
+        signs = [time for time in self.errors + self.skipped.times if not _any_near(joins, (time, time), NEAR)]
         holes = [gap for gap in self.gaps if _any_near(signs, gap, NEAR) and not _any_near(joins, gap, period)]
+        said = []
         if holes:
             lost = sum(round((end - start) / period) - 1 for start, end in holes)
             said.append(f"{lost} frame(s) are lost from {holes[0][0]:.2f} s on, and get no map")

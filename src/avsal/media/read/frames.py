@@ -53,11 +53,15 @@ def decode_frames(path: Path, size: int, request: DecodeRequest, context: Contex
     wanted = request.surroundings or request.excerpt
     try:
         with frames_from(path, size, wanted, settings) as (packets, frames):
-            yield from _checked(frames, packets, wanted, request, context)
+            yield from _wanted_frames(frames, packets, wanted, request, context)
     except _BrokenBeforeExcerpt:
         wanted = Excerpt(request.excerpt.start, wanted.end)
         with frames_from(path, size, wanted, settings) as (packets, frames):
-            yield from _checked(frames, packets, wanted, request, context)
+            yield from _wanted_frames(frames, packets, wanted, request, context)
+
+
+def no_frame_in_excerpt(name: Path | str) -> AvsalError:
+    return AvsalError(f"{name}: shows no frame between --start and --end, or the file's end; choose times within it")
 
 
 def shown_for(frame: av.VideoFrame) -> float:
@@ -95,25 +99,25 @@ def packet_times(path: Path, size: int, excerpt: Excerpt) -> np.ndarray | None:
     least_step = 0.9 * steps.max(initial=0) if packets.is_broadcast else _LEAST_STEP
     if has_overshot or not opens_cleanly or (steps <= least_step).any():
         return None
-    marked = _marked(((time, None) for time in times.tolist()), packets, excerpt)
+    marked = _flagged(((time, None) for time in times.tolist()), packets, excerpt)
     return np.array([time for time, _, is_in_excerpt in marked if is_in_excerpt])
 
 
-def _checked(
+def _wanted_frames(
     frames: Iterator[StampedFrame], packets: PicturePackets, wanted: Excerpt, request: DecodeRequest, context: Context
 ) -> Iterator[DecodedFrame]:
     """The `wanted` frames. Damage within the excerpt raises, or gets a notice before its last frame comes."""
     excerpt, damage = request.excerpt, packets.damage
-    decoded = (DecodedFrame(*marked) for marked in _marked(_rising(frames, packets), packets, excerpt))
+    decoded = (DecodedFrame(*marked) for marked in _flagged(_rising(frames, packets), packets, excerpt))
     count, first_time = 0, 0.0
-    held: DecodedFrame | None = None  # one frame behind, since any may be the excerpt's last
+    previous: DecodedFrame | None = None  # is given one frame late, since any may be the excerpt's last
     after: list[DecodedFrame] = []
     try:
         for current in decoded:
-            if excerpt.is_over(current.time):
+            if excerpt.ends_by(current.time):
                 after.append(current)
                 break
-            if current.frame.key_frame and held is None:
+            if current.frame.key_frame and previous is None:
                 damage.concealed_from = None  # errors so far do not reach the excerpt
             if current.frame.is_corrupt and damage.concealed_from is None:
                 damage.concealed_from = current.time
@@ -121,29 +125,32 @@ def _checked(
                 if wanted.holds(current.time):
                     yield current
                 continue
-            if held is None:
+            if previous is None:
                 first_time = current.time
             else:
-                if current.time - held.time > packets.longest_step:
-                    damage.gaps.append((held.time, current.time))
-                yield held
-            count, held = count + 1, current
+                if current.time - previous.time > packets.longest_step:
+                    damage.gaps.append((previous.time, current.time))
+                yield previous
+            count, previous = count + 1, current
             if count > MAX_FRAME_RATE * (current.time - first_time + 0.5):
                 raise too_fast(packets.path)
         end = min(packets.end, excerpt.end)
     except Broken as error:
-        if held is None and wanted.start < excerpt.start:
+        if previous is None and wanted.start < excerpt.start:
             raise _BrokenBeforeExcerpt from error
-        end = held.time if held else 0.0
-        problem = f"{packets.path}: is damaged or cut short after {end:.2f} s, frame {count} ({error})"
-        if not request.keep_partial or held is None:
+        problem = f"{packets.path}: is damaged or cut short"
+        if previous is None:
+            raise AvsalError(f"{problem} before the first frame that is wanted ({error}); copy it again") from error
+        end = previous.time
+        problem += f" after {end:.2f} s ({error})"
+        if not request.keep_partial:
             raise AvsalError(f"{problem}; copy it again, or use --keep-partial for what comes before") from error
         context.notify(f"{problem}; kept what comes before")
-    if held is None:
-        raise AvsalError(f"{packets.path}: shows no frame between --start and --end; choose times within it")
+    if previous is None:
+        raise no_frame_in_excerpt(packets.path)
     _notify_of_losses(packets, context)
-    set_shown_for(held.frame, end - held.time if end - held.time > _LEAST_STEP else packets.period)
-    yield held
+    set_shown_for(previous.frame, end - previous.time if end - previous.time > _LEAST_STEP else packets.period)
+    yield previous
     if after and request.surroundings:
         with suppress(Broken):
             yield from after
@@ -164,21 +171,24 @@ def _rising(stamped: Iterable[StampedFrame], packets: PicturePackets) -> Iterato
         raise Broken(f"it should run to {packets.last_time:.2f} s")
 
 
-def _marked[Item](
+def _flagged[Item](
     timed: Iterable[tuple[float, Item]], packets: PicturePackets, excerpt: Excerpt
 ) -> Iterator[tuple[float, Item, bool]]:
     """With a flag on the frames of the excerpt, and on an earlier one if that is still being held when it begins."""
     earlier: tuple[float, Item] | None = None
     for time, item in timed:
-        is_ahead = excerpt.is_ahead(time)
+        if excerpt.starts_after(time):
+            if earlier:
+                yield *earlier, False
+            earlier = time, item
+            continue
         if earlier:
-            is_late = time > excerpt.start + packets.longest_step or excerpt.is_over(time)
-            yield *earlier, is_late and not is_ahead
-        earlier = (time, item) if is_ahead else None
-        if not is_ahead:
-            yield time, item, not excerpt.is_over(time)
+            is_still_shown = time > excerpt.start + packets.longest_step or excerpt.ends_by(time)
+            yield *earlier, is_still_shown
+            earlier = None
+        yield time, item, not excerpt.ends_by(time)
     if earlier:
-        yield *earlier, not excerpt.is_ahead(packets.end - packets.period / 2)
+        yield *earlier, not excerpt.starts_after(packets.end - packets.period / 2)
 
 
 def _notify_of_losses(packets: PicturePackets, context: Context) -> None:

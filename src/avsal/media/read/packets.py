@@ -1,7 +1,6 @@
-"""The packets of a picture stream, checked against what the file promises."""
+"""The packets of a picture stream, from its start or from a key frame."""
 
 import math
-import struct
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain, islice
@@ -13,19 +12,15 @@ from av.container import InputContainer
 
 from avsal.core.memory import raise_if_out_of_memory
 from avsal.media.read.clock import Clock
+from avsal.media.read.completeness import STATE_THEIR_LENGTH, Completeness
 from avsal.media.read.container import BROADCAST, USUAL_FRAME_RATE, demux, format_of, ignoring_damage, picture_stream
 from avsal.media.read.damage import Broken, Damage
 
-_STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv", "mxf"}
 _INDEX_EVERY_FRAME = {"mov", "avi"}
 _SLACK_SECONDS, _SLACK_FRAMES = 0.15, 3.5  # by which a whole file may fall short of its stated length
-_BLOCK_HEADER_BYTES = 1024  # more than Matroska puts between two packets
-_TRAILER_BYTES, _CUE_BYTES = 4096, 64  # what may follow its last packet: tags, and an index entry for each key frame
-_CUES_ID = bytes.fromhex("1c53bb6b")
 _MOST_REORDERED = 8  # frames by which one may be sent early
 _FIRST_KEYS = 3
 _KEYS_FOR_HEADERS = 100  # an indexed file should need none, so the cost of reading them is bounded
-_UNKNOWN_COUNT = 2**30  # an AVI that was written to a pipe states this many frames
 
 
 class PicturePackets:
@@ -46,7 +41,7 @@ class PicturePackets:
         self._container, self.path, self.size, self._until = container, path, size, until
         self.format = format_of(container)
         self.is_broadcast = self.format in BROADCAST
-        self.states_length = self.format in _STATE_THEIR_LENGTH
+        self.states_length = self.format in STATE_THEIR_LENGTH
         self.stream, self.clock, self.damage = picture_stream(container, path), Clock(container), Damage()
         self.codec = self.stream.codec_context.codec.canonical_name
         self.period = 1 / float(self.stream.guessed_rate or self.stream.average_rate or USUAL_FRAME_RATE)
@@ -84,7 +79,7 @@ class PicturePackets:
 
     def __iter__(self) -> Iterator[av.Packet]:
         # A cycle of references would keep the decoder's threads until garbage is collected.
-        packets, self._resumed = self._resumed or self._checked(), None
+        packets, self._resumed = self._resumed or self._read(), None
         for packet in packets:
             if packet.is_keyframe and packet.pts is not None and len(self.first_keys) < _FIRST_KEYS:
                 self.first_keys.append(packet.pts)
@@ -101,7 +96,7 @@ class PicturePackets:
             yield from self._keys_before(time)
             self.clock.seek(time)
         since_key: list[av.Packet] = []
-        packets = self._checked()
+        packets = self._read()
         for packet in packets:
             if packet.pts is None or self.seconds(packet.pts) > time:
                 since_key.append(packet)
@@ -126,93 +121,44 @@ class PicturePackets:
                 self._container.seek(stamp, stream=self.stream, backward=False)
                 yield from islice(demux(self._container, self.stream), 1)
 
-    def _checked(self) -> Iterator[av.Packet]:
-        stream, damage = self.stream, self.damage
-        # Any stream may show skipped bytes, or be the one that reaches a length which only the whole file states.
-        needs_all = self.format not in _INDEX_EVERY_FRAME or not stream.duration
-        watches_bytes = self.format == "matroska" and "alpha_mode" not in stream.metadata
-        longest_step = self.longest_step + self.period * _MOST_REORDERED * bool(stream.codec_context.has_b_frames)
-        reach, read_to, skipped_bytes, last = 0.0, 0, False, None
+    def _read(self) -> Iterator[av.Packet]:
+        stream, skipped = self.stream, self.damage.skipped
+        completeness = Completeness(self._container, stream, self.path)
+        is_indexed = self.format in _INDEX_EVERY_FRAME
+        reordering = _MOST_REORDERED * self.period if stream.codec_context.has_b_frames else 0
+        reach, last = 0.0, None
         try:
-            for packet in self.clock.packets(None if needs_all else stream):
+            # Any stream may show skipped bytes, or be the one that reaches a length which only the whole file states.
+            for packet in self.clock.packets(stream if is_indexed and stream.duration else None):
                 stamp, tick = packet.dts if packet.pts is None else packet.pts, float(packet.time_base)
                 time = reach if stamp is None else stamp * tick
                 packet_end = time + (packet.duration or 0) * tick
                 reach = max(reach, packet_end)
-                if watches_bytes and packet.pos:
-                    # This demuxer steps over damage without a word: bytes go missing, and time with them.
-                    skipped_bytes |= 0 < read_to < packet.pos - _BLOCK_HEADER_BYTES
-                    read_to = max(read_to, packet.pos) + packet.size
+                completeness.add(packet)
+                if not is_indexed:
+                    skipped.add(packet, time, is_picture=packet.stream is stream)
                 if packet.stream is not stream:
-                    damage.skipped.add_other(packet)
                     continue
-                if self.format not in _INDEX_EVERY_FRAME:
-                    damage.skipped.add_picture(packet, time)
                 if packet.pos and packet.pos + packet.size > self.size and self.has_changed:
                     return
-                if skipped_bytes and time - max(self.last_time, 0) > longest_step:
-                    raise Broken("frames are missing")
-                skipped_bytes = False
+                step = time - max(self.last_time, 0)
+                completeness.check_picture(packet, follows_gap=step > self.longest_step + reordering)
                 if not packet.is_discard:
                     self.end = max(self.end, packet_end)
                 if packet.size:
-                    if packet.is_corrupt:
-                        damage.errors.append(time)
-                    self.last_time = self.last_time if packet.is_discard else max(self.last_time, time)
-                    last, self.largest = packet, max(self.largest, packet.size)
+                    self._note(packet, time)
+                    last = packet
                     yield packet
         except av.FFmpegError as error:
             raise_if_out_of_memory(error)
             raise Broken(error.strerror) from error
-        if not self.has_changed:
+        if last is not None and not self.has_changed:
             self.is_read_through = True
-            self._check_ending(last, reach, read_to)
+            self.end = completeness.check_ending(last, self.end, reach + self.slack)
 
-    def _check_ending(self, last: av.Packet | None, reach: float, read_to: int) -> None:
-        """`reach` is the latest time of any packet, and `read_to` the byte after the last, in Matroska."""
-        stream = self.stream
-        indexed = stream.index_entries[-1] if len(stream.index_entries) else None
-        is_cut = self.format == "mov" and indexed and indexed.pos + indexed.size > self.size
-        if is_cut or (last and last.is_corrupt):
-            raise Broken("the file ends before its last frame does")
-        if not self.states_length or last is None:
-            return
-        if self.format == "avi" and indexed and indexed.size and (last.dts or 0) < indexed.timestamp:
-            raise Broken("frames are missing, and those after them come too early")  # AVI keeps time by counting
-        # With every indexed frame read, what remains of the stated length is the last frame, held.
-        if self.format == "mov" and stream.frames and stream.duration:
-            self.end = ((stream.start_time or 0) + stream.duration) * self._tick
-        elif self.format == "avi" and indexed and indexed.timestamp == last.dts and _riff_is_whole(self.path):
-            self.end += max(self._promised_end() - (indexed.timestamp + 1) * self._tick, 0)
-        elif reach < self._promised_end() - self.slack:
-            index_bytes = _TRAILER_BYTES + _CUE_BYTES * len(stream.index_entries)
-            if not (read_to and _ends_with_index(self.path, read_to, index_bytes)):
-                raise Broken(f"it should run to {self._promised_end():.2f} s")
-            self.end = self._promised_end()
-
-    def _promised_end(self) -> float:
-        stream = self.stream
-        if not stream.duration:
-            return (self._container.duration or 0) / av.time_base
-        if self.format == "avi":  # FFmpeg shrinks a truncated AVI's duration, but not its frame count
-            return stream.frames * self._tick if stream.frames < _UNKNOWN_COUNT else 0.0
-        # Some writers count the duration from zero and some from the first frame: take the lenient reading.
-        return (min(stream.start_time or 0, 0) + stream.duration) * self._tick
-
-
-def _ends_with_index(path: Path, read_to: int, most_bytes: int) -> bool:
-    """Whether a Matroska file's index, which is written last, comes right after the packets that were read."""
-    with path.open("rb") as file:
-        file.seek(read_to)
-        rest = file.read(most_bytes + 1)
-    return len(rest) <= most_bytes and _CUES_ID in rest[:_BLOCK_HEADER_BYTES]
-
-
-def _riff_is_whole(path: Path) -> bool:
-    """Whether each of an AVI's outermost chunks is as long as it says."""
-    with path.open("rb") as file:
-        while len(header := file.read(8)) == 8 and header.startswith(b"RIFF"):
-            (length,) = struct.unpack("<I", header[4:])
-            if file.seek(length, 1) > path.stat().st_size:
-                return False
-    return True
+    def _note(self, picture: av.Packet, time: float) -> None:
+        self.largest = max(self.largest, picture.size)
+        if not picture.is_discard:
+            self.last_time = max(self.last_time, time)
+        if picture.is_corrupt:
+            self.damage.errors.append(time)

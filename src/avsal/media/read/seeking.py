@@ -1,7 +1,7 @@
 """Beginning to decode in the middle of a file, with the very frames that decoding from its start would give.
 
 A packet that is flagged as a key frame need not decode alone, and a header may come only once. So the decoder is shown
-the headers that were passed over, and is believed only from a frame that it says is whole. If that frame comes too
+the headers that were passed over, and is believed only from a frame that it says is intact. If that frame comes too
 late, decoding begins again further back.
 """
 
@@ -17,7 +17,7 @@ from avsal.media.read.decoder import REORDER_DEPTH, DecoderSettings, OrderedDeco
 from avsal.media.read.packets import PicturePackets
 
 # These may refresh the picture a strip at a time, from one key packet to the next, and have no key frame.
-# Their decoders give nothing until they think it whole, but the first refresh can fail unnoticed.
+# Their decoders give nothing until they think it intact, but the first refresh can fail unnoticed.
 _REFRESH_GRADUALLY = {"h264", "hevc"}
 _REFRESHES = 2
 
@@ -41,17 +41,17 @@ def frames_from(
                     return
                 try:
                     decoder.read_headers(packets.skip_to(latest_key))
-                    whole = _from_a_whole_frame(frames, packets, excerpt.start - margin)
+                    intact = _from_an_intact_frame(frames, packets, excerpt.start - margin)
                 except Broken:
-                    whole = None
-                if whole is not None:
-                    yield packets, whole
+                    intact = None
+                if intact is not None:
+                    yield packets, intact
                     return
             tried = latest_key if packets.resumed_at is None else packets.resumed_at
-            latest_key = tried - (excerpt.start - tried)
+            latest_key = excerpt.start - 2 * (excerpt.start - tried)  # twice as far back
 
 
-def _from_a_whole_frame(
+def _from_an_intact_frame(
     frames: Iterator[StampedFrame], packets: PicturePackets, latest: float
 ) -> Iterator[StampedFrame] | None:
     """The frames from the first that can be believed, or None if there is none by the time `latest`."""
