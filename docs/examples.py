@@ -80,8 +80,7 @@ def draw_pictures(folder: Path) -> None:
     demo(folder, print)
     save("demo.jpg", photograph(folder / "demo.report.html", "#t=10", height=830))
 
-    video = folder / "demo.mp4"
-    gaze = avsal.read_gaze(folder / "demo.gaze.csv", video)
+    video, gaze = folder / "demo.mp4", folder / "demo.gaze.csv"
     still = avsal.overlay(video, folder / "check.png", gaze=gaze, heat="gaze", at=3)
     save("gaze.jpg", cv2.imread(str(still)))
 
