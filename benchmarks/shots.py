@@ -1,7 +1,7 @@
 """Finding the labelled transitions of shots/, beside PySceneDetect, and the shots found in the clips with gaze.
 
-Each transition counts once. No threshold was set on these sequences. The network that ships is the second of two that
-were scored on them; the first had an F1 of 0.92 and 0.93.
+Each transition counts once. No threshold was set on these sequences. But several trainings of the network were scored
+on them, so expect somewhat less on others.
 """
 
 import subprocess
