@@ -73,9 +73,18 @@ class Editor:
                 frames = self.filmed(take, length, is_fast=True) if kind == "jerky" else self.filmed(take, 1)
                 step = self.pick([2, 3]) if kind == "jerky" else length
                 shot = BLACK + gain * (frames[np.arange(length) // step * step] - BLACK)
+            if length > 10 and self.chance(0.5):
+                self.add_inset(shot[self.rng.integers(4, length - 4) :][: self.pick([length, length, 12])], gain)
             shots.append(shot)
         cuts = np.cumsum([len(shot) for shot in shots[1:-1]]).tolist()
         return Film(self.broadcast(np.concatenate(shots[1:])), [(cut, cut, cut) for cut in cuts])
+
+    def add_inset(self, frames: np.ndarray, gain: float) -> None:
+        """A small picture that appears at once, as a stimulus does in an experiment. The shot goes on."""
+        height, width = (self.rng.uniform(0.1, 0.45, 2) * self.shape).astype(int)
+        top, left = (self.rng.integers(side) for side in np.subtract(self.shape, (height, width)))
+        picture = cv2.resize(self.filmed(self.take(), 1)[0], (width, height), interpolation=cv2.INTER_AREA)
+        frames[:, top : top + height, left : left + width] = BLACK + gain * (picture - BLACK)
 
     def card(self) -> np.ndarray:
         """One blank frame."""

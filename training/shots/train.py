@@ -26,7 +26,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 from corpus import NEAR_COPIES
 
 FILMS, HELD_OUT_FILMS = 2000, 120
-REVIEWED_FILMS, PLAIN_FILMS, REVIEW_EPOCHS, REVIEW_RATE = 400, 320, 20, 6e-4  # of the second stage
+REVIEWED_FILMS, PLAIN_FILMS, REVIEW_EPOCHS, REVIEW_RATE = 400, 320, 40, 8e-4  # of the second stage
 DILATIONS = (1, 2, 4, 8, 16, 1)  # of the residual layers, each a convolution over three frames; they sum to REACH
 CHANNELS, EPOCHS, BATCH, LEARNING_RATE = 40, 26, 8, 4e-3
 MIDDLE_WIDTH = 0.12  # the sigma of the target around a transition's middle, as a share of its length
@@ -118,8 +118,6 @@ def second_stage(network: Network, reviewed: dict[str, np.ndarray], plain: dict[
     features = torch.from_numpy(np.concatenate([reviewed["features"], plain["features"]]))
     with torch.no_grad():
         own_answers = network(features[: len(reviewed["features"])]).sigmoid()
-    # It is not held to the cuts that it misses.
-    own_answers[..., 0] = own_answers[..., 0].maximum(torch.from_numpy(reviewed["targets"][..., 0]))
     wanted = torch.cat([own_answers, torch.from_numpy(plain["targets"])])
     optimise(network, features, wanted, REVIEW_EPOCHS, REVIEW_RATE, jitter=0)
 
