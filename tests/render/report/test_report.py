@@ -15,7 +15,7 @@ import avsal
 from avsal.cli import main
 from avsal.models import MODELS, Request, get_model
 from avsal.render.report import page as report
-from avsal.render.report.timeline import worst_moments
+from avsal.render.report.timeline import opening_time, worst_moments
 from avsal.render.report.words import SHIPPED
 
 
@@ -82,9 +82,17 @@ def test_cue_weights_and_tiles_allow_for_bars(tmp_path):
 def test_worst_moments_are_lasting_dips_and_far_apart():
     times, scores = np.arange(500) / 25, np.full(500, 3.0)
     scores[50] = -2  # a single frame
-    scores[100:115], scores[130:145], scores[300:315], scores[400:415] = 0, 0.5, 1, 2
-    assert worst_moments(times, scores) == approx([4.2, 12.2, 16.2], abs=0.3)
+    scores[100:115], scores[130:145], scores[300:315], scores[400:415] = 0, 0.5, 2, 1
+    assert worst_moments(times, scores) == approx([4.2, 16.2, 12.2], abs=0.3)
     assert len(worst_moments(times, np.ones(500))) == 0
+
+
+def test_the_opening_frame_is_past_a_cuts_pull_and_a_blank_title():
+    ticks = np.arange(100) / 10
+    assert opening_time(ticks, np.array([0, 0.5]), None) == 1.5
+    assert opening_time(ticks, np.array([0]), np.where(ticks < 3, 1, 0.1)) == 3
+    assert opening_time(ticks[:5], np.array([0]), None) == 0.4
+    assert opening_time(ticks[:1], np.array([0]), np.ones(1)) == 0
 
 
 @pytest.mark.parametrize("mute", [False, True])

@@ -105,10 +105,10 @@ def tabs(chromium):
 def visit(tabs):
     tab, opened = tabs
 
-    def visit(address, *, phone=False, plays=True):
+    def visit(address, *, phone=False, plays=True, view="#t=0"):
         page = tab(phone)
         page.goto("about:blank")
-        page.goto(address if isinstance(address, str) else address.as_uri())
+        page.goto(address if isinstance(address, str) else address.as_uri() + view)
         return settled(page) if plays else page
 
     yield visit
@@ -174,7 +174,7 @@ def test_the_page_plays_seeks_switches_layers_and_comes_back(browser, request, s
             page = stack.enter_context(browsers.firefox(tmp_path))
         else:
             page = request.getfixturevalue("visit")("about:blank", plays=False)
-        page.goto(study.as_uri())
+        page.goto(study.as_uri() + "#t=0")
         assert text(settled(page), "h1") == VIDEO
 
         page.click("#show-faces")
@@ -197,7 +197,7 @@ def test_the_page_plays_seeks_switches_layers_and_comes_back(browser, request, s
         page.keyboard.press("c")
         assert "Right half" in text(page, "#showing") and heat_on_the_left(page) < 0.1
 
-        page.goto(silent.as_uri())
+        page.goto(silent.as_uri() + "#t=0")
         settled(page).keyboard.press("ArrowRight")
         assert clock(page) == 1
         # A change of address that came late would be taken for the end of going back.
@@ -273,6 +273,68 @@ def test_the_page_knows_the_files_of_another_report(visit, study, drum_video, tm
     other = drum_video.read_bytes() if ending == ".mp4" else b'window.REPORT = {"checksum": 1};'
     (tmp_path / f"{PAGE}{ending}").write_bytes(other)
     assert f"“{PAGE}{ending}” belongs to another report" in visit(tmp_path / PAGE, plays=False).inner_text(".problem")
+
+
+def test_the_page_knows_the_video_of_a_report_of_the_same_size_and_length(visit, drum_scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "LONGEST_EMBEDDED", 0)
+    frames = drum_scene[0][:25, ::2, ::2]
+    page = avsal.report(frames, tmp_path / "a.html", "center", fps=25)
+    avsal.report(frames[:, ::-1], tmp_path / "b.html", "center", fps=25)
+    shutil.copy(tmp_path / "b.html.mp4", tmp_path / "a.html.mp4")
+    assert "“a.html.mp4” belongs to another report" in visit(page, plays=False).inner_text(".problem")
+
+
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
+def test_the_page_knows_a_video_that_is_cut_short(browser, request, study, tmp_path):
+    whole = study.with_name(f"{PAGE}.mp4").read_bytes()
+    with ExitStack() as stack:
+        if browser == "firefox":
+            page = stack.enter_context(browsers.firefox(tmp_path))
+        else:
+            page = request.getfixturevalue("visit")("about:blank", plays=False)
+        for percent in (100, 50, 90):
+            folder = shutil.copytree(study.parent, tmp_path / str(percent))
+            (folder / f"{PAGE}.mp4").write_bytes(whole[: len(whole) * percent // 100])
+            page.goto((folder / PAGE).as_uri())
+            browsers.until(lambda: page.evaluate("'checked' in video.dataset"))
+            said = text(page, "#problems")
+            assert said == "" if percent == 100 else f"“{PAGE}.mp4” is cut short" in said
+
+
+@pytest.mark.parametrize("within", ["--page:", 'id="models"', "window.REPORT = ", 'id="video-data"', "function draw()"])
+def test_a_page_that_is_cut_short_says_so(visit, silent, tmp_path, within):
+    whole = silent.read_text("utf-8")
+    (tmp_path / PAGE).write_text(whole[: whole.index(within) + 50], "utf-8")
+    assert "This page is damaged or was cut short" in text(visit(tmp_path / PAGE, plays=False), "body")
+
+
+def test_the_page_opens_where_the_heat_says_something_and_plays_from_the_start(visit, study):
+    page = visit(study, view="")
+    assert clock(page) >= FIRST_FRAME + 1 and heat_on_the_left(page) > 0.9
+    page.evaluate("video.playbackRate = 0.1")
+    page.click("#play")
+    page.click("#play")
+    assert clock(page) < FIRST_FRAME + 1
+
+
+def test_the_page_says_why_the_heat_reaches_a_new_speaker_late(visit, study):
+    page = visit(study)
+    assert "reaches a new speaker 0.4 s late on purpose" in text(page, "#turns")
+    choose(page, OWN)
+    assert "late" not in text(page, "#turns")
+
+
+def test_the_worst_moments_are_ranked(visit, tmp_path):
+    starts = np.array([0, 1, 1.4, 6, 7])  # gaze strays briefly, and later for longer
+    gaze = avsal.Gaze(["a"] * 5, starts, np.diff(starts, append=9), [40, 120, 40, 120, 40], [45] * 5)
+    page = visit(avsal.report(videos.still(45), tmp_path / "a.html", Own(), gaze=gaze, fps=5))
+    worst, second = page.locator("#score .remark button").all()
+    assert worst.inner_text().startswith("1 0:06") and second.inner_text().startswith("2 0:01")
+    for key, time in [("w", 6), ("w", 1), ("w", 6), ("w", 1), ("Shift+W", 6)]:
+        page.keyboard.press(key)
+        assert int(clock(page)) == time
+    second.click()
+    assert int(clock(page)) == 1
 
 
 def test_speakers_and_sound_weight_are_the_chosen_models(visit, study):
@@ -394,6 +456,16 @@ def test_on_a_phone_the_picture_stays_while_a_cue_is_chosen(visit, study):
     assert page.evaluate("scrollY") > 300 and 0 <= picture["y"] < 350 - picture["height"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("(({scrollWidth, clientWidth}) => scrollWidth <= clientWidth)(view.closest('.player'))")
+
+
+def test_on_a_phone_focus_is_never_behind_the_player(visit, study):
+    page = visit(study, phone=True)
+    page.locator(".cues:visible input").first.focus()
+    page.keyboard.press("ArrowUp")  # to the last cue, far down the page
+    for key in ["ArrowUp"] * 6 + ["Shift+Tab"] * 4:
+        page.keyboard.press(key)
+        player, focused = (page.locator(selector).bounding_box() for selector in (".player", ":focus"))
+        assert focused["y"] >= player["y"] + player["height"]
 
 
 def test_on_a_phone_a_swipe_scrolls_and_a_tap_seeks(visit, study):

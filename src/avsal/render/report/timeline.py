@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from avsal.engine.face_detections import Face, FaceDetection, TurnFinder
+from avsal.engine.lingering import CENTER_PART
 from avsal.engine.stitcher import Segment, Stitched
 from avsal.gaze import Gaze
 from avsal.media.source import Source
 from avsal.models import Model
+from avsal.models.full import Full
 from avsal.render.report.tiles import AUDIBLE, GUESSED, LIKELIHOOD, SCORE, SOUND, SOUND_WEIGHT, SPEECH
 from avsal.render.report.words import words_for
 
@@ -22,6 +24,7 @@ MOST_POINTS = 50_000  # in the fit of each model's cue weights
 MOMENT = 0.5  # seconds over which the score is averaged, to find the worst moments
 MOMENTS_APART = 3.0  # seconds
 MOST_WORST_MOMENTS = 12  # a film has one for each doubling of its length, in `MOMENTS_APART`
+SETTLING = 1.0  # seconds after a cut in which gaze is still at the centre, or where the last shot left it
 
 
 class Timeline:
@@ -53,7 +56,9 @@ class Timeline:
     def finish(self, origin: float) -> dict[str, Any]:
         """`origin` is the input's time at the start of the page's video."""
         frames, ticks = (np.maximum(times, origin) - origin for times in (np.concatenate(self._frames), self._ticks))
+        shot_starts = np.array([start for start, _ in self._shots]) - origin
         return {
+            "opening": round(opening_time(ticks, shot_starts, self._models[0].center_shares()), 4),
             "frames": frames.round(4).tolist(),
             "ticks": ticks.round(4).tolist(),
             "shots": [{"start": round(start - origin, 4), "transition": kind} for start, kind in self._shots],
@@ -78,6 +83,7 @@ class _ModelTimeline:
 
     def __init__(self, name: str, model: Model, scale: np.ndarray) -> None:
         self._name, self._words = name, words_for(model)
+        self._speaker_delay = model.speaker_delay if isinstance(model, Full) else 0
         self._faces = _FaceTimeline(scale) if model.finds_speakers else None
         # Each of these has an array for each segment, with a value for each tick.
         self._series: dict[str, list[np.ndarray]] = defaultdict(list)
@@ -108,10 +114,15 @@ class _ModelTimeline:
             "cues": [self._cue(cue, weights.get(cue)) for cue in self._blank],
             "findsSpeakers": self._faces is not None,
             "guessesSpeakers": bool(series[GUESSED].any()),
+            "speakerDelay": self._speaker_delay,
             "faces": self._faces and self._faces.finish(origin),
             "soundWeight": _rounded(series[SOUND_WEIGHT]) if SOUND_WEIGHT in series else None,
             "score": _score(ticks, series[SCORE]) if SCORE in series else None,
         }
+
+    def center_shares(self) -> np.ndarray | None:
+        """(ticks,): the share of the map that is only the pull of the centre, if the model says."""
+        return np.concatenate(self._shares[CENTER_PART]) if CENTER_PART in self._shares else None
 
     def _cue(self, cue: str, weight: float | None) -> dict[str, Any]:
         words, blank = self._words.cue(cue), np.concatenate(self._blank[cue])
@@ -188,8 +199,17 @@ def _score(ticks: np.ndarray, scores: np.ndarray) -> dict[str, Any] | None:
     return {"values": _rounded(scores), "mean": round(float(scores[known].mean()), 2), "worst": worst}
 
 
+def opening_time(ticks: np.ndarray, shot_starts: np.ndarray, center_shares: np.ndarray | None) -> float:
+    """The first tick at which gaze has settled after a cut, and the centre pulls no more than it usually does."""
+    since_cut = ticks - shot_starts[np.maximum(shot_starts.searchsorted(ticks, "right") - 1, 0)]
+    is_telling = since_cut >= min(SETTLING, since_cut.max())
+    if center_shares is not None:
+        is_telling &= center_shares <= np.median(center_shares[is_telling])
+    return float(ticks[is_telling.argmax()])
+
+
 def worst_moments(times: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The times, in order, of the deepest dips under the mean of (times,) scores."""
+    """The times of the deepest dips under the mean of (times,) scores, the deepest first."""
     first, last = np.searchsorted(times, [times - MOMENT / 2, times + MOMENT / 2])
     sums = np.cumsum(np.r_[0, scores])
     smooth = (sums[last] - sums[first]) / (last - first)
@@ -200,7 +220,7 @@ def worst_moments(times: np.ndarray, scores: np.ndarray) -> np.ndarray:
         middle = np.where(is_candidate, smooth, np.inf).argmin()
         is_candidate &= np.abs(times - times[middle]) >= MOMENTS_APART
         chosen.append(first[middle] + scores[first[middle] : last[middle]].argmin())
-    return times[sorted(chosen)]
+    return times[chosen]
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:

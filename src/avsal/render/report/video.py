@@ -5,6 +5,7 @@ colour them.
 """
 
 import math
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -32,6 +33,7 @@ from avsal.render.report.timeline import Timeline
 PICTURE_SIDE = 960  # pixels on the long side
 CRF = 25
 _BLOCK = 16  # tiles start on the encoder's blocks, so that they do not bleed into each other
+_STAMP_STEPS = 32  # of two pixels, by which each side may grow
 
 
 class Box(NamedTuple):
@@ -69,7 +71,8 @@ def write_preview(
             layers = _layers(segment)
             for index in range(len(segment.times)):
                 picture, tiles = next(pictures), [layer[index] for layer in layers]
-                mosaic = mosaic or _Mosaic(picture, [tile.shape for tile in tiles])
+                if mosaic is None:
+                    mosaic = _Mosaic(picture, [tile.shape for tile in tiles], _stamp(source, picture, layers))
                 yield mosaic.filled(picture, tiles)
             del segment, layers, tiles  # or they would live while the next segment is analysed
 
@@ -95,14 +98,28 @@ def _layers(segment: Segment) -> list[np.ndarray]:
     return [tiles for result in results if result.maps is not None for tiles in (result.maps, *result.parts.values())]
 
 
-class _Mosaic:
-    """One frame of the video."""
+def _stamp(source: Source, picture: Planes, layers: Sequence[np.ndarray]) -> tuple[int, int]:
+    """A blank margin's width and height, from a checksum of the video's opening.
 
-    def __init__(self, picture: Planes, tile_shapes: Sequence[Shape]) -> None:
+    A page that is opened from disk can read neither the bytes nor the pixels of a video beside it. It can read the
+    size, and so tells its own video from another report's.
+    """
+    checksum = zlib.crc32(ascii((Path(source.name).name, source.start, source.stated_length)).encode())
+    for array in (picture.arrays[0], *layers):
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    across, down = divmod(checksum % _STAMP_STEPS**2, _STAMP_STEPS)
+    return 2 * across, 2 * down
+
+
+class _Mosaic:
+    """One frame of the video. `margin` is blank, at the right and below."""
+
+    def __init__(self, picture: Planes, tile_shapes: Sequence[Shape], margin: tuple[int, int]) -> None:
         self.picture = Box(0, 0, *picture.arrays[0].shape[::-1])
         width = _whole_blocks(max(self.picture.width, *(shape[1] for shape in tile_shapes)))
         self.tiles = _in_rows(tile_shapes, width, top=_whole_blocks(self.picture.height))
         height = _whole_blocks(max(tile.top + tile.height for tile in self.tiles))
+        width, height = width + margin[0], height + margin[1]
         self.size = width, height
         luma = np.full((height, width), picture.colours.black, np.uint8)
         self._planes = [luma, *np.full((2, height // 2, width // 2), NEUTRAL_CHROMA, np.uint8)]

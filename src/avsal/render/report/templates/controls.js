@@ -19,12 +19,14 @@ function drawAll() {
 
 function choose(modelIndex, layerIndex) {
   Object.assign(chosen, { model: modelIndex, layer: layerIndex });
+  showRemarks();
   drawAll();
   saveView();
 }
 
 let wantedTime = 0; // for when the video has loaded, or has been replaced by a copy that can seek
 function seekFrame(frame) {
+  isAtOpening = false;
   wantedTime = data.frames[clamp(frame, 0, data.frames.length - 1)];
   video.currentTime = wantedTime + INTO_FRAME;
   draw();
@@ -47,7 +49,7 @@ function skip(seconds) {
 
 function togglePlay() {
   if (!video.paused) return video.pause();
-  if (frameNow() === data.frames.length - 1) seekFrame(0);
+  if (isAtOpening || frameNow() === data.frames.length - 1) seekFrame(0);
   video.play().catch(draw); // refused if paused again before it starts
 }
 
@@ -65,8 +67,10 @@ function animate() {
 function restoreView() {
   const { time, ...choice } = savedView();
   Object.assign(chosen, choice);
+  showRemarks();
   drawAll();
-  seek(time);
+  seek(time ?? data.opening);
+  isAtOpening = time === undefined;
 }
 
 // A mouse seeks as it presses and drags. A finger seeks on a tap, or as it drags along the ruler; otherwise it scrolls.
@@ -161,5 +165,7 @@ for (const type of ["play", "pause"]) video.addEventListener(type, animate);
 window.addEventListener("hashchange", restoreView);
 window.addEventListener("pageshow", drawAll);
 new ResizeObserver(drawAll).observe(byId("ruler"));
+new ResizeObserver(([{ target }]) => document.body.style.setProperty("--player-height", `${target.offsetHeight}px`))
+  .observe(document.querySelector(".player"));
 restoreView();
-onceLoaded(() => seek(wantedTime));
+onceLoaded(() => { video.currentTime = wantedTime + INTO_FRAME; });

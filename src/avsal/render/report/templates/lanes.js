@@ -1,4 +1,5 @@
-// The ruler and the lanes under it. A lane has `exists`, `paint`, `now` (its value as text) and perhaps `stops`.
+// The ruler and the lanes under it. A lane has `exists`, `paint`, `now` (its value as text) and perhaps `stops`,
+// and a `remark` to go under it.
 
 const MARK_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600]; // seconds
 const MARK_SPACING = 64; // pixels, at least
@@ -76,12 +77,14 @@ function paintScore({ paint, width, height, x }) {
     paint.fillText(level, 4, y(level) + 1);
   }
   paint.beginPath();
-  for (const time of model().score.worst) {
+  paint.fillStyle = colour("warning");
+  model().score.worst.forEach((time, index) => {
     paint.moveTo(x(time), height - 8);
     paint.lineTo(x(time) + 5, height);
     paint.lineTo(x(time) - 5, height);
-  }
-  paint.fillStyle = colour("warning");
+    const labelWidth = paint.measureText(index + 1).width, fitsRight = x(time) + 7 + labelWidth < width;
+    paint.fillText(index + 1, fitsRight ? x(time) + 7 : x(time) - 7 - labelWidth, height - 4);
+  });
   paint.fill();
 }
 
@@ -111,6 +114,22 @@ function speakersNow() {
   return turns.filter(({ start, end }) => start <= time && time < end).map(({ face }) => names[face]).join(", ") || "no one";
 }
 
+function whyHeatIsLate() {
+  const { speakerDelay } = model();
+  if (!speakerDelay) return [];
+  return [`The heat reaches a new speaker ${speakerDelay} s late on purpose: it predicts eyes, which take a moment to get there.`];
+}
+
+function listWorstMoments() {
+  const buttons = model().score.worst.map((time, index) => {
+    const rank = Object.assign(document.createElement("b"), { textContent: index + 1 });
+    const button = Object.assign(document.createElement("button"), { type: "button", onclick: () => seek(time) });
+    button.append(rank, ` ${clockText(CLOCK_START + time, 2)}`);
+    return button;
+  });
+  return buttons.length ? ["Worst first:", ...buttons] : [];
+}
+
 const shotStarts = data.shots.map(({ start }) => start);
 const LANES = {
   score: {
@@ -118,12 +137,15 @@ const LANES = {
     paint: paintScore,
     now: (tick) => model().score.values[tick]?.toFixed(2).replace("-", "−") ?? "no gaze",
     stops: () => model().score.worst,
+    isRanked: true,
+    remark: listWorstMoments,
   },
   turns: {
     exists: () => model().faces?.turns.length,
     paint: paintTurns,
     now: speakersNow,
     stops: () => model().faces.turns.map(({ start }) => start),
+    remark: whyHeatIsLate,
   },
   speech: {
     exists: () => data.heard,
@@ -147,6 +169,11 @@ const shownLanes = () => Object.entries(LANES).filter(([, lane]) => lane.exists(
 // The lane's next stop (1) or its last (-1), if there is one.
 function stopFromHere(id, direction) {
   if (!LANES[id].exists()) return undefined;
+  if (LANES[id].isRanked) {
+    // After the last, or away from them all, the next is the first.
+    const stops = LANES[id].stops(), here = stops.findIndex((stop) => Math.abs(stop - timeNow()) <= INTO_FRAME);
+    return stops[(here + direction) % stops.length];
+  }
   const beyond = LANES[id].stops().filter((stop) => direction * (stop - timeNow()) > INTO_FRAME);
   return direction > 0 ? beyond[0] : beyond.at(-1);
 }
@@ -167,6 +194,10 @@ function paintLanes() {
   byId("absent").textContent = whyLanesAreAbsent();
   paintRuler(surface(byId("ruler").querySelector("canvas")));
   for (const [id, lane] of shownLanes()) lane.paint(surface(byId(id).querySelector("canvas")));
+}
+
+function showRemarks() {
+  for (const [id, lane] of shownLanes()) byId(id).querySelector(".remark").replaceChildren(...lane.remark?.() ?? []);
 }
 
 function showTime(tick) {

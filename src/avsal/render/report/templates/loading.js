@@ -4,9 +4,15 @@ const byId = (id) => document.getElementById(id);
 const video = byId("video");
 const data = window.REPORT?.checksum === Number(document.body.dataset.checksum) ? window.REPORT : null;
 const LENGTH_TOLERANCE = 0.5; // seconds
+const INTO_FRAME = 0.002; // seconds; a seek to a frame's very start may show the frame before
+
+function warn(text) {
+  if (byId("problems").textContent.includes(text)) return;
+  byId("problems").append(Object.assign(document.createElement("p"), { className: "alert problem", textContent: text }));
+}
 
 function showProblem(text) {
-  byId("problems").append(Object.assign(document.createElement("p"), { className: "alert problem", textContent: text }));
+  warn(text);
   document.querySelector("main").hidden = byId("keys").hidden = true;
 }
 
@@ -14,14 +20,16 @@ const missing = (name, contents) =>
   `The file “${name}” is missing or damaged. It holds ${contents}, and belongs in the same folder as this page. ` +
   "Ask the sender for it; if the files came in an archive, unpack them all.";
 const mismatched = (name) => `The file “${name}” belongs to another report. Ask the sender for the one made with this page.`;
-const CUT_SHORT = "This page is damaged or was cut short. Ask the sender for it again.";
+const cutShort = (name) => `The file “${name}” is cut short or damaged, so the video stops before its end. Ask the sender for it again.`;
 
 function videoFailed() {
   const { name } = video.dataset;
   if (!video.canPlayType('video/mp4; codecs="avc1.64001f"')) {
     showProblem("This browser cannot play H.264 video. Open the page in another.");
+  } else if (!name) {
+    showProblem(CUT_SHORT);
   } else {
-    showProblem(name ? missing(name, "the video and its heat maps") : CUT_SHORT);
+    showProblem(video.videoWidth ? cutShort(name) : missing(name, "the video and its heat maps"));
   }
 }
 
@@ -44,11 +52,34 @@ async function copyWholeVideo() {
 
 const canSeek = () => video.seekable.length > 0 && video.seekable.end(video.seekable.length - 1) > video.duration - LENGTH_TOLERANCE;
 
+// A file that is cut short still states its whole length, so a second player tries its last frame. Where that is
+// missing, Firefox gives an error, and Chromium ends the seek without having decoded anything.
+function checkLastFrame() {
+  const probe = Object.assign(document.createElement("video"), { muted: true, preload: "auto", src: video.src });
+  let decodedBefore;
+  const finish = (isMissing) => {
+    if (isMissing) warn(cutShort(video.dataset.name));
+    probe.onerror = probe.onseeked = null;
+    probe.removeAttribute("src");
+    probe.load(); // frees its decoder
+    video.dataset.checked = "";
+  };
+  probe.onloadeddata = () => {
+    decodedBefore = probe.webkitDecodedFrameCount;
+    probe.currentTime = data.frames.at(-1) + INTO_FRAME;
+  };
+  // A hidden tab may decode nothing.
+  probe.onseeked = () => finish(decodedBefore > 0 && probe.webkitDecodedFrameCount === decodedBefore && !document.hidden);
+  probe.onerror = () => finish(true);
+}
+
 function checkVideo() {
-  // The sound may outlast the picture, so only a video that is too short is known to be another.
+  if (!video.dataset.name) return;
+  // The size is a stamp of this report. The sound may outlast the picture, so a video that is longer may be ours.
   const fits = video.videoWidth === data.size[0] && video.videoHeight === data.size[1] && video.duration > data.duration - LENGTH_TOLERANCE;
-  if (!fits && video.dataset.name) showProblem(mismatched(video.dataset.name));
+  if (!fits) showProblem(mismatched(video.dataset.name));
   else if (video.src.startsWith("http") && !canSeek()) copyWholeVideo();
+  else checkLastFrame();
 }
 
 function unpackVideo(base64) {
@@ -70,7 +101,6 @@ if (data) {
   const { name } = byId("data").dataset;
   showProblem(!name ? CUT_SHORT : window.REPORT ? mismatched(name) : missing(name, "the timeline and the scores"));
 }
-// The error is set before its event fires, so doing both could tell of one failure twice.
 if (video.error) videoFailed();
-else video.addEventListener("error", videoFailed, { once: true });
+video.addEventListener("error", videoFailed);
 if (byId("video-data")) video.src = unpackVideo(byId("video-data").textContent);

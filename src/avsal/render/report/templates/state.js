@@ -1,7 +1,6 @@
 // What is chosen, and where the playhead is. Everything on the page is drawn from this, and never from its controls.
 
 const FACE_COLOURS = ["#6cb6ff", "#ff8fc7", "#b6e86a", "#c9a2ff", "#ffd866", "#7fe0e8"];
-const INTO_FRAME = 0.002; // seconds; a seek to a frame's very start may show the frame before
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const faceColour = (face) => FACE_COLOURS[face % FACE_COLOURS.length];
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -15,6 +14,7 @@ for (const model of data.models) {
 }
 
 const chosen = { model: 0, layer: 0 };
+let isAtOpening = false; // the frame that the page opens on is only a poster: playing starts from the beginning
 const model = () => data.models[chosen.model];
 const layer = () => model().layers[chosen.layer];
 
@@ -45,7 +45,8 @@ function clockText(seconds, decimals) {
 
 // The address holds the view, so that Back, a reload and a shared link all return to it.
 function saveView() {
-  const view = new URLSearchParams({ model: chosen.model, cue: chosen.layer, t: (timeNow() + CLOCK_START).toFixed(3) });
+  const view = new URLSearchParams({ model: chosen.model, cue: chosen.layer });
+  if (!isAtOpening) view.set("t", (timeNow() + CLOCK_START).toFixed(3));
   try {
     history.replaceState(null, "", `#${view}`);
   } catch {
@@ -57,6 +58,6 @@ function savedView() {
   const view = new URLSearchParams(location.hash.slice(1));
   const indexIn = (list, name) => (list[Number(view.get(name))] ? Number(view.get(name)) : 0);
   const modelIndex = indexIn(data.models, "model");
-  const time = Number(view.get("t")) - CLOCK_START;
-  return { model: modelIndex, layer: indexIn(data.models[modelIndex].layers, "cue"), time: time > 0 ? time : 0 };
+  const time = view.has("t") ? Math.max(0, Number(view.get("t")) - CLOCK_START || 0) : undefined;
+  return { model: modelIndex, layer: indexIn(data.models[modelIndex].layers, "cue"), time };
 }
