@@ -14,9 +14,9 @@ from pytest import approx
 import avsal
 from avsal.cli import main
 from avsal.models import MODELS, Request, get_model
+from avsal.models.words import SHIPPED
 from avsal.render.report import page as report
 from avsal.render.report.timeline import opening_time, worst_moments
-from avsal.render.report.words import SHIPPED
 
 
 def data_of(page):
@@ -26,9 +26,9 @@ def data_of(page):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_and_cue_has_its_plain_line(name, drum_video):
     parts = get_model(name).analyse(videos.clips(drum_video)[0], Request(parts=True)).parts
-    assert name in SHIPPED, "say what the model is in render/report/words.py"
+    assert name in SHIPPED, "say what the model is in models/words.py"
     shown = set(parts) if len(parts) > 1 else set()
-    assert set(SHIPPED[name].cues) == shown, "give each part, and no other, a line in render/report/words.py"
+    assert set(SHIPPED[name].cues) == shown, "give each part, and no other, a line in models/words.py"
 
 
 def test_the_command_names_all_that_it_wrote_and_removes_what_is_stale(drum_video, tmp_path, monkeypatch, capsys):

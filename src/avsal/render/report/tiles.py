@@ -15,7 +15,7 @@ from avsal.engine.runner import Answers
 from avsal.gaze import Gaze
 from avsal.models import ClipResult, Model, Request
 from avsal.models.full import Full
-from avsal.render.report.words import ModelWords, words_for
+from avsal.models.words import ModelWords, words_for
 from avsal.scoring.metrics import nss
 from avsal.scoring.scorer import to_cells
 

@@ -14,8 +14,8 @@ from avsal.gaze import Gaze
 from avsal.media.source import Source
 from avsal.models import Model
 from avsal.models.full import Full
+from avsal.models.words import words_for
 from avsal.render.report.tiles import AUDIBLE, GUESSED, LIKELIHOOD, SCORE, SOUND, SOUND_WEIGHT, SPEECH
-from avsal.render.report.words import words_for
 
 # Lanes, faces and gaze have an entry, a tick, for each frame of a short film, and for fewer of a long one.
 MOST_TICKS, LONGEST_TICK = 4000, 0.075  # a count, and seconds

@@ -1,4 +1,4 @@
-"""What the report says of each model and cue, in words for someone who has never heard of either."""
+"""What pages say of each model and cue, in words for someone who has never heard of either."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
