@@ -41,6 +41,17 @@ def write_labels(video):
     np.savetxt(video.with_suffix(".faces.csv"), faces, "%g", ",", header=header, comments="")
 
 
+def write_drama(path, seed):
+    """Two shots of the same two people, and one of a wall between them."""
+    face = cv2.resize(videos.portrait()[60:420, 110:430], (80, 90), interpolation=cv2.INTER_AREA)
+    pair, wall = np.hstack([face, face[:, ::-1]]), cv2.resize(videos.still(1, seed)[0], (160, 90))
+    path.parent.mkdir(exist_ok=True)
+    videos.write(path, np.repeat([pair, wall, pair], FPS, 0), fps=FPS)
+    rows = [(time, who, 20 + 80 * who, 15, 60 + 80 * who, 68) for time in (0.5, 2.5) for who in (0, 1)]
+    header = "time,person,left,top,right,bottom"
+    np.savetxt(path.with_suffix(".people.csv"), rows, "%g", ",", header=header, comments="")
+
+
 def write_photographs(folder):
     folder.mkdir(parents=True)
     rng, rows = np.random.default_rng(0), ["image,observer,order,duration,x,y"]
@@ -67,6 +78,8 @@ def data(tmp_path_factory):
         for pair in ((0, 1), (2, 3)):
             for heard, side in enumerate(("left", "right")):
                 write_pair(folder / duets / f"{pair[0]}{pair[1]}.{side}.mp4", pair, heard)
+    for number in range(5):
+        write_drama(folder / f"drama/0{number}.mp4", number)
     for person in range(4):
         write_pair(folder / f"talkers/0{person}a.mp4", (person, person), seconds=6)
     (folder / "talkers/windows.csv").write_text("clip,start\n" + "".join(f"0{n}a.mp4,0\n" for n in range(4)))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from avsal.clips.clip import Clip
 from avsal.clips.splitting import split
@@ -32,7 +33,7 @@ GAZE, DUETS = ("conversation", "general"), ("talker-duets", "source-duets")
 WATCHED = (*GAZE, "motion")  # what the gaze head and the read-out of `full` learn from
 WATCHED_FOLDS = 6
 GAZE_HEADS = HELD_OUT / "gaze-heads"
-FOLDERS = (*WATCHED, *DUETS, "talkers", "sources", "edited", "unlabelled")
+FOLDERS = (*WATCHED, *DUETS, "talkers", "sources", "drama", "edited", "unlabelled")
 NEAR_COPIES = {"BasketballDrillText": "BasketballDrill", "RaceHorsesD": "RaceHorsesC", "BlowingBubbles": "PartyScene"}
 NEAR_COPIES |= dict.fromkeys(("Johnny", "Vidyo1", "Vidyo4"), "FourPeople") | dict.fromkeys(("18", "20"), "16")
 
@@ -94,6 +95,20 @@ def labelled_faces(film: Film, time: float) -> np.ndarray:
     if not hasattr(film, "faces"):
         film.faces = np.loadtxt(film.path.with_suffix(".faces.csv"), delimiter=",", skiprows=1)
     return film.faces[np.abs(film.faces[:, 0] - time) < 0.005, 1:]
+
+
+def posed_heads(data: Path) -> pd.DataFrame:
+    """The crowds' labelled heads, each with about the box that our detector would give its face."""
+    rows = pd.read_csv(data / "images/crowd/poses.csv")
+    width, height = rows["right"] - rows["left"], rows["bottom"] - rows["top"]
+    return rows[["image"]].assign(
+        x=rows["left"] + 0.5 * width,
+        y=rows["top"] + 0.59 * height,
+        width=0.58 * width,
+        height=0.65 * height,
+        facing=rows[["frontal", "profile", "back"]].idxmax(axis=1).replace({"frontal": "front", "profile": "side"}),
+        is_held_out=pd.factorize(rows["image"], sort=True)[0] % 5 == 0,
+    )
 
 
 def nss(film: Film, maps_of: Callable[[Clip], np.ndarray]) -> float:

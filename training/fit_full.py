@@ -33,7 +33,7 @@ START = {
     "scene_faces": 1, "motion_mass": -1, "motion_sharpness": 2, "motion_scene": 0.5, "motion_pull": 6, "motion_gain": 1,
     "center_mass": -3, "center_spread": -1.5, "cut_mass": 0, "cut_spread": -2, "carry_over": 0.25,
     "face_mass": 0, "face_network": 0.5, "face_size": 0.5, "face_off_center": 3, "face_confidence": 1,
-    "face_mouth_motion": 0.5, "face_speed": 0, "face_age": 1, "face_crowding": 1, "face_delay": -1.2,
+    "face_mouth_motion": 0.5, "face_speed": 0, "face_age": 1, "face_back": 0, "face_crowding": 1, "face_delay": -1.2,
     "face_aim": 0.5, "face_aim_size": 0, "face_width": -1.6, "face_height": -1.6, "face_scatter": -4.5,
     "face_smear": -2, "face_halo": -0.5, "speaker_gain": 2, "speaker_seen": 1,
 }  # fmt: skip

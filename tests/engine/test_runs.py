@@ -171,5 +171,5 @@ def test_names_survive_and_rttm_counts_from_the_files_start(tmp_path):
     assert {row.face for row in found} == {"Ann Lee", 7}
     assert found.save(tmp_path / "a.rttm").read_text().splitlines() == [
         "SPEAKER my_talk 1 0.000 1.000 <NA> <NA> Ann_Lee <NA> <NA>",
-        "SPEAKER my_talk 1 1.000 1.000 <NA> <NA> face_7 <NA> <NA>",
+        "SPEAKER my_talk 1 1.000 1.000 <NA> <NA> person_7 <NA> <NA>",
     ]

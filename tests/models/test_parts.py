@@ -129,7 +129,7 @@ def given_faces(tmp_path, rows):
 def test_a_tables_rows_do_not_reach_across_a_cut_and_keep_their_names(tmp_path):
     rows = [f"{time},Ana,10,10,40,50,1" for time in (0, 0.5, 1)] + [f"{time},007,100,10,130,50,0" for time in (1.5, 2)]
     first, second = given_faces(tmp_path, rows)
-    assert (first.names, second.names) == (("Ana",), ("007",))
+    assert (first.tracks.names, second.tracks.names) == (("Ana",), ("007",))
     assert first.present.all() and first.speaking.all()
     assert second.present[0, :25].all() and not second.speaking.any()
 

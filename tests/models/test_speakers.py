@@ -105,7 +105,7 @@ def test_turns_survive_the_seam_between_pieces(tmp_path, model):
     avsal.speakers(frames, model, **options(tmp_path / "faces.csv", np.sqrt(sum(openings)))).save(tmp_path / "a.rttm")
     lines = [line.split() for line in (tmp_path / "a.rttm").read_text().splitlines()]
     assert [line[:3] + line[5:] for line in lines] == [
-        ["SPEAKER", "frames", "1", "<NA>", "<NA>", f"face_{n}", "<NA>", "<NA>"] for n in (0, 1)
+        ["SPEAKER", "frames", "1", "<NA>", "<NA>", f"person_{n}", "<NA>", "<NA>"] for n in (0, 1)
     ]
     assert [(float(line[3]), float(line[3]) + float(line[4])) for line in lines] == [
         approx((0.5, 9.5), abs=0.7),
@@ -116,8 +116,8 @@ def test_turns_survive_the_seam_between_pieces(tmp_path, model):
 def test_a_corrected_table_is_taken_back_however_it_was_saved(duet, tmp_path):
     frames, table = duet
     text = avsal.speakers(frames[:50], **options(table, FIRST)).save(tmp_path / "a.csv").read_text()
-    assert text.startswith("time,face,left,top,right,bottom,speaking,eyes_x,eyes_y,mouth_x,mouth_y\n")
-    header, *rows = (line.rsplit(",", 4)[0] for line in text.splitlines())
+    assert text.startswith("time,face,left,top,right,bottom,speaking,eyes_x,eyes_y,mouth_x,mouth_y,person,facing\n")
+    header, *rows = (line.rsplit(",", 6)[0] for line in text.splitlines())
     assert rows[0] == "0.000000,0,50.0,50.0,110.0,130.0,1"
     swapped = [row[:-1] + str(1 - int(row[-1])) for row in rows]
     (tmp_path / "b.csv").write_text(

@@ -92,3 +92,10 @@ def test_no_face_of_a_crowd_is_dropped():
     head[0] = -9
     head[0, 2::4, 2::4] = 3
     assert len(faces.detect(head)) == 100
+
+
+@pytest.mark.parametrize(("speed", "count"), [(60, 1), (0, 3)])
+def test_a_face_that_the_flow_carries_far_between_key_frames_stays_one_track(speed, count):
+    found, times = [np.array([face(x)]) for x in (20, 50, 80)], np.arange(3) / 2
+    tracks = faces.link(found, times, times, drift=lambda point, start, end: point + (speed * (end - start), 0))
+    assert len(tracks) == count

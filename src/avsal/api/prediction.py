@@ -33,6 +33,7 @@ def predict(
         mute: keep the model from hearing the sound. A rendered video still has it.
         sound_shift: delay the sound by this many seconds.
         faces: a table as `avsal.speakers` writes it, to use in place of detected faces and speakers.
+        people: a table of `person,name`, which names people by their numbers on the sheet of `avsal.speakers`.
         keep_partial: if the file is damaged, keep the frames before the damage instead of raising.
         start, end: take only this part, from the file's start, as 65.5 or "1:05.5". Its maps and times are those
             that the whole video has there.

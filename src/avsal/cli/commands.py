@@ -64,13 +64,13 @@ def speakers(
     model: ModelOptions = DEFAULT_MODEL_OPTIONS,
     inputs: InputOptions = DEFAULT_INPUT,
 ) -> None:
-    """Find the faces, and who speaks when.
+    """Find the faces, who is who, and who speaks when.
 
     full goes by lip synchrony, and conversation by its paper's diarization.
 
     Args:
         video: A video.
-        output: A .csv file for each frame's faces, or a .rttm file for the turns.
+        output: A .csv file for each frame's faces, a .rttm file for the turns, or a .png sheet of the people.
     """
     from avsal.api import speaker_tables
 

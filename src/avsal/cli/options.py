@@ -70,6 +70,8 @@ class InputOptions:
     "Delay the sound by this many seconds."
     faces: Path | None = None
     "Faces and speakers as `avsal speakers` writes them, in place of detected ones."
+    people: Path | None = None
+    "A table of person,name that names people, by their numbers on the sheet of `avsal speakers`."
     fps: float | None = None
     "Frames a second, where VIDEO is a folder of frames."
     keep_partial: bool = False
@@ -85,7 +87,7 @@ class InputOptions:
 
     @property
     def files(self) -> list[Path | None]:
-        return [self.audio, self.faces]
+        return [self.audio, self.faces, self.people]
 
     @contextmanager
     def working_on(self, video: Path, threads: int | None) -> Iterator[tuple[Source, Progress]]:

@@ -1,12 +1,15 @@
 """The faces in a clip: from the user's table, or from a face detector."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from avsal.clips.clip import Clip, once_per_clip
 from avsal.core.maps import between_keys, nearest_keys
+from avsal.cues.flow import follow_flow
+from avsal.cues.heads import examine_heads
 from avsal.cues.scene import network_frames, network_outputs
 from avsal.media.face_table import FaceTable
 from avsal.vision import faces, network
@@ -37,7 +40,9 @@ class NetworkFaces:
         cells_per_pixel = np.divide(clip.shape, network.input_shape(clip.shape))[::-1]
         heads = network_outputs(clip, None).face_heads
         detections = [faces.scaled(faces.detect(head, self.weakest), cells_per_pixel) for head in heads]
-        return faces.link(detections, clip.times[network_frames(clip)], clip.times, self.sure)
+        return faces.link(
+            detections, clip.times[network_frames(clip)], clip.times, self.sure, partial(follow_flow, clip)
+        )
 
 
 NETWORK_FACES = NetworkFaces()
@@ -55,7 +60,7 @@ def given_speakers(clip: Clip) -> np.ndarray | None:
 
 @once_per_clip
 def _detected(clip: Clip, detector: FaceDetector) -> Tracks:
-    return detector.find_faces(clip)
+    return examine_heads(clip, detector.find_faces(clip))
 
 
 @once_per_clip
@@ -74,15 +79,17 @@ def _given(clip: Clip) -> tuple[Tracks, np.ndarray | None]:
     numbers = np.unique(owners)
     tracks = np.zeros((len(numbers), len(times), faces.FIELDS), np.float32)
     present, speaking = np.zeros(tracks.shape[:2], bool), np.zeros(tracks.shape[:2])
+    facing = np.zeros(present.shape, np.int8)
     for track, number in enumerate(numbers):
         own = np.flatnonzero(owners == number)
         nearest = own[nearest_keys(row_times[own], times)]
         tracks[track] = between_keys(row_faces[own], row_times[own], times)
         present[track] = np.abs(times - row_times[nearest]) <= reach
+        facing[track] = table.facing[rows][nearest]
         if table.speaking is not None:
             speaking[track] = table.speaking[rows][nearest] * present[track]
     names = tuple(table.names[number] for number in numbers)
-    return Tracks(tracks, present, names), None if table.speaking is None else speaking
+    return Tracks(tracks, present, names, facing), None if table.speaking is None else speaking
 
 
 def _rows_in_shot(clip: Clip, table: FaceTable, reach: float) -> tuple[slice, np.ndarray]:

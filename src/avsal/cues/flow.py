@@ -41,3 +41,14 @@ def slow_flow(clip: Clip) -> SlowFlow:
 def object_speed(clip: Clip) -> np.ndarray:
     """Speed against the camera's, in long sides a second: (times of `slow_flow`, *coarse_shape)."""
     return magnitude(without_camera(slow_flow(clip).flow)) / max(clip.coarse_shape)
+
+
+def follow_flow(clip: Clip, point: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Where an x and y in map cells has gone between two times."""
+    times, flow = slow_flow(clip)
+    edges = np.r_[start, (times[:-1] + times[1:]) / 2, end].clip(start, end)
+    seconds = np.diff(edges)
+    for step in np.flatnonzero(seconds):
+        column, row = (point // 2).astype(int).clip(0, np.subtract(clip.coarse_shape[::-1], 1))
+        point = point + 2 * seconds[step] * flow[step, :2, row, column]
+    return point

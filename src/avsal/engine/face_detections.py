@@ -1,19 +1,25 @@
-"""Faces and turns through a whole film: the stitcher's part for tracks."""
+"""Faces, people and turns through a whole film: the stitcher's part for tracks."""
 
-from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from avsal.clips.clip import Span
+from avsal.clips.clip import Clip, Span
+from avsal.core.tables import typical_step
+from avsal.cues.faces import given_speakers
+from avsal.cues.heads import clear_frames, portrait
+from avsal.cues.people import identify
 from avsal.cues.speakers import chosen_speaker
+from avsal.media.face_table import FACINGS
+from avsal.media.people_table import Label, PeopleNames
 from avsal.media.read.container import USUAL_FRAME_RATE
 from avsal.models import ClipFaces
-from avsal.vision.faces import overlap, pair_up
+from avsal.people.sheet import Portrait
+from avsal.vision.faces import Tracks
 
-# Counted through the film, where a cut or leaving the picture starts a new number; or the user's own name.
-Face = int | str
-LEAST_OVERLAP = 0.1  # mean intersection over union, over the frames that two clips share, of one face's two tracks
+# Our number, or the user's own name.
+Face = Label  # a track: a cut, or leaving the picture, starts a new one
+Person = Label  # holds through the film
 
 
 class _Row(NamedTuple):
@@ -27,19 +33,14 @@ class _Row(NamedTuple):
 
 
 class FaceDetection(_Row):
-    """One face in one frame, in displayed pixels. It unpacks to seven values, and has the other four by name only."""
+    """One face in one frame, in displayed pixels. It unpacks to seven values, and has the others by name only."""
 
-    eyes_x: float  # of the point between the eyes
+    eyes_x: float  # of the point between the eyes. These four are NaN for the back of a head
     eyes_y: float
     mouth_x: float
     mouth_y: float
-
-    @classmethod
-    def of(cls, time: float, face: Face, box: list[float], landmarks: list[float], speaking: bool) -> Self:
-        left, top, right, bottom = box
-        detection = cls(time, face, left, top, right, bottom, int(speaking))
-        detection.eyes_x, detection.eyes_y, detection.mouth_x, detection.mouth_y = landmarks
-        return detection
+    person: Person
+    facing: str  # one of `FACINGS`; empty where the user's table of faces does not say
 
     @property
     def landmarks(self) -> tuple[float, float, float, float]:
@@ -47,79 +48,82 @@ class FaceDetection(_Row):
 
 
 class FaceJoiner:
-    """Takes clips in order. A face keeps its number, and its turn, over the seam between two pieces of a shot."""
+    """Takes clips in order. A face keeps its number and its turn over the seam between two pieces of a shot."""
 
-    def __init__(self) -> None:
-        self._count = 0
-        self._before: ClipFaces | None = None
-        self._faces_before: list[Face] = []
+    def __init__(self, people: PeopleNames | None) -> None:
+        self._names = people.names if people else {}
+        self._speaking_before = np.empty((0, 0))
+        self.people_seen: set[Person] = set()  # before they were named
 
-    def add(self, span: Span, tracks: ClipFaces) -> list[list[FaceDetection]]:
-        """The faces in each decoded frame that this clip completes."""
-        shared, before = span.shared_before, self._before
-        continued = _continued_tracks(before, tracks, shared) if shared and before else {}
-        speaking = tracks.speaking.copy()
+    def add(self, clip: Clip, found: ClipFaces) -> tuple[list[list[FaceDetection]], list[Portrait]]:
+        """The faces in each decoded frame that this clip completes, and a portrait of each."""
+        span, shared = clip.span, clip.span.shared_before
+        faces, people, continued = identify(clip, found.tracks)
+        speaking = found.speaking.copy()
         for track, earlier in continued.items():
-            assert before is not None
-            fading_out = (1 - span.fade_in) * before.speaking[earlier, -shared:]
+            fading_out = (1 - span.fade_in) * self._speaking_before[earlier, -shared:]
             speaking[track, :shared] = span.fade_in * speaking[track, :shared] + fading_out
-        faces = self._identify(tracks, continued)
-        self._before, self._faces_before = replace(tracks, speaking=speaking), faces
+        self._speaking_before = speaking
 
         speaks = (speaking > 0.5) | chosen_speaker(speaking)
-        in_order = sorted(range(len(faces)), key=lambda track: (isinstance(faces[track], str), faces[track]))
-        boxes, landmarks = tracks.boxes.round(1).tolist(), tracks.landmarks.round(1).tolist()
-        return [
-            [
-                FaceDetection.of(time, faces[track], boxes[track][frame], landmarks[track][frame], speaks[track, frame])
-                for track in in_order
-                if tracks.present[track, frame]
-            ]
-            for time, frame in zip(span.finished_times.tolist(), span.finished_index.tolist(), strict=True)
-        ]
-
-    def _identify(self, tracks: ClipFaces, continued: dict[int, int]) -> list[Face]:
-        """Each track's name or number. New faces are numbered from left to right."""
-        if tracks.names is not None:
-            return [int(name) if name.isdecimal() and str(int(name)) == name else name for name in tracks.names]
-        faces = {track: self._faces_before[earlier] for track, earlier in continued.items()}
-        for track in np.argsort(tracks.boxes[..., 0].mean(1)).tolist():
-            if track not in faces:
-                faces[track] = self._count
-                self._count += 1
-        return [faces[track] for track in range(len(faces))]
+        if given_speakers(clip) is None:
+            speaks &= ~found.tracks.is_back
+        self.people_seen.update(people)
+        people = [self._names.get(person, person) for person in people]
+        return _detections(span, found, speaks, faces, people), _portraits(clip, found.tracks, people)
 
 
-def _continued_tracks(before: ClipFaces, tracks: ClipFaces, shared: int) -> dict[int, int]:
-    """For each track that goes on from the clip before, which it was there."""
-    if tracks.names is not None and before.names is not None:
-        return {track: before.names.index(name) for track, name in enumerate(tracks.names) if name in before.names}
-    together = np.zeros((len(before.boxes), len(tracks.boxes)))
-    for frame in range(shared):
-        both_present = np.outer(before.present[:, frame - shared], tracks.present[:, frame])
-        together += overlap(before.boxes[:, frame - shared], tracks.boxes[:, frame]) * both_present
-    return pair_up(together / shared, LEAST_OVERLAP)
+def _detections(
+    span: Span, found: ClipFaces, speaks: np.ndarray, faces: list[Face], people: list[Person]
+) -> list[list[FaceDetection]]:
+    present, facing = found.present, found.tracks.facing
+    boxes, landmarks = found.boxes.round(1).tolist(), found.landmarks.round(1).tolist()
+
+    def detection(time: float, track: int, frame: int) -> FaceDetection:
+        left, top, right, bottom = boxes[track][frame]
+        seen = FaceDetection(time, faces[track], left, top, right, bottom, int(speaks[track, frame]))
+        seen.eyes_x, seen.eyes_y, seen.mouth_x, seen.mouth_y = landmarks[track][frame]
+        seen.person = people[track]
+        seen.facing = "" if facing is None or facing[track, frame] < 0 else FACINGS[facing[track, frame]]
+        return seen
+
+    in_order = sorted(range(len(faces)), key=lambda track: (isinstance(faces[track], str), faces[track]))
+    return [
+        [detection(time, track, frame) for track in in_order if present[track, frame]]
+        for time, frame in zip(span.finished_times.tolist(), span.finished_index.tolist(), strict=True)
+    ]
+
+
+def _portraits(clip: Clip, tracks: Tracks, people: list[Person]) -> list[Portrait]:
+    frame_counts = tracks.present[:, clip.span.finished_index].sum(1)
+    portraits = []
+    for track in np.flatnonzero(frame_counts).tolist():
+        (frame,) = clear_frames(clip, tracks, track, spacing=np.inf)
+        seconds = frame_counts[track] * typical_step(clip.span.shown_times)
+        portraits.append(Portrait(people[track], seconds, portrait(clip, frame, tracks.faces[track, frame])))
+    return portraits
 
 
 class Turn(NamedTuple):
     """An unbroken stretch of one face's speech, in seconds on the container's clock."""
 
-    face: Face
+    face: Face  # or the person, for turns by person
     start: float
     end: float
 
 
 class TurnFinder:
-    """Takes frames in order, and gathers the runs in which a face speaks."""
+    """Takes frames in order, and gathers the runs in which a face speaks. A person's may go on over a cut."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, by_person: bool = False) -> None:
+        self._by_person = by_person
         self._turns: list[Turn] = []
         self._speaking_since: dict[Face, float] = {}
         self._time: float | None = None
         self._step = 1 / USUAL_FRAME_RATE
 
     def add(self, time: float, detections: list[FaceDetection]) -> None:
-        speakers = [detection.face for detection in detections if detection.speaking]
+        speakers = [each.person if self._by_person else each.face for each in detections if each.speaking]
         self._turns += [Turn(face, start, time) for face, start in self._speaking_since.items() if face not in speakers]
         self._speaking_since = {face: self._speaking_since.get(face, time) for face in speakers}
         if self._time is not None:

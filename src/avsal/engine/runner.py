@@ -11,7 +11,9 @@ from avsal.core.context import Context, Progress
 from avsal.core.library_threads import single_threaded_steps
 from avsal.cues.notices import NO_SOUND
 from avsal.engine.analysis import Answer, ask
+from avsal.engine.face_detections import Person
 from avsal.engine.stitcher import Segment, Stitcher
+from avsal.media.excerpt import WHOLE
 from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import Source
 from avsal.models import ClipResult, Model, Request
@@ -44,13 +46,23 @@ def run(source: Source, analysis: Analysis, context: Context, progress: Progress
 
 def check_faces_are_used(source: Source, models: Iterable[Model], context: Context) -> None:
     names = {model.name: model.finds_speakers for model in models}
-    if source.faces and not any(names.values()):
-        context.notify(f"{source.faces.path}: is not used, since {' and '.join(names)} takes no faces")
+    for table in (source.faces, source.people):
+        if table and not any(names.values()):
+            context.notify(f"{table.path}: is not used, since {' and '.join(names)} takes no faces")
+
+
+def tell_if_numbered_afresh(source: Source, context: Context) -> None:
+    """For whatever shows people's numbers."""
+    if source.numbers_people_afresh:
+        context.notify(
+            f"{source.name}: people are numbered afresh in this part; the whole video's --faces keeps theirs"
+        )
 
 
 def _segments(source: Source, analysis: Analysis, context: Context, progress: Progress | None) -> Generator[Segment]:
     of_every_clip: set[str] | None = None
-    with closing(_stitched_clips(source, analysis, context)) as segments:
+    stitcher = Stitcher(source.people)
+    with closing(_stitched_clips(source, analysis, stitcher, context)) as segments:
         for segment in filter(None, segments):
             notices = {notice for result in segment.results.values() for notice in result.notices}
             of_every_clip = notices if of_every_clip is None else of_every_clip & notices
@@ -64,6 +76,17 @@ def _segments(source: Source, analysis: Analysis, context: Context, progress: Pr
     known_already = {NO_SOUND} if source.muted else set()
     for notice in sorted((of_every_clip or set()) - known_already):
         context.notify(f"{source.name}: {notice}{_other_tracks(source) if notice == NO_SOUND else ''}")
+    _tell_unused_names(source, stitcher.people_seen, context)
+
+
+def _tell_unused_names(source: Source, seen: set[Person] | None, context: Context) -> None:
+    people = source.people
+    if people is None or seen is None:
+        return
+    if not people.names:
+        context.notify(f"{people.path}: names no one in {source.name}; check its `video`")
+    elif source.excerpt == WHOLE and (absent := [str(person) for person in people.names if person not in seen]):
+        context.notify(f"{people.path}: {source.name} has no person {', '.join(absent)}; see its sheet of people")
 
 
 def _other_tracks(source: Source) -> str:
@@ -72,9 +95,11 @@ def _other_tracks(source: Source) -> str:
     return f"; it has {tracks} sound tracks, so try another with --audio-track" if tracks > 1 else ""
 
 
-def _stitched_clips(source: Source, analysis: Analysis, context: Context) -> Generator[Segment | None]:
+def _stitched_clips(
+    source: Source, analysis: Analysis, stitcher: Stitcher, context: Context
+) -> Generator[Segment | None]:
     """The calling thread decodes, a pool analyses, and one more thread stitches. With one thread, it does all three."""
-    stitcher, pending = Stitcher(), deque[Future[Segment | None]]()
+    pending = deque[Future[Segment | None]]()
 
     def stitch(clip: Clip, answers: Future[Answers]) -> Segment | None:
         return stitcher.add(clip, answers.result())

@@ -8,8 +8,10 @@ import numpy as np
 
 from avsal.clips.clip import Clip, Memory, Span
 from avsal.engine.analysis import Answer
-from avsal.engine.face_detections import FaceDetection, FaceJoiner
+from avsal.engine.face_detections import FaceDetection, FaceJoiner, Person
+from avsal.media.people_table import PeopleNames
 from avsal.models import ClipResult
+from avsal.people.sheet import Portrait
 from avsal.shot_detection.transitions import Transition
 
 
@@ -22,6 +24,7 @@ class Stitched:
     shares: dict[str, np.ndarray]
     series: dict[str, np.ndarray]
     detections: list[list[FaceDetection]] | None  # the faces in each frame
+    portraits: list[Portrait]
     notices: frozenset[str]
     notices_if_any: frozenset[str]
 
@@ -53,9 +56,9 @@ class Stitcher:
     first fades into the second.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, people: PeopleNames | None = None) -> None:
         self._tails: dict[tuple[str, ...], np.ndarray] = {}  # the frames of the last clip that the next one holds too
-        self._joiners: dict[str, FaceJoiner] = {}
+        self._joiners: dict[str, FaceJoiner] = defaultdict(lambda: FaceJoiner(people))
         self._memories: dict[str, Memory] = defaultdict(dict)
         self._first_time = np.inf
 
@@ -64,7 +67,7 @@ class Stitcher:
         span, stitched = clip.span, {}
         for name, answer in answers.items():
             clip.memory = self._memories[name]
-            stitched[name] = self._stitch(span, name, answer if isinstance(answer, ClipResult) else answer())
+            stitched[name] = self._stitch(clip, name, answer if isinstance(answer, ClipResult) else answer())
         times = span.finished_times
         if not len(times):
             return None
@@ -73,14 +76,22 @@ class Stitcher:
             return Segment(times, self._first_time, stitched, Transition.none_at(self._first_time))
         return Segment(times, span.shot_start, stitched, span.transition)
 
-    def _stitch(self, span: Span, name: str, result: ClipResult) -> Stitched:
-        joiner = self._joiners.setdefault(name, FaceJoiner())
+    @property
+    def people_seen(self) -> set[Person] | None:
+        """So far, and before they were named. None if no one asked for faces."""
+        seen = [joiner.people_seen for joiner in self._joiners.values()]
+        return set().union(*seen) if seen else None
+
+    def _stitch(self, clip: Clip, name: str, result: ClipResult) -> Stitched:
+        span = clip.span
+        detections, portraits = self._joiners[name].add(clip, result.tracks) if result.tracks else (None, [])
         return Stitched(
             maps=None if result.maps is None else self._fade(span, (name,), result.maps),
             parts={key: self._fade(span, (name, "part", key), maps) for key, maps in result.parts.items()},
             shares={key: self._fade(span, (name, "share", key), row.copy()) for key, row in result.shares.items()},
             series={key: self._fade(span, (name, "series", key), row.copy()) for key, row in result.series.items()},
-            detections=joiner.add(span, result.tracks) if result.tracks else None,
+            detections=detections,
+            portraits=portraits,
             notices=result.notices,
             notices_if_any=result.notices_if_any,
         )

@@ -16,6 +16,7 @@ from avsal.gaze.align import Stimulus
 from avsal.gaze.files import find_gaze_files
 from avsal.gaze.names import is_image
 from avsal.gaze.read import SharedFiles, check_owners, read_in_run
+from avsal.media.people_table import check_names_videos
 from avsal.media.source import Source, Video, open_source
 from avsal.models.naming import ModelsLike, model_files
 
@@ -128,6 +129,8 @@ def _cases_in_folder(
         raise AvsalError(f"{folder}: --stimulus, --audio and a Gaze each fit one video; give that video")
     if "faces" in options and not Path(options["faces"]).is_dir():
         raise AvsalError(f"{folder}: a table of --faces fits one video; give a folder of NAME.faces.csv")
+    if "people" in options:
+        check_names_videos(Path(options["people"]))
     items = find_items(Path(folder), gaze, subset, context)
     check_owners(gaze or [file for item in items for file in item.gaze], reading, context)
     shared = SharedFiles([item.video.name for item in items]) if gaze else None

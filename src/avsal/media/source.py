@@ -19,6 +19,7 @@ from avsal.media.excerpt import ROUNDING, WHOLE, Excerpt, to_seconds
 from avsal.media.face_table import FaceTable, read_face_table
 from avsal.media.footage import ArrayFootage, FileFootage, FolderFootage, Footage
 from avsal.media.geometry import map_shape
+from avsal.media.people_table import PeopleNames, read_people
 from avsal.media.read.container import VideoInfo
 from avsal.media.read.frames import DecodeRequest, TimedFrame
 from avsal.media.read.soundtrack import ArraySound, FileSound, Soundtrack
@@ -38,6 +39,7 @@ class Inputs(TypedDict, total=False):
     mute: bool
     sound_shift: float
     faces: PathLike | None
+    people: PathLike | None
     keep_partial: bool
     start: float | str | None
     end: float | str | None
@@ -54,6 +56,7 @@ class Source:
     keep_partial: bool = False
     faces: FaceTable | None = None
     excerpt: Excerpt = WHOLE
+    people: PeopleNames | None = None
     threads: int | None = 1  # for `times`, where only decoding tells them; None for every core
 
     @property
@@ -124,7 +127,13 @@ class Source:
     @property
     def inputs(self) -> list[Path]:
         """The files that an output must not replace."""
-        return [path for path in (self.path, self.sound_path, self.faces and self.faces.path) if path]
+        tables = [table.path for table in (self.faces, self.people) if table]
+        return [path for path in (self.path, self.sound_path, *tables) if path]
+
+    @property
+    def numbers_people_afresh(self) -> bool:
+        """Whether a person's number may mean someone else than in the whole video."""
+        return self.excerpt != WHOLE and self.faces is None
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -190,7 +199,14 @@ def open_source(video: Video | Source, *, threads: int | None = 1, **inputs: Unp
     if (faces := inputs.get("faces")) is not None:
         table = read_face_table(Path(faces), source.info)
         source.check_table_times(table.path, table.times)
-        return replace(changed, faces=table)
+        changed = replace(changed, faces=table)
+    if (people := inputs.get("people")) is not None:
+        changed = replace(changed, people=read_people(Path(people), source.path))
+    if changed.people and changed.numbers_people_afresh:
+        raise AvsalError(
+            f"{changed.people.path}: in a part of a video its numbers would mean other people; "
+            "write the whole video's table with `avsal speakers`, and give that to --faces"
+        )
     return changed if any(value is not None for value in inputs.values()) or source is not video else source
 
 

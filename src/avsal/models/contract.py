@@ -30,10 +30,13 @@ class ClipFaces:
     """The faces of one clip, and who speaks."""
 
     boxes: np.ndarray  # (tracks, frames, 4): left, top, right and bottom, in displayed pixels
-    landmarks: np.ndarray  # (tracks, frames, 4): x and y of the point between the eyes, and of the mouth
-    present: np.ndarray  # (tracks, frames) flags
+    landmarks: np.ndarray  # (tracks, frames, 4): x and y of the point between the eyes, and of the mouth; or NaN
     speaking: np.ndarray  # (tracks, frames) probabilities
-    names: tuple[str, ...] | None = None  # of each track, where the user's table gave the faces
+    tracks: Tracks  # in map cells
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.tracks.present
 
     @classmethod
     def of(cls, clip: Clip, tracks: Tracks, speaking: np.ndarray) -> Self:
@@ -41,7 +44,8 @@ class ClipFaces:
         cells = np.concatenate([corners(tracks.faces), tracks.faces[..., EYES], tracks.faces[..., MOUTH]], -1)
         points = clip.to_display(cells.reshape(-1, 2)).clip(0, clip.display_size)
         boxes, landmarks = np.split(points.reshape(cells.shape), 2, -1)
-        return cls(boxes, landmarks, tracks.present, speaking.astype(float), tracks.names)
+        landmarks[tracks.is_back] = np.nan
+        return cls(boxes, landmarks, speaking.astype(float), tracks)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -83,7 +83,7 @@ class Conversation(BaseModel):
             return SpeakerProbabilities.no_one(tracks)
         parameters = {name: getattr(self, name) for name in DIARIZATION_PARAMETERS}
         finder = self.speaker_finder or Diarization(rest=MOUTH_AT_REST, **parameters)
-        return find_speakers(clip, finder, tracks, detect_speech(clip, self.speech_detector))
+        return find_speakers(clip, finder, tracks.without_backs, detect_speech(clip, self.speech_detector))
 
     def _weights(self) -> np.ndarray:
         return np.array([self.center_weight, self.low_level_weight, self.mute_faces_weight, self.talking_faces_weight])

@@ -17,6 +17,7 @@ from avsal.cues.flow import object_speed, slow_flow
 from avsal.cues.lip_synchrony import LipSynchrony
 from avsal.cues.mouths import RestLevels
 from avsal.cues.notices import NO_FACES, NO_SOUND
+from avsal.cues.people import identify
 from avsal.cues.scene import scene_maps
 from avsal.cues.sources import SourceFinder, source_maps
 from avsal.cues.speakers import SpeakerFinder, SpeakerProbabilities, find_speakers, settled_speakers
@@ -78,7 +79,7 @@ class Full(ReadOut, BaseModel):
         if request.series:
             detect_speech(clip, self.speech_detector)
         if request.maps or request.parts or request.tracks:
-            speakers = find_speakers(clip, self.speaker_finder, self._tracks(clip), self._speech(clip))
+            speakers = find_speakers(clip, self.speaker_finder, self._tracks(clip).without_backs, self._speech(clip))
             if request.maps or request.parts:
                 scene_maps(clip, self.gaze_head)
                 object_speed(clip)
@@ -133,10 +134,11 @@ class Full(ReadOut, BaseModel):
             log_size=face_features.log_size(clip, tracks),
             centrality=face_features.centrality(clip, tracks),
             log_confidence=face_features.log_confidence(clip, tracks),
-            log_mouth_motion=face_features.log_mouth_motion(clip, tracks, self.speaker_delay),
+            log_mouth_motion=face_features.log_mouth_motion(clip, tracks.without_backs, self.speaker_delay),
             log_speed=face_features.log_speed(speed),
             log_time_in_view=face_features.log_time_in_view(clip, tracks),
             presence=smooth_tracks(tracks.present, clip.times, PRESENCE_SMOOTHING),
+            turned_away=smooth_tracks(tracks.is_back, clip.times, TURN_SMOOTHING),
             heard=self._a_moment_ago(clip, speakers.heard, clip.times),
             unheard=self._a_moment_ago(clip, speakers.unheard, clip.times),
             since_cut=since_cut(clip, clip.times)[None],
@@ -171,7 +173,8 @@ class Full(ReadOut, BaseModel):
         return detect_speech(clip, self.speech_detector) if len(self._tracks(clip)) else None
 
     def _speakers(self, clip: Clip) -> SpeakerProbabilities:
-        return settled_speakers(clip, self.speaker_finder, self._tracks(clip), self._speech(clip))
+        identify(clip, self._tracks(clip))  # every clip adds to who is who, whether or not its speakers ask
+        return settled_speakers(clip, self.speaker_finder, self._tracks(clip).without_backs, self._speech(clip))
 
     def _a_moment_ago(self, clip: Clip, turns: np.ndarray, times: np.ndarray) -> np.ndarray:
         """From (tracks, frames) to (tracks, times), delayed as gaze is."""

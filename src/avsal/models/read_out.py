@@ -58,6 +58,7 @@ class FaceCues:
     size: np.ndarray
     speed: np.ndarray  # long sides a second
     presence: np.ndarray  # from 0 to 1
+    turned_away: np.ndarray  # from 0 to 1, for the back of a head
     heard: np.ndarray  # the probability that it had the turn a moment ago, and was heard
     unheard: np.ndarray  # the probability that it only seemed to speak then
     since_cut: np.ndarray  # (1, frames), in seconds
@@ -115,6 +116,7 @@ class ReadOut:
     face_mouth_motion: float = _weight("face_mouth_motion", "Power of a face's mouth motion in its mass")
     face_speed: float = _weight("face_speed", "Power of a face's speed over the picture in its mass")
     face_age: float = _weight("face_age", "Power of a face's time in view in its mass")
+    face_back: float = _weight("face_back", "What being turned away adds to the log mass of a face")
     face_crowding: float = _weight("face_crowding", "Log odds that faces share one mass rather than add theirs")
     face_delay: float = _weight("face_delay", "Log of the seconds that gaze takes to find faces after a cut")
     face_aim: float = _weight("face_aim", "Where on a face gaze falls, from the eyes at 0 to the mouth at 1")
@@ -171,6 +173,7 @@ class ReadOut:
             + self.face_mouth_motion * faces.log_mouth_motion
             + self.face_speed * faces.log_speed
             + self.face_age * faces.log_time_in_view
+            + self.face_back * faces.turned_away
         )
         log_speech_gain = (self.speaker_gain + self.speaker_hearing) * faces.heard + self.speaker_seen * faces.unheard
         if_silent = faces.presence * _bounded_exp(log_appeal)

@@ -67,7 +67,7 @@ class FaceGatherer:
         rows = []
         for frame, (time, detections) in enumerate(zip(times.tolist(), frames, strict=True), first_frame):
             self._turns.add(time, list(detections))
-            for seen in detections:
+            for seen in (seen for seen in detections if seen.facing != "back"):
                 number = self._numbers.setdefault(seen.face, len(self._numbers))
                 box = seen.left, seen.top, seen.right, seen.bottom
                 rows.append((frame, number, seen.speaking, *box, *seen.landmarks))

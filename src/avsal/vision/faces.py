@@ -4,7 +4,9 @@ A face is a row of `FIELDS` numbers: x and y of the box's centre, its width and 
 the point between the eyes, and a confidence from 0 to 1.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +18,7 @@ from avsal.vision.network import STRIDE
 CENTRE, SIZE, MOUTH, EYES = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8)
 CONFIDENCE = 8
 FIELDS = 9
+FRONT, SIDE, BACK = range(3)  # which way a head faces, as indices into `media.face_table.FACINGS`
 
 # Where a frontal face has its features: x and y from the box's centre, over its width and height.
 USUAL_MOUTH = (0, 0.25)
@@ -38,6 +41,8 @@ DISTANCE_COST_AFTER_GAP = 2.5  # higher, or the boxes that fill the gap would cr
 MISSED_KEY_COST = 0.05
 TRACK_SMOOTHING = 0.12  # sigma, in seconds
 
+Drift = Callable[[np.ndarray, float, float], np.ndarray]  # where the picture takes an x and y, from one time to another
+
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
@@ -46,6 +51,8 @@ class Tracks:
     faces: np.ndarray  # (tracks, frames, FIELDS), in map cells
     present: np.ndarray  # (tracks, frames) flags
     names: tuple[str, ...] | None = None  # the user's own, where a table gave the faces
+    facing: np.ndarray | None = None  # (tracks, frames): FRONT, SIDE, BACK, or -1 where that is unknown
+    embeddings: np.ndarray | None = None  # (tracks, ...): how each looks, as in `portraits.read_portraits`
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -54,6 +61,20 @@ class Tracks:
     def sizes(self) -> np.ndarray:
         """(tracks, frames): the side of a square of the box's area."""
         return np.sqrt(self.faces[..., SIZE].prod(-1))
+
+    @property
+    def is_back(self) -> np.ndarray:
+        """(tracks, frames) flags: the back of a head, which is a person but has no eyes, mouth or speech."""
+        return np.zeros_like(self.present) if self.facing is None else self.facing == BACK
+
+    @property
+    def shows_face(self) -> np.ndarray:
+        return self.present & ~self.is_back
+
+    @cached_property
+    def without_backs(self) -> Tracks:
+        """The same tracks, each absent while it faces away."""
+        return replace(self, present=self.shows_face)
 
 
 def corners(faces: np.ndarray) -> np.ndarray:
@@ -137,12 +158,18 @@ class _Tracklet(NamedTuple):
     faces: list[np.ndarray]
 
 
-def link(detections: list[np.ndarray], key_times: np.ndarray, times: np.ndarray, sure: float = SURE) -> Tracks:
+def link(
+    detections: list[np.ndarray],
+    key_times: np.ndarray,
+    times: np.ndarray,
+    sure: float = SURE,
+    drift: Drift | None = None,
+) -> Tracks:
     """Join each key frame's (count, FIELDS) faces into tracks over `times`; drop the doubtful, fill gaps and smooth."""
     # A face is taken to come and go halfway between the key frames that do and do not show it.
     edges = np.r_[-np.inf, (key_times[:-1] + key_times[1:]) / 2, np.inf]
     faces, present = [], []
-    for tracklet in _tracklets(detections, key_times):
+    for tracklet in _tracklets(detections, key_times, drift):
         seen, seen_times = np.array(tracklet.faces), key_times[tracklet.keys]
         if _track_confidence(seen[:, CONFIDENCE], len(key_times)) >= sure:
             faces.append(between_keys(smooth_in_time(seen, seen_times, TRACK_SMOOTHING), seen_times, times))
@@ -159,12 +186,24 @@ def _track_confidence(confidences: np.ndarray, keys: int) -> float:
     return better_half.mean() - FLICKER_PENALTY * share_missed / len(better_half)
 
 
-def _tracklets(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Tracklet]:
+def _tracklets(detections: list[np.ndarray], key_times: np.ndarray, drift: Drift | None) -> list[_Tracklet]:
     tracklets: list[_Tracklet] = []
     for key, found in enumerate(detections):
         oldest = key_times[key] - LONGEST_GAP
         live = [each for each in tracklets if each.keys[-1] == key - 1 or key_times[each.keys[-1]] >= oldest]
-        pairs = pair_up(_match(live, found, key), 0)
+        last = np.array([each.faces[-1] for each in live]).reshape(-1, FIELDS)
+        last_keys = np.array([each.keys[-1] for each in live], int)
+        pairs = pair_up(_match(last, found, key - 1 - last_keys), 0)
+
+        # A face that is not where it was may have walked on, or the camera may have panned.
+        lost = [index for index in range(len(live)) if index not in pairs.values()]
+        new = [index for index in range(len(found)) if index not in pairs]
+        if drift and lost and new:
+            for index in lost:
+                last[index, CENTRE] = drift(last[index, CENTRE], key_times[last_keys[index]], key_times[key])
+            moved = pair_up(_match(last[lost], found[new], key - 1 - last_keys[lost]), 0)
+            pairs |= {new[column]: lost[row] for column, row in moved.items()}
+
         for index, face in enumerate(found):
             if index in pairs:
                 live[pairs[index]].keys.append(key)
@@ -174,10 +213,9 @@ def _tracklets(detections: list[np.ndarray], key_times: np.ndarray) -> list[_Tra
     return tracklets
 
 
-def _match(tracklets: list[_Tracklet], found: np.ndarray, key: int) -> np.ndarray:
+def _match(last: np.ndarray, found: np.ndarray, missed_keys: np.ndarray) -> np.ndarray:
     """(tracklets, found), up to 1. By nearness, not overlap: a face can walk its own width between key frames."""
-    last = np.array([tracklet.faces[-1] for tracklet in tracklets]).reshape(-1, 1, FIELDS)
-    missed_keys = np.array([key - 1 - tracklet.keys[-1] for tracklet in tracklets])[:, None]
+    last, missed_keys = last[:, None], missed_keys[:, None]
     distance = np.linalg.norm((last[..., CENTRE] - found[:, CENTRE]) / (last[..., SIZE] + found[:, SIZE]), axis=2)
     distance_cost = np.where(missed_keys > 0, DISTANCE_COST_AFTER_GAP, DISTANCE_COST)
     growth = np.abs(np.log(last[..., SIZE] / found[:, SIZE])).mean(2)

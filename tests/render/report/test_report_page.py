@@ -340,7 +340,7 @@ def test_the_worst_moments_are_ranked(visit, tmp_path):
 def test_speakers_and_sound_weight_are_the_chosen_models(visit, study):
     page = visit(study)
     go_to(page, 6.5)
-    assert text(page, "#turns output") == "Face 1" and page.is_visible("#sound-weight")
+    assert text(page, "#turns output") == "Person 1" and page.is_visible("#sound-weight")
     choose(page, OWN)
     assert text(page, "#turns output") == "no one" and page.is_hidden("#sound-weight")
     choose(page, DEEP)

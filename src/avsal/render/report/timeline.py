@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from avsal.engine.face_detections import Face, FaceDetection, TurnFinder
+from avsal.engine.face_detections import FaceDetection, Person, TurnFinder
 from avsal.engine.lingering import CENTER_PART
 from avsal.engine.stitcher import Segment, Stitched
 from avsal.gaze import Gaze
@@ -157,19 +157,19 @@ class _ModelTimeline:
 
 
 class _FaceTimeline:
-    """The faces that one model finds, and their turns."""
+    """The people that one model finds, and their turns."""
 
     def __init__(self, scale: np.ndarray) -> None:
         self._scale = np.tile(scale, 2)
-        self._turns = TurnFinder()
-        self._numbers: dict[Face, int] = {}  # in order of appearance
+        self._turns = TurnFinder(by_person=True)
+        self._numbers: dict[Person, int] = {}  # in order of appearance
         self._marks: list[str] = []
 
     def add(self, times: np.ndarray, ticks: list[int], detections: list[list[FaceDetection]]) -> None:
         for time, seen in zip(times.tolist(), detections, strict=True):
             self._turns.add(time, seen)
             for detection in seen:
-                self._numbers.setdefault(detection.face, len(self._numbers))
+                self._numbers.setdefault(detection.person, len(self._numbers))
         self._marks += [_as_text([self._mark(detection) for detection in detections[tick]]) for tick in ticks]
 
     def finish(self, origin: float) -> dict[str, Any] | None:
@@ -177,17 +177,17 @@ class _FaceTimeline:
         if not self._numbers:
             return None
         return {
-            "names": [f"Face {face}" if isinstance(face, int) else face for face in self._numbers],
+            "names": [f"Person {person}" if isinstance(person, int) else person for person in self._numbers],
             "marks": self._marks,
             "turns": [
-                {"face": self._numbers[face], "start": round(start - origin, 4), "end": round(end - origin, 4)}
-                for face, start, end in self._turns.finish()
+                {"face": self._numbers[person], "start": round(start - origin, 4), "end": round(end - origin, 4)}
+                for person, start, end in self._turns.finish()
             ],
         }
 
     def _mark(self, detection: FaceDetection) -> tuple[float, ...]:
         box = self._scale * (detection.left, detection.top, detection.right, detection.bottom)
-        return self._numbers[detection.face], detection.speaking, *box
+        return self._numbers[detection.person], detection.speaking, *box
 
 
 def _score(ticks: np.ndarray, scores: np.ndarray) -> dict[str, Any] | None:

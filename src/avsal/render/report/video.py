@@ -19,7 +19,7 @@ import numpy as np
 
 from avsal.core.context import Context, Progress
 from avsal.core.maps import Shape
-from avsal.engine.runner import check_faces_are_used, run
+from avsal.engine.runner import check_faces_are_used, run, tell_if_numbered_afresh
 from avsal.engine.stitcher import Segment
 from avsal.gaze import Gaze
 from avsal.media.colours import NEUTRAL_CHROMA
@@ -56,6 +56,8 @@ def write_preview(
     """Write the video, and return all else that the page needs."""
     check_faces_are_used(source, models.values(), context)
     timeline = Timeline(source, models, gaze)
+    if any(model.finds_speakers for model in models.values()):
+        tell_if_numbered_afresh(source, context)
     # Analysing and writing are about equal work. With half the threads each, half as many clips are in memory.
     half = context.with_threads(max(context.share // 2, 1))
     segments = run(source, partial(report_clip, [*models.values()], gaze), half)
