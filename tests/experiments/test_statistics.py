@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
 
 from avsal.experiments import statistics
+from avsal.studies.comparisons import Factor, interactions
 
 RNG = np.random.default_rng(0)
 ONE, OTHER = RNG.normal(1, 2, 5), RNG.normal(0, 1, 8)
@@ -83,3 +85,23 @@ def test_a_planted_cluster_is_found_where_it_is_and_noise_seldom(paired):
     ones, others = noise[0, :8, 8:14], noise[0, 8:, 8:14]
     t = stats.ttest_rel(ones, others) if paired else stats.ttest_ind(ones, others, equal_var=False)
     assert found[:3] == approx((8, 13, t.statistic.sum()), rel=1e-3)
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_an_interaction_is_found_when_planted_and_in_5_of_100_null_studies(paired):
+    """Both factors have large effects of their own, and the smaller group varies more."""
+    rng, studies = np.random.default_rng(0), 300
+    person = np.arange(16).repeat(2)
+    is_patient, is_loud = person >= 10, np.tile([True, False], 16)
+    noise = rng.normal(size=(32, studies)) * (1 + 0.5 * is_patient[:, None])
+    values = noise + paired * rng.normal(0, 3, (16, studies))[person] + (5 * is_patient + 3 * is_loud)[:, None]
+    values[:, 0] += 6 * (is_patient & is_loud)
+    trials = pd.DataFrame(values).rename(columns=str)
+    labels = {"group": np.where(is_patient, "patient", "control"), "condition": np.where(is_loud, "loud", "quiet")}
+    factors = [Factor("group", ["patient", "control"]), Factor("condition", ["loud", "quiet"], paired)]
+    labelled = pd.concat([trials, pd.DataFrame({"observer": person if paired else range(32), **labels})], axis=1)
+    found = interactions(labelled, factors, list(trials), 0)
+    planted, null = found.iloc[0], found.iloc[1:]
+    assert planted["p"] < 0.01 and planted["low"] < 6 < planted["high"]
+    assert 0.025 <= (null["p"] < 0.05).mean() <= 0.08
+    assert 0.92 <= ((null["low"] < 0) & (null["high"] > 0)).mean() <= 0.98

@@ -89,3 +89,13 @@ def test_a_small_group_agrees_as_much_as_a_large_one_that_looks_elsewhere():
     scores = agreements([(80, 90)] * 3 + [(240, 90)] * 30, range(33), [0] * 3 + [1] * 30)
     assert scores[0] > 5 and scores == approx(scores[0], rel=1e-4)
     assert np.isnan(agreements([(80, 90)] * 2, [0, 0], [0, 0])).all()
+
+
+def test_agreement_with_a_reference_is_the_z_score_of_its_density_alone():
+    xy = np.random.default_rng(0).normal((160, 90), 12, (6, 2)).round()
+    rows, columns = np.mgrid[:180, :320]
+    reference = np.mean([np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (2 * 8**2)) for x, y in xy[2:]], 0)
+    expected = [(reference[y, x] - reference.mean()) / reference.std() for x, y in xy[:2].astype(int)]
+    points = GazePoints(np.zeros(6, np.int32), np.arange(6), *xy.T)
+    found = agreement(points, np.arange(6), np.array([-1, -1, 0, 0, 0, 0]), 8, 320 * 180, only_of_predictors=True)
+    assert found[:2] == approx(expected, abs=0.01)

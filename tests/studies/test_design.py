@@ -19,28 +19,6 @@ HERE, THERE = "150,100,250,170", "0,0,100,70"  # gaze is at 200,150, in the firs
 BOX = "left,top,right,bottom"
 
 
-@pytest.fixture(scope="module")
-def clip(tmp_path_factory):
-    path = tmp_path_factory.mktemp("design") / "clip.mp4"
-    videos.write(path, videos.still(SECONDS * RATE, 5, 180, 320), fps=RATE)
-    return path
-
-
-@pytest.fixture
-def run(clip, tmp_path):
-    """Each option that is text of several lines becomes a table. By default p1 is `loud`, and p2 `quiet`."""
-
-    def run(video=clip, model="center", **options):
-        options = {"gaze": "observer,condition,time,duration,x,y\np1,loud,0,4,200,150\np2,quiet,0,4,200,150"} | options
-        for name, text in options.items():
-            if isinstance(text, str) and "\n" in text:
-                options[name] = tmp_path / f"{name}.csv"
-                options[name].write_text(text, "utf-8")
-        return avsal.study(video, model=model, **options)
-
-    return run
-
-
 def said(result, *words):
     return any(all(word in notice for word in words) for notice in result.notices)
 
@@ -71,8 +49,12 @@ def test_an_area_is_there_when_its_rows_say(run, table, dwell):
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (f"area,time,shape,{BOX}\ntoy,0,ellipse,{HERE}", "line 2 has 'ellipse' for shape"),
-        ("area,time,shape,points\ntoy,0,polygon,0 0 9 9 0 9", "'polygon' for shape"),
+        (f"area,time,shape,{BOX}\ntoy,0,star,{HERE}", "line 2 has 'star' for shape"),
+        (f"area,time,shape,{BOX}\ntoy,0,polygon,{HERE}", "polygon without points"),
+        (f"area,time,shape,{BOX}\ntoy,0,ellipse,{HERE}\ntoy,1,,{HERE}", "line 3 has no shape"),
+        ("area,time,shape,points\ntoy,0,ellipse,0 0 9 9 0 9", "only a polygon"),
+        ("area,time,points\ntoy,0,0 0 9 9 0", "points that cannot be read"),
+        ("area;time;points\ntoy;0;0,5 0,5 9,5 9,5 0,5 9,5", "points that cannot be read"),
         ("area,time,left,top,width,height\ntoy,0,0,0,9,9", "no column right, bottom"),
         (f"area,time,visible,{BOX}\ntoy,0,half,{HERE}", "'half' for visible"),
         (f"area,time,{BOX}\ntoy,0,1,1,9,\ntoy,1,{HERE}", "lacks a side"),

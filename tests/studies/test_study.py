@@ -249,14 +249,18 @@ def test_the_output_never_replaces_the_users_groups(folder):
 
 
 @videos.needs_data
-def test_real_listeners_look_to_the_target_after_the_noun():
+def test_real_listeners_look_to_the_target_after_the_noun(tmp_path):
     data = videos.DATA / "study"
     tables = {name: data / f"{name}.csv" for name in ("areas", "trials", "events")}
-    result = avsal.study(data / "videos", sorted((data / "gaze").iterdir()), measures="on_target", **tables)
-    course = result.courses.query("by == 'all' and event == 'noun'").set_index("lag")["mean"]
+    tables["periods"] = write(tmp_path / "periods.csv", "period,event,start,end", [("naming", "noun", 0, 2)])
+    measures = ["on_target", "first_look_target_in_naming"]
+    result = avsal.study(data / "videos", sorted((data / "gaze").iterdir()), measures=measures, **tables)
+    assert not result.videos["cuts"].any()
+    course = result.courses.query("by == 'all'").set_index("lag")["mean"]
     assert course[0] < 0.1 and course[1.25] > 0.9
-    assert result.clusters.query("by == 'all' and event == 'noun'")["p"].min() < 0.01
-    assert result.groups[["group", "other", "n"]].to_numpy().tolist() == [["Face", "Bullseye", 9]]
+    assert result.clusters.query("by == 'all'")["p"].min() < 0.01
+    assert result.groups[["group", "other", "n"]].to_numpy().tolist() == [["Face", "Bullseye", 9]] * 2
+    assert result.groups.loc[1, ["mean", "other_mean"]].between(0.3, 1).all()
 
 
 def test_conditions_that_no_one_shares_are_compared_as_groups(folder, tmp_path, caplog):

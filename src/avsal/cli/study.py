@@ -19,7 +19,9 @@ def study(
     areas: Path | None = None,
     trials: Path | None = None,
     events: Path | None = None,
+    periods: Path | None = None,
     measure: tuple[str, ...] = (),
+    reference_group: str | None = None,
     least_tracked: float = 0.0,
     margin: str = "0",
     blur: str | None = None,
@@ -43,10 +45,13 @@ def study(
         video: A video, or a folder of videos.
         output: The folder for the tables, the figures and index.html.
         groups: A table of observer and group, and any columns; shift_x and shift_y move that gaze.
-        areas: A table of area, time, left, top, right and bottom, and perhaps end, video, observer and condition.
+        areas: A table of area, time, left, top, right and bottom, and perhaps end, shape, points, video, observer and
+            condition; or an EyeLink .ias file, or a folder with one named after each video.
         trials: A table of video, perhaps observer, and any columns; its condition is compared within participants.
         events: A table of event and time, and perhaps video, observer and condition.
+        periods: A table of period, event, start and end, in seconds from that event; and perhaps video.
         measure: A column of observers.csv to compare; all by default. Repeat it for several.
+        reference_group: Take agreement against this group's gaze alone.
         least_tracked: Leave out trials with gaze for less than this share of their time, from 0 to 1.
         margin: How far outside a face, a part or an area a look still counts for it, as 0.5deg or 20px.
         blur: Sigma of the gaze density behind agreement; 1deg by default.
@@ -63,7 +68,8 @@ def study(
     with progress_bar(video.name, 1) as progress:
         result = run.study(
             video, gaze.files, model.several([DEFAULT_MODEL]), output=output, groups=groups, areas=areas, trials=trials,
-            events=events, measures=measure, least_tracked=least_tracked, margin=margin, blur=blur,
+            events=events, periods=periods, reference_group=reference_group,
+            measures=measure, least_tracked=least_tracked, margin=margin, blur=blur,
             dispersion=dispersion, shortest_fixation=shortest_fixation, screen_width=screen.screen_width,
             distance=screen.distance, window=window or settings.WINDOW, step=settings.STEP if step is None else step,
             seed=seed, subset=subset, reading=gaze.reading, scheduler=scheduler, threads=model.threads,

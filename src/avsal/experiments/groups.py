@@ -32,6 +32,12 @@ class Groups:
         """The x and y by which gaze is to be moved, in video pixels, for each observer as the table spells them."""
         return {observer: shift_of(row) for observer, row in self.rows.items() if any(shift_of(row))}
 
+    def named(self, written: str, option: str) -> str:
+        """The group that the value of an option means."""
+        if (name := Names(self.names).find(written)) is None:
+            raise AvsalError(f"{self.path}: has no group {quoted(written)}, but {some(self.names)}; correct {option}")
+        return name
+
     def of(self, observers: Sequence[str]) -> list[Mapping[str, Any]]:
         """The row of each of these observers; an empty one for anyone who is not listed."""
         found = Names(observers).claim(self.rows)

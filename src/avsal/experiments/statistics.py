@@ -1,6 +1,7 @@
 """Intervals and tests. Each takes one value, or one curve, for each independent unit: a participant or a video."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -15,6 +16,7 @@ CLUSTER_ROUNDS = 2000
 LARGEST_T = 20  # in a cluster's mass, so that a bin in which everyone agrees does not outweigh all the others
 _LEAST_VARIANCE = 1e-6  # of the pooled variance: added, so that two groups that each agree have a finite t
 _ROUNDING = 1e-7  # statistics that differ by this share are tied
+_CROSSED = np.array([1, -1, -1, 1])  # the weights of a two by two design's cells in its interaction
 
 
 class Difference(NamedTuple):
@@ -82,6 +84,32 @@ def compare_independent(one: np.ndarray, other: np.ndarray, seed: int) -> Differ
     return Difference(float(one.mean() - other.mean()), *welch_interval(one, other), _share_reaching(t, t[0]))
 
 
+def compare_crossed(cells: Sequence[np.ndarray], seed: int) -> Difference:
+    """(a - b) - (c - d) of the means of four separate sets of participants, each (n,) with n > 1.
+
+    The interval is Welch and Satterthwaite's.
+    """
+    difference = float(_CROSSED @ [cell.mean() for cell in cells])
+    squared_errors = np.array([cell.var(ddof=1) / len(cell) for cell in cells])
+    reach = 0.0
+    if squared_errors.any():
+        freedom = squared_errors.sum() ** 2 / (squared_errors**2 / [len(cell) - 1 for cell in cells]).sum()
+        reach = float(_critical_t(freedom) * np.sqrt(squared_errors.sum()))
+    t = np.abs(_crossed_t([cell[:, None] for cell in cells], seed)[:, 0])
+    return Difference(difference, difference - reach, difference + reach, _share_reaching(t, t[0]))
+
+
+def effect_size(difference: float, *samples: np.ndarray) -> float:
+    """Cohen's d: a difference over the samples' pooled deviation. Of one sample of paired differences, it is d_z.
+
+    It is NaN if nothing varies.
+    """
+    freedom = sum(len(sample) - 1 for sample in samples)
+    deviation = math.sqrt(sum(sample.var() * len(sample) for sample in samples) / freedom)
+    largest = max(np.abs(sample).max() for sample in samples)
+    return difference / deviation if deviation > _ROUNDING * max(largest, 1) else math.nan
+
+
 def paired_clusters(differences: np.ndarray, seed: int) -> list[Cluster]:
     """From (participants, bins) differences, with NaN for a gap. A participant's whole curve has its sign flipped."""
     t = _paired_t(differences, _sign_flips(len(differences), CLUSTER_ROUNDS, seed))
@@ -105,6 +133,16 @@ def corrected_p(one: np.ndarray, other: np.ndarray, paired: bool, seed: int) -> 
         t = np.abs(_paired_t(one - other, _sign_flips(len(one), ROUNDS, seed)))
     else:
         t = np.abs(_welch_t(np.vstack([one, other]), _relabellings(len(one), len(other), ROUNDS, seed)))
+    return _step_down(t)
+
+
+def corrected_crossed_p(cells: Sequence[np.ndarray], seed: int) -> np.ndarray:
+    """As `corrected_p`, for `compare_crossed` on four (participants, measures) tables."""
+    return _step_down(np.abs(_crossed_t(cells, seed)))
+
+
+def _step_down(t: np.ndarray) -> np.ndarray:
+    """(measures,) p from (permutations, measures) |t|, of which row 0 was observed."""
     weakest_first = np.argsort(t[0])
     largest = np.maximum.accumulate(t[:, weakest_first], axis=1)
     p = np.array([_share_reaching(column, column[0]) for column in largest.T])
@@ -152,18 +190,36 @@ def _paired_t(differences: np.ndarray, signs: np.ndarray) -> np.ndarray:
 
 def _welch_t(curves: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """(labellings, bins) from (participants, bins) curves; 0 where a group has under two values, or nothing varies."""
+    return _contrast_t(curves, (labels, 1 - labels), np.array([1, -1]))
+
+
+def _crossed_t(cells: Sequence[np.ndarray], seed: int) -> np.ndarray:
+    """(permutations, measures) t of the interaction, from four (participants, measures) tables. Row 0 was observed.
+
+    Participants change cells once the two main effects are taken out, as Freedman and Lane propose.
+    """
+    means = np.array([pd.DataFrame(cell).mean() for cell in cells])
+    main_effects = means - np.outer(_CROSSED, _CROSSED @ means) / len(cells)
+    residuals = np.vstack([cell - effects for cell, effects in zip(cells, main_effects, strict=True)]).round(12)
+    labels = np.tile(np.arange(len(cells)).repeat([len(cell) for cell in cells]), (ROUNDS, 1))
+    labels[1:] = np.random.default_rng(seed).permuted(labels[1:], axis=1)
+    return _contrast_t(residuals, [(labels == cell).astype(float) for cell in range(len(cells))], _CROSSED)
+
+
+def _contrast_t(curves: np.ndarray, groups: Sequence[np.ndarray], signs: np.ndarray) -> np.ndarray:
+    """A signed sum of means over its unpooled error. Each group is (labellings, participants) of 0 or 1."""
     known = np.isfinite(curves)
     # Measured from one of the values, equal ones are exactly 0, and sums of squares lose no precision.
     values = np.where(known, curves - np.fmax.reduce(curves, axis=0), 0)
     means, squared_error = [], _LEAST_VARIANCE * (values**2).mean(0) / len(values)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for members in (labels, 1 - labels):
+        for members in groups:
             count = members @ known
             mean = members @ values / count
             variance = (members @ values**2 - count * mean**2) / np.where(count > 1, count - 1, np.nan)
             squared_error = squared_error + variance / count
             means.append(mean)
-        return np.nan_to_num((means[0] - means[1]) / np.sqrt(squared_error), posinf=0, neginf=0)
+        return np.nan_to_num(np.tensordot(signs, means, 1) / np.sqrt(squared_error), posinf=0, neginf=0)
 
 
 def _clusters(t: np.ndarray, freedom: np.ndarray) -> list[Cluster]:

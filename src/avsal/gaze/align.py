@@ -172,6 +172,7 @@ class Placed(NamedTuple):
     xy: np.ndarray  # (n, 2) pixels from the top left
     size: tuple[float, float] | None  # of what they are on
     screen_span: float | None = None  # the screen's width in video pixels
+    video_rect: Rect | None = None  # where the video was, if the screen's pixels are known
 
 
 def align_positions(
@@ -183,6 +184,7 @@ def align_positions(
     origin = reading.stated_origin() or recording.origin
     placement = reading.video_rect or reading.placement or trial.rect or recording.placement
     shows_screen = bool(screen and (placement or not recording.on_media))
+    has_screen_pixels = bool(screen or reading.video_rect or trial.rect) and not recording.on_media
     if video and not placement:
         if trial.box:
             placement = _rect_in_box(path, trial.box, video)
@@ -216,7 +218,9 @@ def align_positions(
     scales = video.size / shown
     # A stretched video has two scales, and their geometric mean keeps areas right.
     screen_span = float(screen_size[0] * np.sqrt(scales.prod())) if shows_screen else None
-    return Placed((xy - corner) * scales + recording.shift, video.size, screen_span)
+    left, top, width, height = map(float, (*corner, *shown))
+    video_rect = (left, top, width, height) if has_screen_pixels else None
+    return Placed((xy - corner) * scales + recording.shift, video.size, screen_span, video_rect)
 
 
 def _place_on_screen(

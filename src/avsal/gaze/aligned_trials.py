@@ -93,7 +93,7 @@ def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context
     recording, timing = trial.recording, align_times(trial, reading, video)
     time, duration = timing.time, timing.duration
     recorded_xy = recording.xy if len(time) == len(recording.time) else recording.xy[timing.rows]
-    xy, size, screen_span = align_positions(recorded_xy, trial, reading, video, context)
+    xy, size, screen_span, video_rect = align_positions(recorded_xy, trial, reading, video, context)
     x, y = xy.T
     is_timed, tracked = np.isfinite(time + duration), ~(np.isnan(x) | np.isnan(y))
     during, inside = is_timed, np.isfinite(x + y)
@@ -124,6 +124,7 @@ def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context
         stimulus=video.name if video else None,
         file=recording.file,
         screen_span=screen_span,
+        video_rect=video_rect,
     )
     kept = slice(None) if keep.all() else keep
     return AlignedTrial(

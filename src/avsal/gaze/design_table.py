@@ -27,10 +27,12 @@ _SYNONYMS = {
     "area": "area aoi",
     "time": "time(?:s|sec|seconds)? start(?:time)?(?:s|sec|seconds)? onset(?:s|sec|seconds)?",
     "onset": "onset start time",
-    "end": "end(?:time)?(?:s|sec|seconds)? offset stop",
+    "start": "start(?:time)?(?:s|sec|seconds)? from begin",
+    "period": "period window",
+    "end": "end(?:time)?(?:s|sec|seconds)? offset stop to",
 }
-_NUMERIC = ("time", "onset", "end", "duration", "left", "top", "right", "bottom", *SHIFT)
-_CATEGORIES = ("group", "condition", "area", "event")  # in which Muted and muted are one
+_NUMERIC = ("time", "onset", "start", "end", "duration", "left", "top", "right", "bottom", *SHIFT)
+_CATEGORIES = ("group", "condition", "area", "event", "period")  # in which Muted and muted are one
 _NO_VALUE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,14}|(?=[.,]\d))(?:[.,]\d+)?(?:[eE][-+]?\d{1,2})?")  # 007 is a name
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")

@@ -47,6 +47,7 @@ class Trial:
         picture_share: the share of that gaze's time which is on the picture; NaN if there is none.
         stimulus: the video's file name, if one was given.
         screen_span: the screen's width in video pixels, if it is known where the video was on the screen.
+        video_rect: that place, as left, top, width and height in screen pixels.
     """
 
     observer: str
@@ -60,6 +61,7 @@ class Trial:
     stimulus: str | None = None
     file: Path | None = None
     screen_span: float | None = None
+    video_rect: tuple[float, float, float, float] | None = None
 
 
 def are_fixations(duration: np.ndarray) -> bool:

@@ -11,7 +11,15 @@ _SQUARINGS = 10  # exp(-u) is (1 - u / 1024) ** 1024 to within 0.0003, and unlik
 _FARTHEST = 20  # of u, beyond which the result would soon be a denormal number, which is slow
 
 
-def agreement(points: GazePoints, observer: np.ndarray, cell: np.ndarray, sigma: float, area: float) -> np.ndarray:
+def agreement(
+    points: GazePoints,
+    observer: np.ndarray,
+    cell: np.ndarray,
+    sigma: float,
+    area: float,
+    *,
+    only_of_predictors: bool = False,
+) -> np.ndarray:
     """(points,): the z-score of the other observers' gaze density at each point; NaN where no one else has gaze then.
 
     The density is a Gaussian of `sigma` pixels at each other point of that moment. It is averaged within each cell of
@@ -21,23 +29,32 @@ def agreement(points: GazePoints, observer: np.ndarray, cell: np.ndarray, sigma:
     Args:
         observer: (trials,) whose each trial is. A person's other trials are left out with their own.
         cell: (trials,) from 0, and never falling; or -1 for a trial that is scored but predicts no one.
+        only_of_predictors: leave those trials out of the mean and deviation too, so that they sway no other score.
     """
     x, y = (np.asarray(values / (2 * sigma), np.float32) for values in (points.x, points.y))
     starts = points.starts(int(points.moment.max(initial=-1)) + 1)
     owners, cells = (labels.astype(np.int32)[points.trial] for labels in (observer, cell))
-    return _z_scores(starts, x, y, owners, cells, 2 * math.pi * sigma**2 / area)
+    return _z_scores(starts, x, y, owners, cells, 2 * math.pi * sigma**2 / area, only_of_predictors)
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
 def _z_scores(
-    starts: np.ndarray, x: np.ndarray, y: np.ndarray, observer: np.ndarray, cell: np.ndarray, mean: float
+    starts: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    observer: np.ndarray,
+    cell: np.ndarray,
+    mean: float,
+    only_of_predictors: bool,
 ) -> np.ndarray:
     """`x` and `y` are in units of two sigmas. `mean` is that of one Gaussian, with a peak of 1, over the picture."""
     scores = np.empty(len(x), np.float32)
     for moment in range(len(starts) - 1):
         start, end = starts[moment], starts[moment + 1]
         bounds = [start] + [point for point in range(start + 1, end) if cell[point] != cell[point - 1]] + [end]
-        overlap = 0.0
+        overlap, first_counted = 0.0, start
+        if only_of_predictors and start < end and cell[start] < 0:
+            first_counted = bounds[1]
         for point in range(start, end):
             density, cells = 0.0, 0
             for index in range(len(bounds) - 1):
@@ -45,12 +62,13 @@ def _z_scores(
                 overlaps, heights, others = _sums(
                     x[first:last], y[first:last], observer[first:last], x[point], y[point], observer[point]
                 )
-                overlap += float(overlaps)
+                if min(point, first) >= first_counted:
+                    overlap += float(overlaps)
                 if others and cell[first] >= 0:
                     density, cells = density + float(heights / others), cells + 1
             scores[point] = density / cells if cells else np.nan
         # The product of two Gaussians that are d apart has the mean `mean` / 2 * exp(-d² / 4 sigma²).
-        variance = mean / 2 * overlap / (end - start) ** 2 - mean**2
+        variance = mean / 2 * overlap / (end - first_counted) ** 2 - mean**2
         for point in range(start, end):
             scores[point] = (scores[point] - mean) / math.sqrt(variance) if variance > 0 else np.nan
     return scores

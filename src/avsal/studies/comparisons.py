@@ -1,19 +1,21 @@
 """From trials to participants, and from participants to differences between groups and between conditions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from avsal.experiments import statistics
-from avsal.experiments.statistics import Cluster, compare_independent, compare_paired, mean_and_interval
+from avsal.experiments.statistics import Cluster, Difference, compare_independent, compare_paired, mean_and_interval
 
 EVERYONE = "all"
 MOST_PAIRED_AREAS = 4  # with more, there are too many pairs of areas to compare them all
 GROUP_COLUMNS = ["measure", "group", "other", "difference", "low", "high", "p"]
-GROUP_COLUMNS += ["p_corrected", "mean", "other_mean", "n", "other_n", "by", "paired"]
+GROUP_COLUMNS += ["p_corrected", "mean", "other_mean", "n", "other_n", "by", "paired", "effect_size"]
+INTERACTION_COLUMNS = ["measure", "group", "other", "condition", "other_condition", "difference", "low", "high", "p"]
+INTERACTION_COLUMNS += ["p_corrected", "mean", "other_mean", "n", "other_n", "paired", "effect_size"]
 COURSE_COLUMNS = ["event", "measure", "by", "group", "lag", "mean", "low", "high", "n"]
 CLUSTER_COLUMNS = ["event", "measure", "by", "group", "other", "start", "end", "difference", "mass", "p"]
 
@@ -53,15 +55,37 @@ def compare_levels(trials: pd.DataFrame, factors: Sequence[Factor], measures: Se
     for factor in factors:
         means = participant_means(trials, factor, measures)
         for level, other in combinations(means, 2):
-            for measure, *result in _differences(means[level], means[other], factor.paired, seed):
-                rows.append((measure, level, other, *result, factor.name, int(factor.paired)))
-    table = pd.DataFrame(rows, columns=GROUP_COLUMNS)
-    pairs = len(table[["by", "group", "other"]].drop_duplicates())
-    return table.assign(p_corrected=(table["p_corrected"] * pairs).clip(upper=1))
+            labels = {"group": level, "other": other, "by": factor.name, "paired": int(factor.paired)}
+            rows += [labels | found for found in _differences(means[level], means[other], factor.paired, seed)]
+    return _corrected_for_pairs(pd.DataFrame(rows, columns=GROUP_COLUMNS), ["by", "group", "other"])
 
 
-def _differences(means: pd.DataFrame, other_means: pd.DataFrame, paired: bool, seed: int) -> Iterator[tuple]:
-    """For each measure of two levels: its name and `GROUP_COLUMNS` from `difference` to `other_n`."""
+def interactions(trials: pd.DataFrame, factors: Sequence[Factor], measures: Sequence[str], seed: int) -> pd.DataFrame:
+    """`INTERACTION_COLUMNS`: whether two conditions differ by more in one group than in another."""
+    rows, names = [], ["group", "other", "condition", "other_condition"]
+    if [factor.name for factor in factors] == ["group", "condition"]:
+        groups, conditions = factors
+        means = {
+            name: participant_means(trials[trials["group"] == name], conditions, measures) for name in groups.levels
+        }
+        for two_groups, two_conditions in product(*(combinations(factor.levels, 2) for factor in factors)):
+            cells = [means[group][condition] for group, condition in product(two_groups, two_conditions)]
+            if conditions.paired:
+                found = _differences(cells[0] - cells[1], cells[2] - cells[3], False, seed)
+            else:
+                found = _crossed_differences(cells, seed)
+            labels = dict(zip(names, (*two_groups, *two_conditions), strict=True))
+            rows += [{**labels, **each, "paired": int(conditions.paired)} for each in found]
+    return _corrected_for_pairs(pd.DataFrame(rows, columns=INTERACTION_COLUMNS), names)
+
+
+def _corrected_for_pairs(table: pd.DataFrame, pair: Sequence[str]) -> pd.DataFrame:
+    pairs = len(table[list(pair)].drop_duplicates())
+    return table.assign(p_corrected=(table[["p", "p_corrected"]].max(axis=1) * pairs).clip(upper=1))
+
+
+def _differences(means: pd.DataFrame, other_means: pd.DataFrame, paired: bool, seed: int) -> Iterator[dict]:
+    """The cells of a row for each measure, from two tables by participant."""
     values = {name: _matched(means[name].dropna(), other_means[name].dropna(), paired) for name in means}
     names = [name for name, both in values.items() if min(map(len, both)) >= 2]
     if not names:
@@ -70,7 +94,28 @@ def _differences(means: pd.DataFrame, other_means: pd.DataFrame, paired: bool, s
     for name, corrected in zip(names, statistics.corrected_p(ones, others, paired, seed), strict=True):
         one, other = values[name]
         result = compare_paired(one - other, seed) if paired else compare_independent(one, other, seed)
-        yield name, *result, max(corrected, result.p), one.mean(), other.mean(), len(one), len(other)
+        samples = [one - other] if paired else [one, other]
+        sides = {"mean": one.mean(), "other_mean": other.mean(), "n": len(one), "other_n": len(other)}
+        yield _row(name, result, corrected, samples) | sides
+
+
+def _crossed_differences(cells: Sequence[pd.DataFrame], seed: int) -> Iterator[dict]:
+    """As `_differences`, from two conditions of one group and then of another, where no participant is in two."""
+    names = [name for name in cells[0] if all(cell[name].count() >= 2 for cell in cells)]
+    if not names:
+        return
+    all_corrected = statistics.corrected_crossed_p([cell[names].to_numpy() for cell in cells], seed)
+    for name, corrected in zip(names, all_corrected, strict=True):
+        samples = [cell[name].dropna().to_numpy() for cell in cells]
+        means, counts = [sample.mean() for sample in samples], [len(sample) for sample in samples]
+        sides = {"mean": means[0] - means[1], "other_mean": means[2] - means[3]}
+        sides |= {"n": sum(counts[:2]), "other_n": sum(counts[2:])}
+        yield _row(name, statistics.compare_crossed(samples, seed), corrected, samples) | sides
+
+
+def _row(measure: str, result: Difference, corrected: float, samples: Sequence[np.ndarray]) -> dict:
+    size = statistics.effect_size(result.difference, *samples)
+    return {"measure": measure, **result._asdict(), "p_corrected": corrected, "effect_size": size}
 
 
 def time_courses(

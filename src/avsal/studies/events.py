@@ -10,11 +10,10 @@ from avsal.core.context import Context
 from avsal.experiments.design_rows import SELECTORS, Assignment
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.media.source import Source
-from avsal.studies.design import ON_NEW_SPEAKER
+from avsal.studies.design import CUT, ON_NEW_SPEAKER, TURN
 from avsal.studies.model_outputs import ModelOutputs
 from avsal.studies.time_grid import GazePoints, TimeGrid
 
-CUT, TURN = "cut", "change of turn"
 _LEAST_SECONDS = 1e-6  # less of a bin than this is rounding
 
 

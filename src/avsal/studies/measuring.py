@@ -12,6 +12,7 @@ from avsal.core.context import Context, Progress
 from avsal.core.errors import AvsalError
 from avsal.core.library_threads import single_threaded_libraries
 from avsal.cues.notices import NO_FACES
+from avsal.experiments.areas import check_area, on_video
 from avsal.experiments.cases import Case
 from avsal.experiments.design_rows import Assignment
 from avsal.gaze import Gaze
@@ -19,16 +20,19 @@ from avsal.gaze.names import some
 from avsal.gaze.points import CAUSES
 from avsal.models import Model
 from avsal.studies.agreement import agreement
-from avsal.studies.areas import Areas, check_area
+from avsal.studies.areas import Areas
 from avsal.studies.cue_weights import points_to_weigh, trial_weights
 from avsal.studies.design import FACE_MEASURES, Design
 from avsal.studies.events import event_table, listed_events, with_found_events
 from avsal.studies.fixations import Fixations, column_values, detected_fixations, stated_fixations
+from avsal.studies.looks import Regions
 from avsal.studies.model_outputs import ModelOutputs, run_models_on_gaze
+from avsal.studies.periods import occurrences, period_table, trial_means
 from avsal.studies.settings import Settings
 from avsal.studies.tables import TableMaker
 from avsal.studies.time_grid import GazePoints, TimeGrid, points_on_grid
 from avsal.studies.trials import GUESSED, KEYS, describe_trials, design_cells, own_columns
+from avsal.studies.visits import Scanpath
 
 _OF_FIXATIONS = ("fixations", "fixation_duration", "fixating")
 MEASURES = ("tracked", "picture_share", "nss", "agreement", *FACE_MEASURES, *_OF_FIXATIONS)  # of any study
@@ -50,10 +54,11 @@ class VideoTables:
     fixations: pd.DataFrame
     observers: pd.DataFrame
     excluded: pd.DataFrame
+    periods: pd.DataFrame
     bins: pd.DataFrame
     event_times: pd.DataFrame
     facts: dict[str, Any]  # its row of `Study.videos`
-    used_lines: dict[str, set[int]]  # of the design's areas, trials and events
+    used_lines: dict[str, set[int]]  # of the design's areas, trials, events and periods
     named_after_files: set[str]  # the observers whose name is only their gaze file's
 
 
@@ -67,11 +72,13 @@ def measure_video(plan: Plan, case: Case, context: Context, progress: Progress) 
     every_trial, trial_lines = describe_trials(case.name, gaze, design, context)
     areas = design.areas.assign("area", case.name, every_trial, context) if design.areas else []
     event_rows = design.events.assign("event", case.name, every_trial, context) if design.events else []
+    periods = design.periods.assign("period", case.name, every_trial, context) if design.periods else []
+    areas = [placed for area in areas for placed in on_video(area, gaze.trials, source, context)]
     for area in areas:
-        check_area(area, source, grid, context)
+        check_area(area, source, grid.times, context)
     events = listed_events(event_rows, source, grid, context)
 
-    trials, excluded, rows = _choose_trials(every_trial, gaze, grid, settings.least_tracked)
+    trials, excluded, rows = _choose_trials(every_trial, gaze, grid, settings)
     points = points_on_grid(gaze, rows, grid)
     if len(trials) and not len(points.moment):
         raise AvsalError(f"{source.name}: no frame has gaze; check --onset and --time-unit")
@@ -83,21 +90,38 @@ def measure_video(plan: Plan, case: Case, context: Context, progress: Progress) 
         context.notify(f"{source.name}: {NO_FACES}")
 
     observer = pd.factorize(trials["observer"])[0]
-    agreements = agreement(points, observer, trials["cell"].to_numpy(), settings.blur.pixels(degree), math.prod(size))
+    agreements = agreement(
+        points,
+        observer,
+        trials["cell"].to_numpy(),
+        settings.blur.pixels(degree),
+        math.prod(size),
+        only_of_predictors=bool(settings.reference_group),
+    )
     weights, confounded = trial_weights(outputs, weighed.trial, len(trials))
     if confounded:
         context.notify(f"{source.name}: the cues {some(confounded)} cannot be told apart, so they get no weights")
     events = with_found_events(events, outputs, trials.index)
     placed_areas = Areas(design.area_measures, areas, trials.index, grid.times)
-    maker = TableMaker(trials, grid, points, outputs, placed_areas, settings.margin.pixels(degree))
+    regions = Regions(design.regions, outputs.faces, placed_areas, grid, settings.margin.pixels(degree))
+    maker = TableMaker(trials, grid, points, outputs, regions)
+    scanpaths = (Scanpath.of(gaze, own, trial, grid) for trial, own in enumerate(rows)) if periods else ()
+    in_periods = period_table(occurrences(periods, events, source, grid, context), trials, scanpaths, regions)
+    observers = maker.observer_table(agreements, fixations, weights)
     return VideoTables(
         fixations=maker.fixation_table(fixations, fixated),
-        observers=maker.observer_table(agreements, fixations, weights),
+        observers=observers.join(trial_means(in_periods, design.period_measures, observers.index)),
+        periods=in_periods,
         excluded=excluded,
         bins=maker.bin_table(events, settings.bin_edges),
         event_times=event_table(case.name, events),
         facts=_facts(case.name, gaze, trials, grid, outputs, degree),
-        used_lines={"areas": _lines(areas), "trials": trial_lines, "events": _lines(event_rows)},
+        used_lines={
+            "areas": _lines(areas),
+            "trials": trial_lines,
+            "events": _lines(event_rows),
+            "periods": _lines(periods),
+        },
         named_after_files={each.observer for each in gaze.trials if each.file and each.observer == each.file.stem},
     )
 
@@ -128,7 +152,7 @@ def _facts(
 
 
 def _choose_trials(
-    trials: pd.DataFrame, gaze: Gaze, grid: TimeGrid, least_tracked: float
+    trials: pd.DataFrame, gaze: Gaze, grid: TimeGrid, settings: Settings
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[np.ndarray]]:
     """The trials that are kept, in order of their `cell`; those left out; and the gaze's rows of each that is kept."""
     order = np.argsort(gaze.trial, kind="stable")
@@ -140,9 +164,9 @@ def _choose_trials(
             picture_share=trials["picture_share"].mask(trials["tracked"].isna() & (seconds > 0), 1),
             tracked=trials["tracked"].fillna(seconds / np.ptp(grid.edges)),
         )
-    is_poor = trials["tracked"].round(9) < least_tracked
+    is_poor = trials["tracked"].round(9) < settings.least_tracked
     kept = trials[~is_poor]
-    kept = kept.assign(cell=design_cells(kept)).sort_values("cell", kind="stable")
+    kept = kept.assign(cell=design_cells(kept, settings.reference_group)).sort_values("cell", kind="stable")
     return kept, trials.loc[is_poor, [*KEYS, "tracked"]], [rows[index] for index in kept.index]
 
 

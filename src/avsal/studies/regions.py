@@ -1,4 +1,4 @@
-"""Which box a point is in: a face, a part of one, or one of the user's areas."""
+"""Which box a point is in: a face, or a part of one."""
 
 import numpy as np
 

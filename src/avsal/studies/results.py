@@ -19,8 +19,10 @@ from avsal.studies.model_outputs import face_model
 from avsal.studies.summary import Summary
 from avsal.version import __version__
 
-TABLES = ("fixations", "observers", "groups", "courses", "clusters", "bins", "excluded", "event_times", "videos")
+_FIRST_TABLES = ("fixations", "observers", "groups", "courses", "clusters", "bins", "excluded", "event_times", "videos")
+TABLES = (*_FIRST_TABLES, "periods", "interactions")
 PAGE, RECORD, FIGURES = "index.html", "settings.json", "figures"
+_PRINTED = ("difference", "low", "high", "p", "p_corrected", "effect_size")
 _DECIMALS = {"x": 2, "y": 2, "nss": 4, "cue": 4, "since": 4, "on": 6, "duration": 6, "end": 6}  # by a name's first word
 
 
@@ -32,6 +34,8 @@ class Study(Summary):
         fixations: a row for each fixation.
         observers: a row for each trial, which is one observer's one viewing of one video.
         groups: a row for each measure and each two groups or conditions.
+        periods: a row for each trial, each time that a period occurs in it, and each region.
+        interactions: a row for each measure, each two groups and each two conditions.
         courses: each measure's mean in each bin of time around each kind of event.
         clusters: the stretches in which two courses differ, each with its p.
         bins: the same courses for each trial.
@@ -43,6 +47,9 @@ class Study(Summary):
 
     fixations: pd.DataFrame
     bins: pd.DataFrame
+    periods: pd.DataFrame
+    interactions: pd.DataFrame
+    planned: Sequence[str] = ()  # the measures that the user named
     inputs: Sequence[Path] = ()
 
     def save(self, folder: PathLike) -> Path:
@@ -75,10 +82,13 @@ class Study(Summary):
         counts = self.observers["observer"].nunique(), len(self.videos), len(self.observers), len(self.fixations)
         parts = ["{} observer(s), {} video(s), {} trial(s), {} fixation(s)".format(*counts)]
         if len(self.groups):
-            parts.append(show_table(self.groups.loc[:, :"p_corrected"]))
+            parts.append(show_table(self.groups[["measure", "group", "other", "mean", "other_mean", *_PRINTED]]))
         else:
             means = self.observers.groupby("observer")[list(self.measures)].mean().mean()
             parts.append(show_table(means.rename_axis("measure").reset_index(name="mean")))
+        if len(self.interactions):
+            names = ["measure", "group", "other", "condition", "other_condition"]
+            parts.append(f"Interactions:\n{show_table(self.interactions[[*names, *_PRINTED]])}")
         if len(found := self.clusters[self.clusters["p"] < ALPHA]):
             parts.append(f"{len(found)} stretch(es) of the time courses differ with p < {ALPHA}; see the clusters")
         return "\n\n".join(parts)
@@ -93,6 +103,7 @@ class Study(Summary):
             "models": {name: {"model": one.name, "parameters": parameter_values(one)} for name, one in models.items()},
             "faces_by": face_model(models).name,
             "tables": {name: path.name for name, path in self.plan.design.files.items()},
+            "written": TABLES,
             "inputs": self.options,
             "failed": self.failed,
             "notices": self.notices,
@@ -117,10 +128,14 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> list[str]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         earlier = list(record["avsal_study"] and record["figures"])
+        written = record.get("written", _FIRST_TABLES)
     except OSError, ValueError, KeyError, TypeError:
         if taken := [path for path in (*ours, *(folder / FIGURES).glob("*.svg")) if path.exists()]:
             raise AvsalError(f"{taken[0]}: is not from an earlier study; choose another output folder") from None
         return []
+    # The user may keep a periods.csv of their own beside a study that had no such table.
+    if taken := [path for name in TABLES if name not in written and (path := folder / f"{name}.csv").exists()]:
+        raise AvsalError(f"{taken[0]}: is not from an earlier study; choose another output folder")
     for figure in (folder / FIGURES).glob("*.svg"):
         if figure.name in earlier:
             check_closed(figure)

@@ -24,9 +24,8 @@ from avsal.media.source import Inputs, Source, Video
 from avsal.models import DEFAULT_MODEL
 from avsal.models.naming import ModelsLike, name_models
 from avsal.studies import settings as defaults
-from avsal.studies.comparisons import Factor, compare_levels, time_courses
-from avsal.studies.design import ON_NEW_SPEAKER, Design, read_design
-from avsal.studies.events import CUT, TURN
+from avsal.studies.comparisons import Factor, compare_levels, interactions, time_courses
+from avsal.studies.design import CUT, ON_NEW_SPEAKER, TURN, Design, read_design
 from avsal.studies.measuring import MEASURES, Plan, VideoTables, measure_video
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
@@ -48,7 +47,9 @@ def study(
     areas: PathLike | None = None,
     trials: PathLike | None = None,
     events: PathLike | None = None,
+    periods: PathLike | None = None,
     measures: str | Sequence[str] = (),
+    reference_group: str | None = None,
     least_tracked: float = 0.0,
     margin: LengthLike = 0,
     blur: LengthLike | None = None,
@@ -77,10 +78,13 @@ def study(
         output: a folder to save the result in, which is checked before the work starts.
         groups: a table of observer and group, and any columns; `shift_x` and `shift_y` move that gaze.
         files: a table of file and observer, and any columns, which says whose each gaze file is.
-        areas: a table of area, time, left, top, right and bottom, and perhaps end, video, observer and condition.
+        areas: a table of area, time, left, top, right and bottom, and perhaps end, shape, points, video, observer and
+            condition; or an EyeLink .ias file, or a folder with one named after each video.
         trials: a table of video, perhaps observer, and any columns; `condition` is compared within participants.
         events: a table of event and time, and perhaps video, observer and condition.
+        periods: a table of period, event, start and end, in seconds from that event; and perhaps video.
         measures: which columns of `observers` to compare; all by default. Fewer need less correction.
+        reference_group: take `agreement` against this group's gaze alone.
         least_tracked: leave out trials with gaze for less than this share of their time.
         margin: how far outside a face, a part or an area a look still counts for it.
         blur: sigma of the gaze density behind `agreement`; 1 degree by default.
@@ -94,6 +98,11 @@ def study(
         subset, reading, scheduler, threads, progress, inputs: as in `evaluate`.
     """
     screen = Screen(screen_width, distance)
+    members = None if groups is None else read_groups(Path(groups))
+    if reference_group is not None:
+        if members is None:
+            raise AvsalError("--reference-group names a group of --groups; give that table too")
+        reference_group = members.named(str(reference_group), "--reference-group")
     settings = Settings(
         screen=screen,
         margin=screen.length("--margin", margin, may_be_zero=True),
@@ -104,10 +113,10 @@ def study(
         window=window,
         step=step,
         seed=seed,
+        reference_group=reference_group,
     )
     notices: list[str] = []
     context = _recording(jobs_context(threads, scheduler), notices)
-    members = None if groups is None else read_groups(Path(groups))
     if files is not None:
         reading = replace(reading or Reading(), files=Path(files))
     if members and members.shifts:
@@ -117,7 +126,9 @@ def study(
             reading = replace(reading or Reading(), shifts=members.shifts)
     cases = find_cases(video, gaze, reading, subset, inputs, context)
     names, is_whole = [case.name for case in cases], cases[0].in_folder and not subset
-    design = read_design(names, is_whole, context, groups=members, areas=areas, trials=trials, events=events)
+    design = read_design(
+        names, is_whole, context, groups=members, areas=areas, trials=trials, events=events, periods=periods
+    )
     if design.events and (own := set(design.events.rows["event"]) & {CUT, TURN}):
         context.notify(f"{events}: in the videos that it lists them for, {some(sorted(own))} replace those found")
     read_files = [*design.files.values(), *input_files(cases, model or ())]
@@ -126,7 +137,13 @@ def study(
     plan = Plan(name_models(model or DEFAULT_MODEL), design, settings)
     chosen = (measures if isinstance(measures, str) else ",".join(measures)).replace(",", " ").split()
     # A slip is told before the long work. Only the names of the cues must wait until the model has run.
-    possible = [*MEASURES, ON_NEW_SPEAKER, *design.area_measures.values(), *map(nss_column, plan.models)]
+    possible = [
+        *MEASURES,
+        ON_NEW_SPEAKER,
+        *design.area_measures.values(),
+        *design.period_measures,
+        *map(nss_column, plan.models),
+    ]
     _check_measures([name for name in chosen if not name.startswith("weight_")], [*possible, "weight_CUE"])
     videos, failed = run_cases(partial(measure_video, plan), cases, context, scheduler, progress)
     if not any(each.facts["sampled_trials"] for each in videos.values()) and (dispersion or shortest_fixation):
@@ -150,8 +167,8 @@ def _recording(context: Context, notices: list[str]) -> Context:
 
 
 def _tell_unused_rows(design: Design, videos: Mapping[str, VideoTables], context: Context) -> None:
-    for name, table in (("areas", design.areas), ("trials", design.trials), ("events", design.events)):
-        if table:
+    for name in ("areas", "trials", "events", "periods"):
+        if table := getattr(design, name):
             used = {line for video in videos.values() for line in video.used_lines[name]}
             table.tell_unused(list(videos), used, context)
     if design.groups:
@@ -166,16 +183,16 @@ def _tell_unused_rows(design: Design, videos: Mapping[str, VideoTables], context
 @single_threaded_libraries()
 def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], context: Context) -> Study:
     settings = plan.settings
-    fixations, observers, excluded, bins, event_times = (
+    fixations, observers, excluded, periods, bins, event_times = (
         _joined([getattr(video, name) for video in videos])
-        for name in ("fixations", "observers", "excluded", "bins", "event_times")
+        for name in ("fixations", "observers", "excluded", "periods", "bins", "event_times")
     )
     if observers.empty:
         best = f"{excluded['tracked'].max():.2f}"
         raise AvsalError(f"--least-tracked {settings.least_tracked} leaves no trial, as the best has {best}; lower it")
     every_trial = _joined([observers, excluded])
     tell_if_files_are_people(every_trial, {name for video in videos for name in video.named_after_files}, context)
-    spell_alike(every_trial, [observers, fixations, bins, excluded])
+    spell_alike(every_trial, [observers, fixations, periods, bins, excluded])
     if len(excluded):
         context.notify(
             f"left out {len(excluded)} of {len(every_trial)} trials, of {some(excluded['observer'])}, "
@@ -188,7 +205,9 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     _check_measures(chosen, [*ours, ON_NEW_SPEAKER])
     repeats_nss = nss_column(next(iter(plan.models)))
     usual = [name for name in (*ours, ON_NEW_SPEAKER) if name not in (*_NOT_COMPARED, repeats_nss)]
+    usual = [name for name in usual if name not in plan.design.period_measures or observers[name].notna().any()]
     measures = list(dict.fromkeys(chosen)) or usual
+    _tell_what_is_missing(observers, periods, plan, context)
     factors = [*_groups(observers, plan.design, context), *_conditions(observers, plan.design, context)]
     areas = [name for name in plan.design.area_measures.values() if name in measures]
     courses, clusters = time_courses(bins, factors, measures, areas, settings.step, settings.seed)
@@ -201,6 +220,8 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
         fixations=with_own_names(fixations, [*fixations, *observers]),
         observers=with_own_names(observers, [*fixations, *observers]),
         groups=differences,
+        interactions=interactions(observers, factors, measures, settings.seed),
+        periods=periods,
         courses=courses,
         clusters=clusters,
         bins=bins,
@@ -210,7 +231,24 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
         plan=plan,
         factors=factors,
         measures=measures,
+        planned=list(dict.fromkeys(chosen)),
     )
+
+
+def _tell_what_is_missing(observers: pd.DataFrame, periods: pd.DataFrame, plan: Plan, context: Context) -> None:
+    if table := plan.design.periods:
+        measured = set(periods.dropna(subset="dwell")["period"])
+        if empty := [name for name in table.rows["period"] if name not in measured]:
+            context.notify(
+                f"{table.path}: nothing is measured in {some(empty)}; "
+                "a period needs its event, gaze, and an area or a face"
+            )
+    if (reference := plan.settings.reference_group) is not None:
+        members = observers["observer"].where(observers["group"] == reference).groupby(observers["video"]).nunique()
+        if len(few := members.index[members < 2]):
+            context.notify(
+                f"fewer than two observers of {quoted(reference)} saw {some(few)}, so some trials have no agreement"
+            )
 
 
 def _check_measures(chosen: Sequence[str], known: Sequence[str]) -> None:

@@ -31,6 +31,8 @@ class Settings:
     window: tuple[float, float]
     step: float
     seed: int
+    reference_group: str | None = None
+    tracker_fixations: bool = False
 
     def __post_init__(self) -> None:
         before, after = self.window

@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from avsal.studies.areas import Areas
 from avsal.studies.design import FACE_MEASURES, column_word
 from avsal.studies.events import Events, around_events
-from avsal.studies.faces import EYES, MOUTH, PARTS, OnFaces
+from avsal.studies.faces import PARTS, OnFaces
+from avsal.studies.looks import Regions
 from avsal.studies.model_outputs import ModelOutputs
 from avsal.studies.regions import NOTHING
 from avsal.studies.time_grid import GazePoints, TimeGrid
 from avsal.studies.trials import GUESSED, KEYS, OWN
+
+_NO_VALUE = np.float32(np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +27,18 @@ class TableMaker:
     grid: TimeGrid
     points: GazePoints
     outputs: ModelOutputs
-    areas: Areas
-    margin: float  # pixels
+    regions: Regions
 
     def fixation_table(self, fixations: pd.DataFrame, fixated: GazePoints) -> pd.DataFrame:
         faces, time = self.outputs.faces, fixations["time"].to_numpy()
-        on = faces.looked_at(fixated, self.grid, self.margin)
-        area, _ = self.areas.looked_at(fixated, self.margin)
+        on, areas = self.regions.on_faces(fixated), self.regions.areas
+        area = areas.looked_at(fixated, self.regions.margin).smallest
         face_areas = _named([f"face_{name}" for name in faces.names], on.face)
         scores = _named_nss(self.outputs.fixation_nss)
         shot = self.outputs.shot_starts[1:].searchsorted(time, "right")
         columns = {
             **{name: fixations[name].to_numpy() for name in ("time", "duration", "x", "y")},
-            "area": np.where(area == NOTHING, face_areas, _named(self.areas.measures, area)),
+            "area": np.where(area == NOTHING, face_areas, _named(areas.measures, area)),
             "part": _named(PARTS, on.part),
             "speaking": pd.arrays.IntegerArray(on.speaking, on.face == NOTHING),
             "nss": scores.pop("nss"),
@@ -103,29 +104,17 @@ class TableMaker:
 
     @cached_property
     def _on(self) -> OnFaces:
-        return self.outputs.faces.looked_at(self.points, self.grid, self.margin)
+        return self.regions.on_faces(self.points)
 
     @cached_property
     def _measures(self) -> dict[str, np.ndarray]:
         """Each (points,). The flags of a region, whose mean over time is a share, are NaN if it is never shown."""
-        on, faces = self._on, self.outputs.faces
-        measures = {
-            "on_faces": self._flags(on.face != NOTHING, bool(faces.names)),
-            "on_eyes": self._flags(on.part == EYES, bool(faces.names)),
-            "on_mouth": self._flags(on.part == MOUTH, bool(faces.names)),
-            "on_speaker": self._flags(on.speaking == 1, bool(faces.speaking.any())),
-        }
-        area, is_shown = self.areas.looked_at(self.points, self.margin)
-        for index, column in enumerate(self.areas.measures.values()):
-            measures[column] = self._flags(area == index, is_shown[:, index])
+        shown = [set(self.regions.presence(trial)) for trial in range(len(self.trials))]
+        measures = {}
+        for column, is_on in self.regions.looked_at(self.points, self._on).items():
+            is_shown = np.array([column in own for own in shown], bool)
+            measures[column] = is_on if is_shown.all() else np.where(is_shown[self.points.trial], is_on, _NO_VALUE)
         return measures | _named_nss(self.outputs.nss)
-
-    def _flags(self, is_on: np.ndarray, is_shown: bool | np.ndarray) -> np.ndarray:
-        """(points,) flags, with NaN in the trials that do not show the region. `is_shown` is for all, or for each."""
-        if np.all(is_shown):
-            return is_on
-        in_trials = np.broadcast_to(is_shown, len(self.trials))
-        return np.where(in_trials[self.points.trial], is_on, np.float32(np.nan))
 
 
 def _named_nss(scores: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -137,11 +137,15 @@ def with_own_names(table: pd.DataFrame, reserved: Iterable[str]) -> pd.DataFrame
     return table[[*table.columns.drop(last), *last]].rename(columns=names)
 
 
-def design_cells(trials: pd.DataFrame) -> np.ndarray:
+def design_cells(trials: pd.DataFrame, reference_group: str | None) -> np.ndarray:
     """(trials,): a number for each pairing of group and condition; -1 if a trial lacks one, or is alone in it.
 
-    If that would leave no one, all are in cell 0.
+    If that would leave no one, all are in cell 0. With a `reference_group`, the others' trials have -1.
     """
+    if reference_group is not None:
+        is_member, cells = (trials["group"] == reference_group).to_numpy(), np.full(len(trials), -1)
+        cells[is_member] = design_cells(trials[is_member], None)
+        return cells
     factors = [name for name in ("group", "condition") if trials[name].notna().any()]
     if factors:
         cells = trials.groupby(factors).ngroup().fillna(-1).astype(int)
