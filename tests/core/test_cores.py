@@ -33,5 +33,5 @@ def test_the_default_threads_obey_a_cpu_quota(tmp_path, monkeypatch, own_groups,
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(cores, "CONTROL_GROUPS", tmp_path)
     monkeypatch.setattr(cores, "OWN_CONTROL_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     assert (Context.of().threads, Context.of(7).threads) == (threads, 7)

@@ -112,7 +112,8 @@ def test_python_exits_though_a_result_was_only_begun(tmp_path):
     path = videos.write(tmp_path / "a.mp4", videos.still(1000), options={"g": "250", "preset": "ultrafast"})
     script = "import avsal, sys; maps = avsal.predict(sys.argv[1], 'center', threads=2); print(maps[0].shape)"
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, timeout=120, check=True)
-    assert (done.stdout, done.stderr) == ("(90, 160)\n", "")
+    said = done.stderr.replace("Failed to create DXGI factory.\n", "")  # by Wine, which has no display here
+    assert (done.stdout, said) == ("(90, 160)\n", "")
 
 
 @linux
