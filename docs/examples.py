@@ -84,6 +84,10 @@ def draw_pictures(folder: Path) -> None:
     still = avsal.overlay(video, folder / "check.png", gaze=gaze, heat="gaze", at=3)
     save("gaze.jpg", cv2.imread(str(still)))
 
+    tables = {name: folder / f"{name}.csv" for name in ("groups", "areas", "events")}
+    results = avsal.study(video, **tables, measures="on_heard").save(folder / "results")
+    save("study.jpg", photograph(results, "", height=640))
+
     vertical = folder / "vertical.mp4"
     avsal.reframe(video, vertical)
     save("reframe.jpg", side_by_side([frame_at(video, 3), frame_at(vertical, 3), frame_at(vertical, 10)]))

@@ -1,226 +1,314 @@
-"""A study's figures, as SVG whose text can still be edited."""
+"""A study's figures, as SVG whose text can still be edited.
+
+Each is one panel as wide as a phone, so that the page can set as many side by side as fit, and none must shrink.
+"""
 
 import io
-import math
 import re
+import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Final, Literal, NamedTuple
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 from avsal.experiments.statistics import ALPHA, mean_and_interval
 from avsal.experiments.tabulate import printable
 from avsal.scoring.weight_plot import COLOURS
 from avsal.studies.comparisons import EVERYONE, UNDIVIDED, Factor, participant_means
+from avsal.studies.findings import stated_interactions
+from avsal.studies.glossary import GAZE_SHARE, Measure, describe_measures, events_in_order, leading_measures
 from avsal.studies.settings import Settings
 from avsal.studies.summary import Summary
+from avsal.studies.wording import NO_BREAK, Unit, capitalised, named, p_value
 
+FONT_SIZE = 9  # points
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "avsal",  # so that the same study gives the same file
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": FONT_SIZE,
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
-    "axes.titlesize": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_WIDTH = 10  # inches
-_MOST_NAMED_OBSERVERS = 60
-_LONGEST_LABEL = 28
+# In inches
+_WIDTH, _NAME_WIDTH, _KEY_WIDTH = 3.4, 1.15, 2.7
+_LINE_HEIGHT, _AXIS_HEIGHT, _LEAST_ROW_HEIGHT, _COURSE_HEIGHT = 0.155, 0.6, 0.5, 1.6
+
+_MOST_NAMED_OBSERVERS, _OBSERVERS_A_PANEL = 60, 20
+_MOST_LEADING = 24  # measures, since a study of many areas and periods would have hundreds of figures
 _BAR_SPACING = 0.035  # of a panel's height, between the bars that mark clusters
 _INK, _NO_GROUP = "#222222", "#777777"
-_MOST_LETTERS = 90  # of labels across a figure; more are turned
+_DASHES: Final = ("-", "--", ":")  # for when the colours run out
+_COURSE_PANELS = {
+    "area": "Dwell on each area",
+    "person": "Dwell on each person",
+    "face": "Dwell on faces and their parts",
+}
 
 
 class Drawn(NamedTuple):
     section: str  # of the page: quality, measures or courses
-    file_name: str
+    subject: str  # the measure's column, or the event
     title: str
-    caption: str
+    tables: Sequence[str]  # that hold what it shows
+    file_name: str
     svg: str
 
 
+class _Panel(NamedTuple):
+    section: str
+    subject: str
+    title: str
+    tables: Sequence[str]
+    figure: Figure
+
+
 def draw_figures(study: Summary) -> list[Drawn]:
+    measures = describe_measures(study)
     # A browser draws the text, so it does not matter that our own font lacks a user's script.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        drawn = []
-        for number, (section, title, caption, figure) in enumerate(_figures(study), 1):
-            svg = io.StringIO()
-            figure.savefig(svg, format="svg", metadata={"Date": None})
-            name = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:60]
-            drawn.append(Drawn(section, f"{number:02d}-{name}.svg", title, caption, svg.getvalue()))
+        drawn: list[Drawn] = []
+        for kind in (_measure_panels, _course_panels, _quality_panels):  # as on the page
+            for section, subject, title, tables, figure in kind(study, measures):
+                svg = io.StringIO()
+                figure.savefig(svg, format="svg", metadata={"Date": None})
+                name = re.sub(r"[^a-z0-9]+", "-", title.lower())[:60].strip("-")
+                drawn.append(Drawn(section, subject, title, tables, f"{len(drawn) + 1:02d}-{name}.svg", svg.getvalue()))
         return drawn
 
 
-def _figures(study: Summary) -> Iterator[tuple[str, str, str, Figure]]:
-    caption = "A dot for each trial, and a dash at each observer's mean. Crosses are trials that were left out."
-    yield "quality", "Share of each trial that was tracked", caption, _quality(study)
-
-    shown = [name for name in study.measures if study.observers[name].fillna(0).any()]
-    weights = [name for name in shown if name.startswith("weight_")]
-    others = [name for name in shown if name not in weights]
-    for factor in study.factors or [UNDIVIDED]:
-        by = "" if factor is UNDIVIDED else f" by {factor.name}"
-        caption = "A dot for each participant, and the mean with its 95% interval."
-        if factor.paired:
-            caption += " Lines join one participant's conditions."
-        for title, measures in (("Measures", others), ("Cue weights", weights)):
-            if measures:
-                yield "measures", title + by, caption, _participants(study, factor, measures)
-
-    bands = f"Bands are 95% intervals over participants. Bars mark clusters with p < {ALPHA}: "
-    for (event, by), courses in study.courses.groupby(["event", "by"], sort=False):
-        clusters = study.clusters[(study.clusters["event"] == event) & (study.clusters["by"] == by)]
-        clusters = clusters[clusters["p"] < ALPHA]
-        count = f"Events: {(study.event_times['event'] == event).sum()}. "
-        if by == EVERYONE:
-            caption = "coloured where a line differs from its mean before the event, black where two areas differ."
-            yield "courses", f"After each {event}", count + bands + caption, _everyone(study, courses, clusters)
-        else:
-            caption = f"coloured where a line differs from its mean before the event, black where two {by}s differ."
-            factor = next(factor for factor in study.factors if factor.name == by)
-            figure = _by_level(study, factor, courses, clusters)
-            yield "courses", f"After each {event}, by {by}", count + bands + caption, figure
-
-
-def _quality(study: Summary) -> Figure:
+def _quality_panels(study: Summary, _: Mapping[str, Measure]) -> Iterator[_Panel]:
     columns = ["observer", "group", "tracked"]
     tables = [study.observers[columns].assign(kept=True), study.excluded[columns].assign(kept=False)]
     trials = pd.concat([table for table in tables if len(table)], ignore_index=True)
-    means = trials.groupby("observer")["tracked"].mean().sort_values()
-    trials["place"] = means.index.get_indexer(trials["observer"])
-    figure, (axes,) = _panels(1, columns=1, height=3.2)
+    observers = trials.groupby("observer")["tracked"].mean().sort_values().index
+    size = _OBSERVERS_A_PANEL if len(observers) <= _MOST_NAMED_OBSERVERS else len(observers)
+    title, sources = "Time tracked, for each participant", ["observers", "excluded"][: 2 if len(study.excluded) else 1]
+    for first in range(0, len(observers), size):
+        yield _Panel("quality", "", title, sources, _quality(study, title, trials, observers[first : first + size]))
+
+
+def _quality(study: Summary, title: str, trials: pd.DataFrame, observers: pd.Index) -> Figure:
     listed = study.plan.design.groups.names if study.plan.design.groups else []
     groups = [name for name in listed if name in set(trials["group"])]
+    names = [_wrapped(name, _NAME_WIDTH) for name in observers] if len(observers) <= _OBSERVERS_A_PANEL else []
+    row_height = _LINE_HEIGHT * (0.2 + max(map(_lines, names), default=1))
+    figure, axes = _panel(title, row_height * np.clip(len(observers), 3, _OBSERVERS_A_PANEL), keys=groups)
+    trials = trials.assign(place=observers.get_indexer(trials["observer"]), tracked=100 * trials["tracked"])
+    trials = trials[trials["place"] >= 0]
     coloured = [(_colour(index), trials["group"] == name) for index, name in enumerate(groups)]
     for colour, members in [(_NO_GROUP, trials["group"].isna()), *coloured]:
         for marker, rows in (("o", trials[members & trials["kept"]]), ("x", trials[members & ~trials["kept"]])):
-            axes.plot(rows["place"], rows["tracked"], marker, color=colour, markersize=4, alpha=0.6)
-    axes.plot(means.to_numpy(), "_", color=_INK, markersize=min(14, 500 / len(means)))
+            axes.plot(rows["tracked"], rows["place"], marker, color=colour, markersize=4, alpha=0.6)
+    means = trials.groupby("place")["tracked"].mean()
+    axes.plot(means, means.index, "|", color=_INK, markersize=9 if names else 2)
     if study.plan.settings.least_tracked:
-        axes.axhline(study.plan.settings.least_tracked, color=_INK, linestyle=":", linewidth=1)
-    named = means.index if len(means) <= _MOST_NAMED_OBSERVERS else []
-    rotation = "vertical" if sum(map(len, named)) > _MOST_LETTERS else "horizontal"
-    axes.set_xticks(range(len(named)), map(_label, named), rotation=rotation)
-    axes.set(xlabel="Observer", ylabel="Share tracked", ylim=(-0.03, 1.03), xlim=(-0.7, len(means) - 0.3))
-    _legend(figure, groups)
+        axes.axvline(100 * study.plan.settings.least_tracked, color=_INK, linestyle=":", linewidth=1)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="% of the trial", xlim=(-3, 103), ylim=(len(observers) - 0.4, -0.6))
     return figure
 
 
-def _participants(study: Summary, factor: Factor, measures: Sequence[str]) -> Figure:
-    means = participant_means(study.observers, factor, measures)
-    count = len(factor.levels)
-    figure, panels = _panels(len(measures), columns=5 if count <= 3 else 3, height=2.3)
-    for axes, measure in zip(panels, measures, strict=True):
-        values = pd.DataFrame({level: table[measure] for level, table in means.items()}).sort_index()
-        places = np.arange(count) + np.random.default_rng(0).uniform(-0.2, 0.02, (len(values), 1))
-        if factor.paired:
-            axes.plot(places.T, values.to_numpy().T, color="#cccccc", linewidth=0.6)
-        for index, (level, (mean, low, high, _)) in enumerate(mean_and_interval(values).iterrows()):
-            axes.plot(places[:, index], values[level], "o", color=_colour(index), markersize=3, alpha=0.7)
-            beside = [index + 0.2] * 3
-            axes.plot(beside, [low, mean, high], "-o", color=_INK, markersize=4, markevery=[1], linewidth=1.2)
-        tested = study.groups[(study.groups["by"] == factor.name) & (study.groups["measure"] == measure)]
-        p = f"\ncorrected p = {tested['p_corrected'].iloc[0]:.2g}" if count == 2 and len(tested) else ""
-        labels = [] if factor is UNDIVIDED else [_label(level) for level in factor.levels]
-        slant = {"rotation": 30, "ha": "right"} if max(map(len, labels), default=0) * count > 20 else {}
-        axes.set_xticks(range(len(labels)), labels, **slant)  # type: ignore[arg-type]
-        axes.set(title=_label(study.title_of(measure)) + p, xlim=(-0.6, count - 0.4))
+def _measure_panels(study: Summary, measures: Mapping[str, Measure]) -> Iterator[_Panel]:
+    """A period has three measures of every region, so of those only the leading ones are drawn."""
+    leading = leading_measures(study, measures)[:_MOST_LEADING]
+    others = [measures[column] for column in study.measures if study.observers[column].fillna(0).any()]
+    for measure in dict.fromkeys([*leading, *(one for one in others if one.period is None)]):
+        for factor in study.factors or [UNDIVIDED]:
+            values = _by_participant(study.observers, factor, measure)
+            if values.empty:
+                continue
+            tests = study.groups[(study.groups["by"] == factor.name) & (study.groups["measure"] == measure.column)]
+            figure = _participants(measure.title + _p_line(tests), values, measure.unit, factor)
+            title = measure.title if factor is UNDIVIDED else f"{measure.title}, by {factor.name}"
+            yield _Panel("measures", measure.column, title, ["observers", "groups"][: 2 if len(tests) else 1], figure)
+        if measure in leading:
+            yield from _interaction_panels(study, measure)
+
+
+def _interaction_panels(study: Summary, measure: Measure) -> Iterator[_Panel]:
+    """Each participant's difference between two conditions, by group."""
+    stated = stated_interactions(study, measure)
+    for (one, other), tests in stated[stated["paired"] == 1].groupby(["condition", "other_condition"], sort=False):
+        groups, conditions = study.factors
+        effects = {}
+        for group in groups.levels:
+            means = participant_means(study.observers[study.observers["group"] == group], conditions, [measure.column])
+            effects[group] = (means[one] - means[other])[measure.column]
+        title = f"{measure.title}: {named(one)} minus {named(other)}"
+        unit = measure.unit._replace(name="percentage points") if measure.unit.suffix == "%" else measure.unit
+        p_line = _p_line(tests) if len(groups.levels) == 2 else ""
+        figure = _participants(title + p_line, pd.DataFrame(effects).sort_index(), unit, groups)
+        figure.axes[0].axvline(0, color="#999999", linewidth=0.8, zorder=0)
+        yield _Panel("measures", measure.column, title, ["observers", "interactions"], figure)
+
+
+def _by_participant(trials: pd.DataFrame, factor: Factor, measure: Measure) -> pd.DataFrame:
+    """(participants, levels), with NaN for a gap."""
+    means = participant_means(trials, factor, [measure.column])
+    return pd.DataFrame({level: table[measure.column] for level, table in means.items()}).dropna(how="all").sort_index()
+
+
+def _p_line(tests: pd.DataFrame) -> str:
+    return f"\nCorrected p = {p_value(tests['p_corrected'].iloc[0])}" if len(tests) == 1 else ""
+
+
+def _tested_values(values: pd.DataFrame, level: str, paired: bool) -> list[pd.Series]:
+    """The values behind each of a level's means in the table. A paired test has only those who have both its levels."""
+    own = values[level].dropna()
+    shared = [own[values.loc[own.index, other].notna()] for other in values if paired and other != level]
+    distinct = {tuple(each.index): each for each in shared if len(each) >= 2}
+    return list(distinct.values()) or [own]
+
+
+def _participants(title: str, values: pd.DataFrame, unit: Unit, factor: Factor) -> Figure:
+    """A row for each level of (participants, levels) values: a dot for each participant, and under them the mean."""
+    names = [] if factor is UNDIVIDED else [_wrapped(level, _NAME_WIDTH) for level in values]
+    row_height = max(_LEAST_ROW_HEIGHT, _LINE_HEIGHT * (0.5 + max(map(_lines, names), default=0)))
+    figure, axes = _panel(title, row_height * len(values.columns))
+    places = np.arange(len(values.columns)) + np.random.default_rng(0).uniform(-0.3, -0.1, (len(values), 1))
+    shown = unit.scale * values.to_numpy()
+    if factor.paired:
+        axes.plot(shown.T, places.T, color="#d5d5d5", linewidth=0.6)
+    for row, level in enumerate(values):
+        if values[level].isna().all():
+            axes.text(
+                0.5, row, "no value", color=_NO_GROUP, ha="center", va="center", transform=axes.get_yaxis_transform()
+            )
+            continue
+        tested = _tested_values(values, level, factor.paired)
+        counts = values.index.isin(pd.concat(tested).index)
+        for chosen, fill in ((counts, _colour(row)), (~counts, "none")):
+            axes.plot(shown[chosen, row], places[chosen, row], "o", color=_colour(row), mfc=fill, ms=3.5, alpha=0.75)
+        for place, own in zip(row + np.linspace(0.05, 0.45, len(tested)), tested, strict=True):
+            mean, low, high, _ = mean_and_interval(own.to_frame()).iloc[0]
+            ends = unit.scale * np.array([low, mean, high])
+            axes.plot(ends, [place] * 3, "-o", color=_INK, markersize=4, markevery=[1], linewidth=1.2)
+            if len(tested) == 1:
+                axes.annotate(
+                    unit.number(mean), (ends[1], place), (0, -4), textcoords="offset points", ha="center", va="top"
+                )
+    axes.set_yticks(range(len(names)), names)
+    axes.locator_params("x", nbins=4)
+    axes.margins(x=0.08)
+    axes.set(xlabel=capitalised(unit.name), ylim=(len(values.columns) - 0.45, -0.5))
     return figure
 
 
-def _everyone(study: Summary, courses: pd.DataFrame, clusters: pd.DataFrame) -> Figure:
-    """Measures of one kind share a panel."""
-    measures, areas = list(courses["measure"].unique()), study.plan.design.area_measures.values()
-    kinds = {
-        "Areas": [name for name in measures if name in areas],
-        "Faces": [name for name in measures if name.startswith("on_") and name not in areas],
-        "Saliency": [name for name in measures if name.startswith("nss")],
-    }
-    kinds = {title: names for title, names in kinds.items() if names}
-    figure, panels = _panels(len(kinds), columns=max(len(kinds), 2), height=3.9)
-    for axes, (title, names) in zip(panels, kinds.items(), strict=True):
-        lines = {name: courses[courses["measure"] == name] for name in names}
-        _draw_courses(axes, lines, clusters[clusters["measure"].isin(names)], UNDIVIDED, study.plan.settings)
-        axes.set_title(title)
-        labels = [_label(study.title_of(name)) for name in names]
-        axes.legend(_keys(len(names)), labels, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8)
-    return figure
+def _course_panels(study: Summary, measures: Mapping[str, Measure]) -> Iterator[_Panel]:
+    factors = {factor.name: factor for factor in (UNDIVIDED, *study.factors)}
+    found = study.clusters[study.clusters["p"] < ALPHA]
+    for event, by in product(events_in_order(study), factors):
+        courses = study.courses[(study.courses["event"] == event) & (study.courses["by"] == by)]
+        factor, clusters = factors[by], found[(found["event"] == event) & (found["by"] == by)]
+        own = sorted((measures[column] for column in courses["measure"].unique()), key=lambda one: not one.is_users_own)
+        for name, members in _sharing_a_panel(own, factor).items():
+            rows = courses[courses["measure"].isin([one.column for one in members])]
+            tested = clusters[clusters["measure"].isin(rows["measure"])]
+            if by == EVERYONE:
+                keys = {one.column: capitalised(one.region or one.name) for one in members}
+            elif rows["group"].nunique() < 2:  # the line is that of everyone
+                continue
+            else:
+                keys = {level: level for level in factor.levels}
+                tested = tested[tested["other"].isin([factor.baseline, *factor.levels])]
+            title = f"{name}, around {named(event)}" + ("" if by == EVERYONE else f", by {by}")
+            needs_key = by != EVERYONE or len(members) > 1
+            figure, axes = _panel(title, _COURSE_HEIGHT, keys=list(keys.values()) if needs_key else [])
+            _draw_courses(axes, rows, list(keys), tested, factor, members[0], study.plan.settings)
+            yield _Panel("courses", event, title, ["courses", "clusters"], figure)
 
 
-def _by_level(study: Summary, factor: Factor, courses: pd.DataFrame, clusters: pd.DataFrame) -> Figure:
-    measures = list(courses["measure"].unique())
-    figure, panels = _panels(len(measures), columns=3, height=2.6)
-    for axes, measure in zip(panels, measures, strict=True):
-        own = courses[courses["measure"] == measure]
-        tested = clusters[(clusters["measure"] == measure) & clusters["other"].isin([factor.baseline, *factor.levels])]
-        lines = {level: own[own["group"] == level] for level in factor.levels}
-        _draw_courses(axes, lines, tested, factor, study.plan.settings)
-        axes.set_title(_label(study.title_of(measure)))
-    _legend(figure, factor.levels)
-    return figure
+def _sharing_a_panel(measures: Sequence[Measure], factor: Factor) -> dict[str, list[Measure]]:
+    """By the panel's name. Where lines are not groups or conditions, they are the measures of one kind."""
+    kinds: dict[str, list[Measure]] = {}
+    for one in measures:
+        kinds.setdefault((one.source or one.kind) if factor is UNDIVIDED else one.column, []).append(one)
+    shared_names = _COURSE_PANELS | {"nss": "NSS: match with each model"}
+    return {shared_names[kind] if len(members) > 1 else members[0].name: members for kind, members in kinds.items()}
 
 
 def _draw_courses(
-    axes: Axes, lines: dict[str, pd.DataFrame], clusters: pd.DataFrame, factor: Factor, settings: Settings
+    axes: Axes,
+    courses: pd.DataFrame,
+    lines: Sequence[str],
+    clusters: pd.DataFrame,
+    factor: Factor,
+    measure: Measure,
+    settings: Settings,
 ) -> None:
-    """`lines` are the factor's levels; or measures, if it is `UNDIVIDED`."""
-    key = "measure" if factor is UNDIVIDED else "group"
-    is_share = any(course["measure"].str.startswith("on_").any() for course in lines.values())
+    """`lines` are the factor's levels; or measures of the same kind as `measure`, if it is `UNDIVIDED`."""
+    key, unit = "measure" if factor is UNDIVIDED else "group", measure.unit
     bars = []
-    for index, (name, course) in enumerate(lines.items()):
+    for index, name in enumerate(lines):
+        course = courses[courses[key] == name]
         time, band = course["lag"] + settings.step / 2, course[["low", "high"]]
-        low, high = (band.clip(0, 1) if is_share else band).to_numpy().T
+        low, high = unit.scale * (band.clip(0, 1) if unit is GAZE_SHARE else band).to_numpy().T
         axes.fill_between(time, low, high, color=_colour(index), alpha=0.18, linewidth=0)
-        axes.plot(time, course["mean"], color=_colour(index), linewidth=1.5)
+        axes.plot(time, unit.scale * course["mean"], color=_colour(index), linestyle=_dashes(index), linewidth=1.5)
         bars.append((_colour(index), clusters[(clusters[key] == name) & (clusters["other"] == factor.baseline)]))
     between = clusters[clusters["other"] != factor.baseline]
     bars += [(_INK, rows) for _, rows in between.groupby([key, "other"], sort=False)]
     bars = [(colour, rows) for colour, rows in bars if len(rows)]
-    bottom, top = (0, 1) if is_share else axes.get_ylim()
+    bottom, top = (0, 100) if unit is GAZE_SHARE else axes.get_ylim()
     spacing = _BAR_SPACING * (top - bottom)
     for row, (colour, rows) in enumerate(bars, 1):
         axes.hlines([bottom - row * spacing] * len(rows), rows["start"], rows["end"], color=colour, linewidth=2.5)
     axes.axvline(0, color="#999999", linewidth=0.8, zorder=0)
     axes.set_xlim(*settings.bin_edges[[0, -1]])
-    axes.set(xlabel="Time from the event (s)", ylabel="Share of gaze" if is_share else "NSS")
+    label = f"Change ({unit.name})" if measure.kind == "pupil" else capitalised(unit.name)
+    axes.set(xlabel="Seconds from the event", ylabel=label)
     axes.set_ylim(bottom - (len(bars) + 1) * spacing, top + spacing / 2)
-    if is_share:
-        axes.set_yticks(np.linspace(0, 1, 6))
+    if unit is GAZE_SHARE:
+        axes.set_yticks(np.linspace(0, 100, 5))
 
 
-def _panels(count: int, *, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    """Rows are filled evenly, and a panel is as wide as it would be among `columns`."""
-    rows = math.ceil(count / columns)
-    used = math.ceil(count / rows)
-    figure = Figure(figsize=(_WIDTH * used / columns, height * rows), layout="constrained")
-    figure.get_layout_engine().set(h_pad=0.08)  # type: ignore[union-attr, call-arg]
-    grid = figure.add_gridspec(rows, used)
-    return figure, [figure.add_subplot(grid[index]) for index in range(count)]
+def _panel(title: str, plot_height: float, keys: Sequence[str] = ()) -> tuple[Figure, Axes]:
+    """It grows by the lines that its title and its key need, so that no name is cut."""
+    title = "\n".join(_wrapped(line, _WIDTH - 0.1) for line in title.rsplit("\n", 1))
+    keys = [_wrapped(key, _KEY_WIDTH) for key in keys]
+    text_height = _LINE_HEIGHT * (_lines(title) + sum(_lines(key) + 0.4 for key in keys))
+    figure = Figure(figsize=(_WIDTH, plot_height + _AXIS_HEIGHT + text_height), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontsize=FONT_SIZE)
+    if keys:
+        lines = [Line2D([], [], color=_colour(at), linestyle=_dashes(at), linewidth=2.5) for at in range(len(keys))]
+        figure.legend(lines, keys, loc="outside lower left")
+    return figure, figure.add_subplot()
 
 
-def _legend(figure: Figure, names: Sequence[str]) -> None:
-    if names:
-        figure.legend(_keys(len(names)), [_label(name) for name in names], loc="outside upper left", ncols=4)
+def _wrapped(text: str, inches: float) -> str:
+    """In lines that are each no wider than that."""
+    text, font = printable(text.replace(NO_BREAK, " ")), FontProperties(size=FONT_SIZE)
+
+    def width(line: str) -> float:
+        return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] / 72
+
+    lines = [text]
+    while (widest := max(map(width, lines))) > inches:
+        letters = max(map(len, lines))
+        lines = textwrap.wrap(text, max(1, min(letters - 1, int(letters * inches / widest) + 2)))
+    return "\n".join(lines)
 
 
-def _keys(count: int) -> list[Line2D]:
-    return [Line2D([], [], color=_colour(index), linewidth=3) for index in range(count)]
+def _lines(text: str) -> int:
+    return text.count("\n") + 1
 
 
 def _colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def _label(text: str) -> str:
-    text = printable(text)
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+def _dashes(index: int) -> Literal["-", "--", ":"]:
+    return _DASHES[index // len(COLOURS) % len(_DASHES)]

@@ -2,22 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
 from avsal.studies.comparisons import Factor
 from avsal.studies.measuring import Plan
-
-_TITLES = {
-    "tracked": "Share tracked",
-    "picture_share": "Share on the picture",
-    "nss": "NSS",
-    "agreement": "Agreement (NSS)",
-    "on_new_speaker": "On the new speaker",
-    "on_speaker": "On the speaker",
-    "fixation_duration": "Fixation duration (s)",
-}
-_PREFIXES = {"on": "On", "nss": "NSS of", "weight": "Weight of"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,7 +15,9 @@ class Summary:
     """`Study` describes the tables."""
 
     observers: pd.DataFrame
+    periods: pd.DataFrame
     groups: pd.DataFrame
+    interactions: pd.DataFrame
     courses: pd.DataFrame
     clusters: pd.DataFrame
     excluded: pd.DataFrame
@@ -34,13 +26,8 @@ class Summary:
     plan: Plan
     factors: Sequence[Factor]
     measures: Sequence[str]  # the columns of `observers` that were compared
+    planned: Sequence[str] = ()  # the measures that the user named
     failed: Mapping[str, str] = field(default_factory=dict)
     notices: Sequence[str] = ()
+    inputs: Sequence[Path] = ()
     options: Mapping[str, object] = field(default_factory=dict)  # those for the video and its sound
-
-    def title_of(self, measure: str) -> str:
-        """A measure's name in words."""
-        areas = {column: f"On {area}" for area, column in self.plan.design.area_measures.items()}
-        first, _, rest = measure.partition("_")
-        in_words = f"{_PREFIXES.get(first, first.capitalize())} {rest.replace('_', ' ')}".strip()
-        return (_TITLES | areas).get(measure, in_words)
