@@ -23,8 +23,10 @@ class GazeOptions:
 
     files: Annotated[tuple[Path, ...], Parameter(name="--gaze", consume_multiple=True)] = ()
     "Gaze tables or tracker exports, a pattern such as exports/*.csv, or a folder of them."
-    # Shifts come from a table, and are no option.
-    reading: Annotated[Reading, Parameter(name="*", parse="^(?!shifts$)")] = field(default_factory=Reading)
+    # Shifts come from a table, and only a study uses the tracker's fixations.
+    reading: Annotated[Reading, Parameter(name="*", parse="^(?!(?:shifts|tracker_fixations)$)")] = field(
+        default_factory=Reading
+    )
 
     @property
     def inputs(self) -> tuple[Path, ...]:

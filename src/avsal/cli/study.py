@@ -27,6 +27,7 @@ def study(
     blur: str | None = None,
     dispersion: str | None = None,
     shortest_fixation: float | None = None,
+    tracker_fixations: Annotated[bool, Parameter(negative=())] = False,
     window: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None,
     step: float | None = None,
     seed: int = 0,
@@ -57,6 +58,7 @@ def study(
         blur: Sigma of the gaze density behind agreement; 1deg by default.
         dispersion: The most width plus height of a fixation that is found in samples; 2deg by default.
         shortest_fixation: The least duration of such a fixation, in seconds; 0.08 by default.
+        tracker_fixations: Take the fixations that the tracker marked in its samples, and do not find them afresh.
         window: The seconds from an event at which time courses begin and end; -0.5 2 by default.
         step: The seconds in each bin of a time course; 0.05 by default.
         seed: The seed of the permutations.
@@ -68,7 +70,7 @@ def study(
     with progress_bar(video.name, 1) as progress:
         result = run.study(
             video, gaze.files, model.several([DEFAULT_MODEL]), output=output, groups=groups, areas=areas, trials=trials,
-            events=events, periods=periods, reference_group=reference_group,
+            events=events, periods=periods, reference_group=reference_group, tracker_fixations=tracker_fixations,
             measures=measure, least_tracked=least_tracked, margin=margin, blur=blur,
             dispersion=dispersion, shortest_fixation=shortest_fixation, screen_width=screen.screen_width,
             distance=screen.distance, window=window or settings.WINDOW, step=settings.STEP if step is None else step,

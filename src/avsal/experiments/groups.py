@@ -70,7 +70,7 @@ def gaze_of_group(gaze: Gaze, groups: Groups, name: str, context: Context) -> Ga
         raise AvsalError(f"{groups.path}: has no observer of this gaze in {quoted(name)}; it has {some(groups.names)}")
     if missing := [observer for observer, group in own.items() if group is None]:
         context.notify(f"{groups.path}: has no group for {some(missing)}, who are not drawn; add their rows")
-    return shifted(_only(gaze, is_member[gaze.observer]), groups)
+    return shifted(gaze.only(is_member[gaze.observer]), groups)
 
 
 def shifted(gaze: Gaze, groups: Groups) -> Gaze:
@@ -79,6 +79,8 @@ def shifted(gaze: Gaze, groups: Groups) -> Gaze:
         return gaze
     shifts = np.array([shift_of(row) for row in groups.of(gaze.observers)])[gaze.observer]
     moved = replace(gaze, x=gaze.x + shifts[:, 0], y=gaze.y + shifts[:, 1])
+    if gaze.tracker_fixation is not None:
+        moved = replace(moved, tracker_fixation=gaze.tracker_fixation + np.insert(shifts, 0, 0, axis=1))
     stays = is_inside(moved.x, moved.y, gaze.size or (np.inf, np.inf))
     before = np.bincount(gaze.trial, gaze.duration, len(gaze.trials))
     after = np.bincount(gaze.trial[stays], gaze.duration[stays], len(gaze.trials))
@@ -87,9 +89,4 @@ def shifted(gaze: Gaze, groups: Groups) -> Gaze:
         for trial, whole, left in zip(gaze.trials, before, after, strict=True)
     )
     dropped = {**gaze.dropped, "off_picture": gaze.dropped.get("off_picture", 0) + int((~stays).sum())}
-    return replace(_only(moved, stays), trials=trials, dropped=dropped)
-
-
-def _only(gaze: Gaze, rows: np.ndarray) -> Gaze:
-    kept = {column: getattr(gaze, column)[rows] for column in ("observer", "time", "duration", "x", "y", "trial")}
-    return replace(gaze, **kept, columns={column: cells[rows] for column, cells in gaze.columns.items()})
+    return replace(moved.only(stays), trials=trials, dropped=dropped)

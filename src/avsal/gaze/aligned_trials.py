@@ -9,7 +9,7 @@ import numpy as np
 from avsal.core.context import Context
 from avsal.core.tables import typical_step
 from avsal.gaze.align import Stimulus, align_positions, align_times
-from avsal.gaze.eyes import column_means
+from avsal.gaze.eyes import column_means, one_pupil
 from avsal.gaze.names import some
 from avsal.gaze.points import Trial, are_fixations, is_inside
 from avsal.gaze.reading import Reading
@@ -31,6 +31,8 @@ class AlignedTrial:
     duration: np.ndarray  # (n,)
     xy: np.ndarray  # (n, 2)
     columns: Mapping[str, np.ndarray]  # each (n,)
+    pupil: np.ndarray | None  # (n,)
+    tracker_fixation: np.ndarray | None  # (n, 3)
     size: tuple[float, float] | None
     dropped: dict[str, int]  # of the rows within the video's time
     # Of all the trial's rows, kept or not:
@@ -73,7 +75,14 @@ def _without_repeats(recording: Recording, video: Stimulus | None) -> Recording:
     tracked = np.isfinite(recording.xy)
     mean = np.add.reduceat(np.where(tracked, recording.xy, 0), firsts) / np.add.reduceat(tracked.astype(int), firsts)
     columns = column_means(recording.columns, np.arange(len(time)), np.cumsum(~is_repeat) - 1)
-    return replace(recording.rows(firsts), xy=mean, columns=columns).dropping("repeated", int(is_repeat.sum()))
+    pupils = recording.pupils
+    if pupils is not None:
+        is_seen = pupils > 0
+        counts = np.add.reduceat(is_seen.astype(int), firsts)
+        pupils = np.add.reduceat(np.where(is_seen, pupils, 0), firsts) / np.maximum(counts, 1)
+    return replace(recording.rows(firsts), xy=mean, columns=columns, pupils=pupils).dropping(
+        "repeated", int(is_repeat.sum())
+    )
 
 
 def _has_several_at_once(recording: Recording, reading: Reading) -> bool:
@@ -118,6 +127,8 @@ def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context
         condition=trial.condition,
         variables=trial.variables,
         fixations=recording.duration is not None and are_fixations(duration),
+        marks_fixations=recording.tracker_fixation is not None,
+        named_after_file=recording.named_after_file,
         shown=(float(start), float(end)) if end > start else None,
         tracked=math.nan if recording.crowd else _share(seconds_tracked, end - start),
         picture_share=math.nan if recording.crowd else _share(seconds_on_picture, seconds_tracked),
@@ -127,6 +138,11 @@ def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context
         video_rect=video_rect,
     )
     kept = slice(None) if keep.all() else keep
+    pupil = None if recording.pupils is None else one_pupil(recording.pupils[timing.rows[kept]])
+    tracker_fixation = recording.tracker_fixation
+    if tracker_fixation is not None:
+        own = tracker_fixation[timing.rows[kept]]
+        tracker_fixation = np.column_stack([own[:, 0], align_positions(own[:, 1:], trial, reading, video, context).xy])
     return AlignedTrial(
         trial,
         summary,
@@ -134,6 +150,8 @@ def _align(trial: ChosenTrial, reading: Reading, video: Stimulus | None, context
         duration[kept],
         xy[kept],
         {name: cells[timing.rows[kept]] for name, cells in recording.columns.items()},
+        pupil,
+        tracker_fixation,
         size,
         {cause: int(np.count_nonzero(rows)) for cause, rows in causes.items()},
         seen=xy if tracked.all() else xy[tracked],

@@ -61,17 +61,38 @@ def merge_eye_rows(recording: Recording, is_left: np.ndarray, *, average: bool =
         return latest, (time[latest] <= middle[rows]) & (middle[rows] < end[latest])
 
     xy, columns = recording.xy.copy(), dict(recording.columns)
+    partner, paired = partners(left, right)
     if average:
-        partner, paired = partners(left, right)
         xy[left[paired]] = _mean_of_tracked(np.stack([xy[left[paired]], xy[partner[paired]]]))
         rows, into = np.append(np.arange(len(time)), partner[paired]), np.append(np.arange(len(time)), left[paired])
         columns = column_means(columns, rows, into)
+    recording = replace(recording, xy=xy, columns=columns)
+    if recording.pupils is not None:
+        pupils = np.where(np.column_stack([is_left, ~is_left]), recording.pupils, np.nan)
+        pupils[left[paired], 1] = pupils[partner[paired], 1]
+        recording = replace(recording, pupils=pupils)
+    if recording.tracker_fixation is not None:  # each eye's are numbered apart
+        recording = replace(recording, tracker_fixation=np.where(is_left[:, None], recording.tracker_fixation, np.nan))
     _, covered = partners(right, left)
-    merged = replace(recording, xy=xy, columns=columns).rows(np.concatenate([left, right[~covered]])).in_order()
+    merged = recording.rows(np.concatenate([left, right[~covered]])).in_order()
     merged = merged.dropping("other_eye", int(covered.sum()))
     if merged.duration is None:
         return merged
     return replace(merged, duration=np.minimum(merged.duration, np.diff(merged.time, append=np.inf)))
+
+
+def one_pupil(pupils: np.ndarray) -> np.ndarray:
+    """(n,) means of (n, 2) sizes. Two pupils differ, so where one is lost, their usual difference makes up for it."""
+    sizes = np.where(np.isfinite(pupils) & (pupils > 0), pupils, np.nan)
+    left, right = sizes.T
+    differences = (left - right)[~np.isnan(left + right)]
+    half = np.median(differences) / 2 if len(differences) else 0
+    return np.select([np.isnan(right), np.isnan(left)], [left - half, right + half], (left + right) / 2)
+
+
+def run_numbers(flags: np.ndarray) -> np.ndarray:
+    """(n,): a number from 1 for each run of set flags, and NaN between them."""
+    return np.where(flags, np.cumsum(np.diff(flags.astype(int), prepend=0) == 1), np.nan)
 
 
 def column_means(columns: Mapping[str, np.ndarray], rows: np.ndarray, into: np.ndarray) -> dict[str, np.ndarray]:

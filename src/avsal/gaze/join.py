@@ -64,7 +64,18 @@ def join_trials(
         trials=tuple(numbered([trial.summary for trial in trials], names)),
         columns=columns,
         still=bool(video and video.is_still),
+        pupil=_joined([trial.pupil for trial in trials], counts),
+        tracker_fixation=_joined([trial.tracker_fixation for trial in trials], counts),
     )
+
+
+def _joined(parts: Sequence[np.ndarray | None], counts: Sequence[int]) -> np.ndarray | None:
+    """Each trial's rows of what only some may have, with NaN for the others'; or None if none has a value."""
+    model = next((part for part in parts if part is not None and not np.isnan(part).all()), None)
+    if model is None:
+        return None
+    blanks = (np.full((count, *model.shape[1:]), np.nan) for count in counts)
+    return np.concatenate([blank if part is None else part for part, blank in zip(parts, blanks, strict=True)])
 
 
 def _count_dropped(recordings: Sequence[Recording], trials: Sequence[AlignedTrial]) -> Counter[str]:

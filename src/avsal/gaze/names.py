@@ -19,7 +19,9 @@ MEDIA_ENDING = re.compile(f"(?:{MEDIA})$", re.I)
 VIDEO_ENDING = re.compile(f"(?:{_VIDEO})$", re.I)
 STIMULUS_COLUMN = "(?:stimulus|stim|video|media|clip|movie)(?:id|name|file|filename)?"
 CONDITION_COLUMN = "condition(?:name|id)? cond"
-PART_OF_STUDY = "(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?"
+PART_OF_STUDY = (
+    "(?:(?:session|block|run|repetition|repeat|recording|screen)(?:id|name|index|number|nr|no)?|recordingsessionlabel)"
+)
 # NAME.gaze.csv or NAME.gaze.PERSON.csv, with any ending
 NAMED_AFTER_VIDEO = re.compile(r"(?P<video>.+)\.gaze(?:\.(?P<observer>.+?))??\.(?!gz$)[^.]+(?:\.gz)?", re.I)
 _LISTED = 3

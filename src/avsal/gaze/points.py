@@ -1,7 +1,7 @@
 """The one gaze type."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 TIME_TOLERANCE = 1e-3
 _SHORTEST_FIXATIONS = 0.05  # seconds: rows that typically last less are samples, though a table gives them durations
 _STILL_STEP = 0.04  # seconds between the points that a still image is given, as if it were a video
+_OPTIONAL = ("pupil", "tracker_fixation")  # fields of a `Gaze` that are None, or have a value for each row
 
 # Why a row is left out: the keys of `Gaze.dropped`, and their words.
 CAUSES = {
@@ -41,6 +42,8 @@ class Trial:
         label: the trial's name or number in the file; or its count from 1, where an observer has several without.
         variables: the trial's other variables, or the table's other columns that hold one value throughout it.
         fixations: whether its rows are fixations; otherwise they are samples.
+        marks_fixations: whether `Gaze.tracker_fixation` was read for its samples.
+        named_after_file: whether `observer` is only the file's name, since nothing states an id.
         shown: from when until when the video was on the screen, in seconds on its clock.
         tracked: the share of that time in which there is gaze, on the picture or off it. For fixations this leaves
             out saccades too. It is NaN for a `Gaze` that was not read from a file.
@@ -55,6 +58,8 @@ class Trial:
     condition: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     fixations: bool = True
+    marks_fixations: bool = False
+    named_after_file: bool = False
     shown: tuple[float, float] | None = None
     tracked: float = float("nan")
     picture_share: float = float("nan")
@@ -87,6 +92,9 @@ class Gaze:
             By default each observer has one.
         columns: the table's other columns that change within a trial, each (n,).
         still: whether the stimulus is a still image, whose one frame is seen for as long as it is shown.
+        pupil: (n,) sizes in the tracker's own unit, with NaN for a gap; or None if no file has any.
+        tracker_fixation: (n, 3) the number, x and y of the tracker's own fixation that each sample is in, each NaN if
+            it is not stated; or None, unless `Reading.tracker_fixations` asks for them.
     """
 
     observer: np.ndarray
@@ -101,6 +109,8 @@ class Gaze:
     trials: tuple[Trial, ...] = ()
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     still: bool = False
+    pupil: np.ndarray | None = None
+    tracker_fixation: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         columns = {name: np.asarray(getattr(self, name), float) for name in ("time", "duration", "x", "y")}
@@ -119,6 +129,11 @@ class Gaze:
         for name, cells in columns.items():
             object.__setattr__(self, name, cells[order])
         object.__setattr__(self, "columns", {name: np.asarray(cells)[order] for name, cells in self.columns.items()})
+        for name in _OPTIONAL:
+            if (given := getattr(self, name)) is not None:
+                if len(given) != len(order):
+                    raise AvsalError(f"gaze: {name} differs in length from the rows; give a value or NaN for each")
+                object.__setattr__(self, name, np.asarray(given, float)[order])
 
     def __len__(self) -> int:
         return len(self.time)
@@ -143,6 +158,12 @@ class Gaze:
         rows = np.arange(len(self)).repeat(last_step - first_step)
         return np.column_stack([self.x[rows], self.y[rows]]), self.observer[rows]
 
+    def only(self, rows: np.ndarray) -> Gaze:
+        """With only the rows that (n,) flags pick."""
+        arrays = {name: getattr(self, name) for name in ("observer", "time", "duration", "x", "y", "trial", *_OPTIONAL)}
+        kept = {name: cells[rows] for name, cells in arrays.items() if cells is not None}
+        return replace(self, **kept, columns={name: cells[rows] for name, cells in self.columns.items()})
+
     @property
     def end(self) -> float:
         """When the longest trial ended, in seconds; or the last row, if the trials do not say."""
@@ -166,6 +187,8 @@ class Gaze:
         others = {name: np.array(values, object)[self.trial] for name, values in by_trial.items() if any(values)}
         for name, cells in (others | dict(self.columns)).items():
             table[f"{name} in file" if name.casefold() in table else name] = cells
+        if self.pupil is not None and not any("pupil" in name.casefold() for name in table):
+            table["pupil"] = self.pupil
         return pd.DataFrame(table)
 
     def save(self, path: PathLike) -> None:

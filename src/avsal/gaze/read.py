@@ -168,7 +168,9 @@ def _read_files(
             # With nothing else to go by, each file is a person of its own.
             observer = recording.observer or (file.stem if stems[file.stem] == 1 else str(file))
             shift = np.add(recording.shift, reading.shifts.get(shifted.find(observer) or "", 0))
-            by_file[file].append(replace(recording, observer=observer, shift=tuple(shift)))
+            by_file[file].append(
+                replace(recording, observer=observer, named_after_file=not recording.observer, shift=tuple(shift))
+            )
     return by_file
 
 

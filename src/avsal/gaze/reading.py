@@ -19,7 +19,7 @@ Eye = Literal["both", "left", "right"]
 Rect = tuple[float, float, float, float]  # left, top, width and height, in screen pixels
 
 LABEL_ROLES = ("observer", "trial", "stimulus", "condition", "event", "eye", "valid", "lost")
-ROLES = (*LABEL_ROLES, "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y")
+ROLES = (*LABEL_ROLES, "time", "duration", "end", "x", "y", "left_x", "left_y", "right_x", "right_y", "pupil")
 EVERY_TRIAL = "all"
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".gz")
 
@@ -47,7 +47,7 @@ class Reading:
     time_unit
         The unit of times and durations.
     columns
-        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, condition, time, x, y...
+        Name a table's columns, as in --columns.x POR_X: observer, trial, stimulus, condition, time, x, y, pupil...
     screen
         Width and height of the screen, in pixels, that positions refer to.
     placement
@@ -66,6 +66,8 @@ class Reading:
         The values of a table's validity column that mean good gaze, as 1, or 0,1 on Tobii's scale.
     shifts
         By observer, the x and y in video pixels by which to move their gaze. A study takes them from its groups.
+    tracker_fixations
+        Also read which of the tracker's own fixations each sample is in, for a study that is to use them.
     """
 
     files: Path | None = None
@@ -86,6 +88,7 @@ class Reading:
     condition: str | None = None
     valid: str | None = None
     shifts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    tracker_fixations: bool = False
 
     def __post_init__(self) -> None:
         choices = {"time_unit": TimeUnit, "units": Units, "origin": Origin, "placement": Placement, "eye": Eye}

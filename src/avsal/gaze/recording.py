@@ -49,6 +49,8 @@ class Recording:
     xy: np.ndarray  # (n, 2), NaN where the eye was lost
     duration: np.ndarray | None = None  # (n,) in `unit`; None for samples
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # a table's others, each (n,)
+    pupils: np.ndarray | None = None  # (n, 2): each eye's size, or one size twice; unknown unless it is over 0
+    tracker_fixation: np.ndarray | None = None  # (n, 3), as in `Gaze`, but placed as `xy` is
     unit: TimeUnit
     frame_rate: float | None = None  # of the frames that `time` counts
     onset: float | None = None  # of every trial that states none
@@ -60,6 +62,7 @@ class Recording:
     plain: bool = False  # unless told otherwise, already in video pixels and on the container's clock
     anonymous: bool = False  # the file does not say whose each row is
     crowd: bool = False  # the rows are those of many people, who are not told apart
+    named_after_file: bool = False  # nothing states `observer`
     unique_name: bool = False  # `observer` means this person in any file
     units: Units | None = None
     origin: Origin = "top-left"
@@ -80,6 +83,8 @@ class Recording:
             time=self.time[index],
             xy=self.xy[index],
             duration=None if self.duration is None else self.duration[index],
+            pupils=None if self.pupils is None else self.pupils[index],
+            tracker_fixation=None if self.tracker_fixation is None else self.tracker_fixation[index],
             columns={name: cells[index] for name, cells in self.columns.items()},
         )
 

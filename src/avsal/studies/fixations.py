@@ -1,4 +1,4 @@
-"""Fixations: a file's own, or those that a dispersion threshold finds in its samples."""
+"""Fixations: a file's own, the tracker's marks on its samples, or what a dispersion threshold finds in them."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from pandas.api.types import infer_dtype
 
 from avsal.core.kernels import kernel
 from avsal.gaze import Gaze
+from avsal.gaze.points import is_inside
 
 LONGEST_GAP = 0.075  # seconds without gaze that a fixation may bridge; a blink is longer
 SMOOTHING = 0.009  # seconds on each side over which positions are averaged, which changes nothing up to 100 Hz
@@ -32,6 +33,29 @@ def stated_fixations(gaze: Gaze, rows: np.ndarray) -> Fixations:
     places = np.flatnonzero(duration > 0)
     rows = rows[places]
     return Fixations(gaze.time[rows], duration[places], gaze.x[rows], gaze.y[rows], places, places)
+
+
+def marked_fixations(gaze: Gaze, rows: np.ndarray, size: tuple[int, int]) -> Fixations:
+    """The tracker's own, from one trial's samples. Each lies where the tracker says, or else at its samples' mean.
+
+    Those beside a picture of this `size` are left out.
+    """
+    if gaze.tracker_fixation is None:
+        return stated_fixations(gaze, rows[:0])
+    number, *stated = gaze.tracker_fixation[rows].T
+    is_marked = ~np.isnan(number)
+    if np.count_nonzero(np.diff(number[is_marked] == 0, prepend=False) & (number[is_marked] == 0)) > 1:
+        is_marked &= number != 0  # it comes again and again, so it stands for no fixation
+    places = np.flatnonzero(is_marked)
+    firsts = places[np.diff(number[places], prepend=np.nan) != 0]
+    lasts = places[np.diff(number[places], append=np.nan) != 0]
+    # Gazepoint refines a fixation's position until its last sample.
+    x, y = (
+        np.where(np.isnan(own[lasts]), _range_means(samples[rows], firsts, lasts + 1), own[lasts])
+        for own, samples in zip(stated, (gaze.x, gaze.y), strict=True)
+    )
+    time, end = gaze.time[rows[firsts]], gaze.time[rows[lasts]] + gaze.duration[rows[lasts]]
+    return Fixations(*(values[is_inside(x, y, size)] for values in (time, end - time, x, y, firsts, lasts)))
 
 
 def detected_fixations(gaze: Gaze, rows: np.ndarray, dispersion: float, shortest: float) -> Fixations:

@@ -20,10 +20,11 @@ from avsal.studies.summary import Summary
 from avsal.version import __version__
 
 _FIRST_TABLES = ("fixations", "observers", "groups", "courses", "clusters", "bins", "excluded", "event_times", "videos")
-TABLES = (*_FIRST_TABLES, "periods", "interactions")
+TABLES = (*_FIRST_TABLES, "periods", "interactions", "saccades")
 PAGE, RECORD, FIGURES = "index.html", "settings.json", "figures"
 _PRINTED = ("difference", "low", "high", "p", "p_corrected", "effect_size")
-_DECIMALS = {"x": 2, "y": 2, "nss": 4, "cue": 4, "since": 4, "on": 6, "duration": 6, "end": 6}  # by a name's first word
+# By the first word of a column's name.
+_DECIMALS = {"x": 2, "y": 2, "amplitude": 2, "nss": 4, "cue": 4, "since": 4, "on": 6, "duration": 6, "end": 6}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,6 +33,7 @@ class Study(Summary):
 
     Attributes:
         fixations: a row for each fixation.
+        saccades: a row for each move from one fixation straight to the next.
         observers: a row for each trial, which is one observer's one viewing of one video.
         groups: a row for each measure and each two groups or conditions.
         periods: a row for each trial, each time that a period occurs in it, and each region.
@@ -49,6 +51,7 @@ class Study(Summary):
     bins: pd.DataFrame
     periods: pd.DataFrame
     interactions: pd.DataFrame
+    saccades: pd.DataFrame
     planned: Sequence[str] = ()  # the measures that the user named
     inputs: Sequence[Path] = ()
 
@@ -67,7 +70,7 @@ class Study(Summary):
         self._write(folder / RECORD, json.dumps(self._record() | {"figures": names}, indent=2, default=str))
         for name in TABLES:
             table = getattr(self, name)
-            if name in ("fixations", "bins"):
+            if name in ("fixations", "saccades", "bins"):
                 table = _rounded(table)
             write_columns(folder / f"{name}.csv", table, self.inputs)
         for figure in figures:

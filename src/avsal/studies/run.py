@@ -27,6 +27,7 @@ from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, interactions, time_courses
 from avsal.studies.design import CUT, ON_NEW_SPEAKER, TURN, Design, read_design
 from avsal.studies.measuring import MEASURES, Plan, VideoTables, measure_video
+from avsal.studies.pupil import PUPIL
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
 from avsal.studies.tables import nss_column
@@ -55,6 +56,7 @@ def study(
     blur: LengthLike | None = None,
     dispersion: LengthLike | None = None,
     shortest_fixation: float | None = None,
+    tracker_fixations: bool = False,
     screen_width: float | None = None,
     distance: float | None = None,
     window: tuple[float, float] = defaults.WINDOW,
@@ -90,6 +92,8 @@ def study(
         blur: sigma of the gaze density behind `agreement`; 1 degree by default.
         dispersion: the most width plus height of a fixation that is found in samples; 2 degrees by default.
         shortest_fixation: its least duration; 0.08 seconds by default.
+        tracker_fixations: take the fixations that the tracker marked in its samples, and do not find them afresh. A
+            `Gaze` must have been read with the same option.
         screen_width, distance: the screen's width and its distance from the eyes, in centimetres. Without them, the
             defaults take a degree to be a fortieth of the video's long side.
         window: the seconds from an event at which time courses begin and end.
@@ -114,11 +118,14 @@ def study(
         step=step,
         seed=seed,
         reference_group=reference_group,
+        tracker_fixations=tracker_fixations or bool(reading and reading.tracker_fixations),
     )
     notices: list[str] = []
     context = _recording(jobs_context(threads, scheduler), notices)
     if files is not None:
         reading = replace(reading or Reading(), files=Path(files))
+    if tracker_fixations and not isinstance(gaze, Gaze):
+        reading = replace(reading or Reading(), tracker_fixations=True)
     if members and members.shifts:
         if isinstance(gaze, Gaze):
             gaze = shifted(gaze, members)
@@ -183,29 +190,30 @@ def _tell_unused_rows(design: Design, videos: Mapping[str, VideoTables], context
 @single_threaded_libraries()
 def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], context: Context) -> Study:
     settings = plan.settings
-    fixations, observers, excluded, periods, bins, event_times = (
+    fixations, saccades, observers, excluded, periods, bins, event_times = (
         _joined([getattr(video, name) for video in videos])
-        for name in ("fixations", "observers", "excluded", "periods", "bins", "event_times")
+        for name in ("fixations", "saccades", "observers", "excluded", "periods", "bins", "event_times")
     )
     if observers.empty:
         best = f"{excluded['tracked'].max():.2f}"
         raise AvsalError(f"--least-tracked {settings.least_tracked} leaves no trial, as the best has {best}; lower it")
     every_trial = _joined([observers, excluded])
-    tell_if_files_are_people(every_trial, {name for video in videos for name in video.named_after_files}, context)
-    spell_alike(every_trial, [observers, fixations, periods, bins, excluded])
+    tell_if_files_are_people((name for video in videos for name in video.named_after_files), context)
+    spell_alike(every_trial, [observers, fixations, saccades, periods, bins, excluded])
     if len(excluded):
         context.notify(
             f"left out {len(excluded)} of {len(every_trial)} trials, of {some(excluded['observer'])}, "
             f"that were tracked for under {settings.least_tracked:.0%} of the time; excluded.csv lists them"
         )
-    if (fixating := observers["fixating"].mean()) < _LEAST_FIXATING:
+    if (fixating := observers["fixating"].mean()) < _LEAST_FIXATING and not settings.tracker_fixations:
         context.notify(f"only {fixating:.0%} of the gaze is in fixations; for a noisy tracker, raise --dispersion")
 
     ours = [name for name in observers if name not in (*KEYS, GUESSED) and not name.startswith(OWN)]
     _check_measures(chosen, [*ours, ON_NEW_SPEAKER])
     repeats_nss = nss_column(next(iter(plan.models)))
     usual = [name for name in (*ours, ON_NEW_SPEAKER) if name not in (*_NOT_COMPARED, repeats_nss)]
-    usual = [name for name in usual if name not in plan.design.period_measures or observers[name].notna().any()]
+    absent = [name for name in (PUPIL, *plan.design.period_measures) if observers[name].isna().all()]
+    usual = [name for name in usual if name not in absent]
     measures = list(dict.fromkeys(chosen)) or usual
     _tell_what_is_missing(observers, periods, plan, context)
     factors = [*_groups(observers, plan.design, context), *_conditions(observers, plan.design, context)]
@@ -217,7 +225,8 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     if factors and untested:
         context.notify(f"{some(untested)} cannot be compared: fewer than two participants have a value on each side")
     return Study(
-        fixations=with_own_names(fixations, [*fixations, *observers]),
+        fixations=with_own_names(fixations, [*fixations, *observers.columns.drop(PUPIL)]),
+        saccades=saccades,
         observers=with_own_names(observers, [*fixations, *observers]),
         groups=differences,
         interactions=interactions(observers, factors, measures, settings.seed),

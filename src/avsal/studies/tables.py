@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from avsal.studies.events import Events, around_events
 from avsal.studies.faces import PARTS, OnFaces
 from avsal.studies.looks import Regions
 from avsal.studies.model_outputs import ModelOutputs
+from avsal.studies.pupil import PUPIL, PupilTrace
 from avsal.studies.regions import NOTHING
 from avsal.studies.time_grid import GazePoints, TimeGrid
 from avsal.studies.trials import GUESSED, KEYS, OWN
@@ -28,6 +30,7 @@ class TableMaker:
     points: GazePoints
     outputs: ModelOutputs
     regions: Regions
+    pupils: Sequence[PupilTrace]  # for each trial, or none if the gaze has no pupil
 
     def fixation_table(self, fixations: pd.DataFrame, fixated: GazePoints) -> pd.DataFrame:
         faces, time = self.outputs.faces, fixations["time"].to_numpy()
@@ -86,6 +89,7 @@ class TableMaker:
             "fixating": np.minimum(_ratio(np.bincount(fixations["trial"], fixations["within"], count), watched), 1),
             **{f"weight_{column_word(name)}": weights[name].to_numpy() for name in weights},
             "picture_share": self.trials["picture_share"],
+            PUPIL: [trace.mean for trace in self.pupils] or np.nan,
             GUESSED: int(self.outputs.speakers_guessed.any()),
         }
         first, own = self.trials[["observer", "group", "video", "tracked"]], self.trials.filter(regex=f"^{OWN}")
@@ -97,6 +101,9 @@ class TableMaker:
         for events in all_events:
             has_events = self.trials.index.isin(events.trials)
             means = around_events(events, self._measures, self._on.face, self.points, self.grid, has_events, edges)
+            if self.pupils:
+                courses = [trace.course(events.times, edges) for trace in compress(self.pupils, has_events)]
+                means[PUPIL] = np.ravel(courses)
             keys = self.trials[KEYS].iloc[np.flatnonzero(has_events).repeat(len(edges) - 1)]
             table = keys.assign(event=events.name, lag=np.tile(edges[:-1], has_events.sum()), **means)
             tables.append(table.sort_index(kind="stable"))

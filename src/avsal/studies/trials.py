@@ -20,7 +20,7 @@ from avsal.studies.design import Design
 KEYS = ["observer", "group", "video", "trial", "condition"]
 OWN = "own "  # marks a user's column, until all videos are done and it is known whether one of ours has its name
 GUESSED = "speakers_guessed"
-ADDED_COLUMNS = ("picture_share", GUESSED)  # last of all, so that no column of an earlier release moves
+ADDED_COLUMNS = ("picture_share", "pupil", GUESSED)  # last of all, so that no column of an earlier release moves
 _Rows = dict[int, dict[str, Any]]  # the filled cells of a table, by line
 
 
@@ -175,11 +175,10 @@ def _respell(tables: Sequence[pd.DataFrame], column: str, usual: dict[str, str])
             table[column] = table[column].replace(changes)
 
 
-def tell_if_files_are_people(trials: pd.DataFrame, named_after_files: set[str], context: Context) -> None:
-    """A file for each person and video, with no id in it, looks like many people who each saw one video."""
-    unnamed = trials[trials["observer"].isin(named_after_files)]
-    if unnamed["video"].nunique() > 1 and unnamed.groupby("observer")["video"].nunique().max() == 1:
+def tell_if_files_are_people(named_after_files: Iterable[str], context: Context) -> None:
+    """Files with no id in them may be one person's sessions or videos, and would then count as several people."""
+    if len(names := sorted(set(named_after_files))) > 1:
         context.notify(
-            f"each gaze file counts as a participant of its own, as {some(unnamed['observer'])} do; "
+            f"gaze files that state no id each count as a participant of their own, as {some(names)} do; "
             "if several files are one person's, say whose each is with --files"
         )

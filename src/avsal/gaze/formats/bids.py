@@ -21,6 +21,7 @@ from avsal.gaze.recording import SECONDS, Message, RecordedTrial, Recording
 
 FILE_NAME = re.compile(r"_physio(events)?\.tsv(\.gz)?$")
 _COLUMNS = ("timestamp", "x_coordinate", "y_coordinate")
+_PUPIL = "pupil_size"
 _EVENT_COLUMNS = {column_key(name): name for name in ("onset", "duration", "stim_file", "trial_type", "trial")}
 _RECORDING = re.compile(r"(?<=_recording-)[^_]+")
 _FIRST_SAMPLE_LAG = 1  # seconds from the start of a recording within which its first sample comes
@@ -52,17 +53,18 @@ def _invalid(path: Path, cause: object) -> AvsalError:
 def _read_run(path: Path, reading: Reading, wanted: Sequence[str], context: Context) -> Recording:
     presentation = _sidecar(path, "events").get("StimulusPresentation", {})
     origin = reading.stated_origin() or _origin(presentation.get("ScreenOrigin", ("top", "left")))
-    eyes: dict[str, np.ndarray] = {}  # each (n, 3): time, x and y
+    eyes: dict[str, np.ndarray] = {}  # each (n, 4): time, x, y and the pupil's size
     messages: list[Message] = []
     for file in eye_files(path):
         about = _sidecar(file, "physio")
         _check_on_screen(file, about, reading)
-        rows = _headerless(file, about, _COLUMNS).dropna(subset="timestamp")
+        names = (*_COLUMNS, _PUPIL) if _PUPIL in about["Columns"] else _COLUMNS
+        rows = _headerless(file, about, names).dropna(subset="timestamp")
         eye = str(about.get("RecordedEye")).lower()
         eye = eye if eye in ("left", "right") else "both"
         if eye in eyes:
             raise _invalid(file, "two files have one RecordedEye")
-        eyes[eye] = rows[list(_COLUMNS)].to_numpy()
+        eyes[eye] = rows.reindex(columns=[*_COLUMNS, _PUPIL]).to_numpy()
         messages = messages or list(_messages(file, about, eyes[eye][:, 0]))
     if reading.eye not in ("both", *eyes):
         raise no_such_eye(path, reading.eye)
@@ -80,7 +82,8 @@ def _read_run(path: Path, reading: Reading, wanted: Sequence[str], context: Cont
         observer=path.name.split("_")[0],
         unique_name=True,
         time=cells[:, 0],
-        xy=without_lost_codes(cells[:, 1:], origin),
+        xy=without_lost_codes(cells[:, 1:3], origin),
+        pupils=cells[:, [3, 3]],
         unit=unit,
         units="pixels",
         origin=origin,

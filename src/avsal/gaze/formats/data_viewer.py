@@ -1,15 +1,43 @@
-"""The video frame columns of EyeLink Data Viewer's reports, which say what was on the screen at each row."""
+"""EyeLink Data Viewer's reports: whose each session is, and what was on the screen at each row."""
 
 import math
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from avsal.core.context import Context
+from avsal.core.tables import column_key, quoted
+from avsal.gaze.formats.presets import PLAIN
+from avsal.gaze.formats.table_layout import OTHER
+from avsal.gaze.formats.trial_messages import UNSET
 from avsal.gaze.recording import RecordedTrial, Recording
 
 FRAME_ROLES = ("frame", "frame_name", "end_frame", "end_frame_name")
 _NO_NAME = "."
+
+
+def with_participants(path: Path, rows: pd.DataFrame, label_column: str, context: Context) -> pd.DataFrame:
+    """Rows whose `observer` is the session's label, with the participant there instead, if a column states one.
+
+    It must not change within a session, as a trial's `subject` would. The label becomes one of the other columns.
+    """
+    sessions, others = rows["observer"], [name for name in rows if name.startswith(OTHER)]
+    for pattern in PLAIN.columns["observer"].split():
+        for column in (name for name in others if re.fullmatch(pattern, column_key(name.removeprefix(OTHER)))):
+            ids = rows[column].astype(object).map(str, na_action="ignore").replace(r"^(\d+)\.0$", r"\1", regex=True)
+            by_session = ids.mask(ids.isin(UNSET)).groupby(sessions, observed=True)
+            if by_session.nunique().max() != 1:
+                continue
+            context.notify(
+                f"{path}: {quoted(column.removeprefix(OTHER))} says who each participant is; "
+                f"if each session is a person of its own, give --columns.observer {label_column}"
+            )
+            observers = by_session.transform("first").fillna(sessions.astype(object)).astype("category")
+            return rows.drop(columns=column).assign(**{"observer": observers, OTHER + label_column: sessions})
+    return rows
 
 
 def with_frames(recording: Recording, trial: RecordedTrial, first_frame: int) -> Recording:

@@ -12,7 +12,15 @@ from avsal.core.errors import AvsalError
 from avsal.core.tables import check_size, column_key, open_text, quoted
 from avsal.gaze.eyes import choose_eye, merge_eye_rows, no_such_eye, without_lost_codes
 from avsal.gaze.formats.presets import PLAIN
-from avsal.gaze.formats.trial_messages import BLOCK_END, BLOCK_START, NUMBER, free_text, named_variable, read_trials
+from avsal.gaze.formats.trial_messages import (
+    BLOCK_END,
+    BLOCK_START,
+    NUMBER,
+    UNSET,
+    free_text,
+    named_variable,
+    read_trials,
+)
 from avsal.gaze.reading import Eye, Reading
 from avsal.gaze.recording import Message, Recording
 
@@ -21,10 +29,10 @@ _FIRST_LINE = re.compile(r"\*\* CONVERTED FROM|\d+(\.\d)?(\s+(-?[\d.]+)){3,}\s+[
 _MESSAGE = re.compile(rf"MSG\s+{NUMBER}\s+(?:([-+]?\d{{1,9}})\s+(?=\S))?(.*)")
 _SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]*" + r"[\s,]+".join([NUMBER] * 4))
 _LOST = re.compile(r"\.(?<=\s\.)(?!\S)")  # a dot by itself
-_UNSET = {"-1", ".", "UNDEFINED", "UNDEFINEDnull"}  # what a trial variable holds if the experiment never set it
 _BATCH = 100_000  # lines of samples held as text
-_SAMPLE_FIELDS = [0, 1, 2, 4, 5]  # time, then x and y of each eye; the pupil lies between
+_FIELDS_OF_EYE = 3  # x, y and the pupil's size, which follow a sample's time
 _FIXATION_FIELDS = [2, 5, 6, 4]  # start, x, y, duration
+_FIXATION_PUPIL = 7
 _BINOCULAR_FIELDS, _BINOCULAR_FLAGS = 7, 5
 
 
@@ -58,7 +66,12 @@ def read_eyelink(path: Path, reading: Reading, wanted: Sequence[str], context: C
                 if edge := re.match(rf"(START|END)\s+{NUMBER}", line):
                     messages.append(Message(float(edge[2]), BLOCK_START if edge[1] == "START" else BLOCK_END))
     samples.parse()
-    recording = samples.recording() if samples.parsed else _fixations(path, fixations, reading.eye, context)
+    if not samples.parsed:
+        recording = _fixations(path, fixations, reading.eye, context)
+    elif reading.tracker_fixations and fixations:
+        recording = _marked(samples.recording(), _fixations(path, fixations, reading.eye, context))
+    else:
+        recording = samples.recording()
     timed = np.isfinite(recording.time + (0 if recording.duration is None else recording.duration))
     notes = free_text(messages)
     of_trials = replace(reading, columns={role: name for role, name in reading.columns.items() if role != "observer"})
@@ -80,7 +93,7 @@ def _observer_variable(path: Path, recording: Recording, given: str | None) -> s
     for pattern in PLAIN.columns["observer"].split():
         for name in names:
             values = {trial.variables[name] for trial in recording.trials if name in trial.variables}
-            if re.fullmatch(pattern, column_key(name)) and len(values) == 1 and not values & _UNSET:
+            if re.fullmatch(pattern, column_key(name)) and len(values) == 1 and not values & UNSET:
                 return name
     return None
 
@@ -117,7 +130,7 @@ class _Samples:
     def __init__(self, path: Path, eye: Eye) -> None:
         self.path, self.eye = path, eye
         self.lines: list[str] = []
-        self.parsed: list[np.ndarray] = []  # each (n, 3): time, x and y
+        self.parsed: list[np.ndarray] = []  # each (n, 5): time, x, y and two pupils
         self._eyes: list[str] | None = None  # None until a line states them, as none does after edf2asc -s
         self._has_eye = False
 
@@ -130,20 +143,22 @@ class _Samples:
     def parse(self) -> None:
         eyes = _eyes_of(self.lines[0]) if self._eyes is None and self.lines else self._eyes
         if eyes and self.lines:
-            cells = _numbers(self.path, self.lines, _SAMPLE_FIELDS[: 1 + 2 * len(eyes)])
-            positions = {eye: without_lost_codes(cells[:, 1 + 2 * i : 3 + 2 * i]) for i, eye in enumerate(eyes)}
+            cells = _numbers(self.path, self.lines, list(range(1 + _FIELDS_OF_EYE * len(eyes))))
+            of_eyes = dict(zip(eyes, np.hsplit(cells[:, 1:], len(eyes)), strict=True))
+            positions = {eye: without_lost_codes(own[:, :2]) for eye, own in of_eyes.items()}
+            pupils = [of_eyes[self.eye][:, 2]] if self.eye in eyes else [own[:, 2] for own in of_eyes.values()]
             if self.eye in ("both", *eyes):
                 xy, self._has_eye = choose_eye(self.path, positions, self.eye), True
             else:
                 xy = np.full((len(cells), 2), np.nan)
-            self.parsed.append(np.column_stack([cells[:, 0], xy]))
+            self.parsed.append(np.column_stack([cells[:, 0], xy, pupils[0], pupils[-1]]))
         self.lines.clear()
 
     def recording(self) -> Recording:
         if not self._has_eye:
             raise no_such_eye(self.path, self.eye)
         cells = np.concatenate(self.parsed)
-        return Recording(time=cells[:, 0], xy=cells[:, 1:], unit="ms", units="pixels")
+        return Recording(time=cells[:, 0], xy=cells[:, 1:3], pupils=cells[:, 3:], unit="ms", units="pixels")
 
 
 def _eyes_of(sample: str) -> list[str]:
@@ -168,14 +183,27 @@ def _fixations(path: Path, lines: list[str], eye: Eye, context: Context) -> Reco
     """Each eye has fixations of its own, so only one eye is used at a time."""
     chosen = [line for line in lines if eye == "both" or line.split()[1] == eye[0].upper()]
     if not chosen:
-        remedy = "leave out --eye" if lines else "convert the EDF file again with edf2asc"
-        raise AvsalError(f"{path}: has no samples, and no fixations of the eye to be read; {remedy}")
+        if lines:
+            raise AvsalError(f"{path}: has no fixations of the {eye} eye; leave out --eye")
+        raise AvsalError(f"{path}: has no samples, and no fixations; convert the EDF file again with edf2asc")
     cells = _numbers(path, chosen, _FIXATION_FIELDS)
-    both = Recording(time=cells[:, 0], xy=cells[:, 1:3], duration=cells[:, 3], unit="ms", units="pixels")
+    has_pupil = all(len(line.split()) > _FIXATION_PUPIL for line in chosen)
+    pupils = _numbers(path, chosen, [_FIXATION_PUPIL] * 2) if has_pupil else None
+    both = Recording(time=cells[:, 0], xy=cells[:, 1:3], duration=cells[:, 3], pupils=pupils, unit="ms", units="pixels")
     merged = merge_eye_rows(both, np.array([line.split()[1] == "L" for line in chosen]), average=False)
     if len(merged.time) < len(both.time):
-        context.notify(f"{path}: has no samples, so the left eye's fixations are used; --eye right takes the other")
+        context.notify(f"{path}: the left eye's fixations are used; --eye right takes the other's")
     return merged.dropping("other_eye", len(lines) - len(chosen))
+
+
+def _marked(samples: Recording, fixations: Recording) -> Recording:
+    """The samples, each with the fixation that it is in."""
+    fixations = fixations.in_order()
+    assert fixations.duration is not None
+    latest = fixations.time.searchsorted(samples.time, "right") - 1
+    is_within = (latest >= 0) & (samples.time < (fixations.time + fixations.duration)[latest])
+    marks = np.column_stack([latest + 1, fixations.xy[latest]])
+    return replace(samples, tracker_fixation=np.where(is_within[:, None], marks, np.nan))
 
 
 def _screen(messages: Iterable[str]) -> tuple[float, float] | None:

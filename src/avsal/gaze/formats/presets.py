@@ -64,6 +64,27 @@ def _flags(role: str, names: str) -> dict[str, str]:
     return {role: names} | {f"{eye}_{role}": f"{side}{names}|{names}{side}" for eye, side in sides.items()}
 
 
+def _fixation_marks(number: str, position: str = "", movement: str = "") -> dict[str, str]:
+    """The columns of `FIXATION_ROLES`. The position must be in the units of the samples'."""
+    positions = {f"fixation_{axis}": position.format(axis=axis) for axis in "xy"}
+    return {"fixation": number, "movement": movement, **positions}
+
+
+def _pupil(eye: str) -> str:
+    """Millimetres go before a camera's pixels."""
+    size, unit = "pupil(?:diameter|diam?|size|area)?", "(?:mm|px)?"
+    return f"{eye}(?:mappeddiametermm|pmm) {eye}{size}{unit} (?:et)?{size}{eye}{unit} {eye}(?:diaxpx|pd)"
+
+
+# Which of the tracker's own fixations a sample is in. They are read only if they are asked for.
+FIXATION_ROLES = ("fixation", "right_fixation", "movement", "fixation_x", "fixation_y")
+_FIXATION_NUMBER = "fix(?:ation)?(?:index|id|number|nr|no)"
+# In any kind of table.
+PUPIL_COLUMNS = {
+    "pupil": "(?:average|mean|currentfix)?pupil(?:diameter|diam?|size|area)?(?:binocular|filtered)?(?:mm|px)?",
+    "left_pupil": _pupil("(?:left|l)"),
+    "right_pupil": _pupil("(?:right|r)"),
+}
 PLAIN = Preset(
     "plain table",
     {
@@ -76,6 +97,7 @@ PLAIN = Preset(
         "eye": "eye(?:used|tracked)?",
         **_flags("valid", "(?:is|gaze|gazepoint)?(?:valid|validity|tracked)"),
         **_flags("lost", "(?:is|in|gaze)?(?:trackloss|lost|blink|missing)"),
+        **_fixation_marks(_FIXATION_NUMBER, movement="eyemovementtype gazeeventtype eventtype type event"),
         "stimulus": STIMULUS_COLUMN,
         "time": _ranked("time start starttime onset fixationstart currentfixstart timestamp t", _UNIT)
         + " frame(?:index|number|nr|no|idx|id)?",
@@ -128,7 +150,11 @@ _PIXELS = "(?:dacspx|adcspx|px)?"
 def _tobii(point: str) -> tuple[Preset, ...]:
     """Positions in screen pixels; or failing those, as fractions of the media, or in its pixels."""
     on_screen, fractions, on_media = (
-        _TOBII.columns | _positions(point + "{axis}" + end, point + "{eye}{axis}" + end)
+        _TOBII.columns
+        | _positions(point + "{axis}" + end, point + "{eye}{axis}" + end)
+        | _fixation_marks(
+            "fixationindex eyemovementtypeindex", "fixationpoint{axis}" + end, "eyemovementtype gazeeventtype"
+        )
         for end in (_PIXELS, "mcsnorm", "mcspx")
     )
     media_size = {f"rect_{side}": f"originalmedia{side}(?:px)? media{side}" for side in ("width", "height")}
@@ -160,7 +186,9 @@ def _gazepoint(name: str, kind: str, columns: dict[str, str], one_row_each: str 
 _GAZEPOINT_SAMPLES = {"time": r"time\d*", "left_valid": "lpogv", "right_valid": "rpogv"} | _positions(
     each="{eye}pog{axis}", sides=("l", "r")
 )
-_DATA_VIEWER = {**PLAIN.columns, "observer": "recordingsessionlabel " + PLAIN.columns["observer"]}
+_GAZEPOINT_SAMPLES |= _fixation_marks("fpogid", "fpog{axis}", "fpogv")
+SESSION_LABEL = "recordingsessionlabel"
+_DATA_VIEWER = {**PLAIN.columns, "observer": f"{SESSION_LABEL} " + PLAIN.columns["observer"]}
 _TOBII_SDK = Preset(
     "Tobii SDK",
     {role: PLAIN.columns[role] for role in ("observer", "trial", "condition", "stimulus", "event")}
@@ -199,6 +227,7 @@ IMOTIONS = Preset(
         "stimulus": "sourcestimuliname stimulusname",
         "sensor": "eventsource",
         "event": "slideevent",
+        **_fixation_marks("fixation(?:index|seq)", "fixation{axis}"),
         **_positions("gaze{axis}", "(?:et)?gaze{eye}{axis}"),
     },
     signature="slideevent eventsource",
@@ -224,6 +253,7 @@ PRESETS = (
             "event": "content",
             **{f"{eye}_lost": f"category{eye}" for eye in ("left", "right")},
             "lost": "category(?:binocular)?",
+            **_fixation_marks("", movement="category(?:binocular)? categoryleft categoryright"),
             **_positions("pointofregard(?:binocular)?{axis}px", "pointofregard{eye}{axis}px"),
         },
         unit="ms",
@@ -256,6 +286,7 @@ PRESETS = (
             "time": "timestampns",
             "observer": "recordingid",
             "on_surface": "gazedetectedonsurface",
+            **_fixation_marks("fixationid"),
             **_positions("gazepositiononsurface{axis}normalized"),
         },
         unit="ns",
@@ -294,6 +325,8 @@ PRESETS = (
         "Data Viewer sample report",
         _DATA_VIEWER
         | {"time": "timestamp", "duration": "", "end": "", "frame": "videoframeindex", "frame_name": "videoname"}
+        | _fixation_marks("leftfixindex")
+        | {"right_fixation": "rightfixindex"}
         | _positions("averagegaze{axis}"),
         signature="recordingsessionlabel",
         unit="ms",

@@ -9,7 +9,17 @@ import pandas as pd
 
 from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, open_table, quoted
-from avsal.gaze.formats.presets import FIXATION_START, PLAIN, PRESETS, SCENE_CAMERA, UNIT_ENDINGS, WEBGAZER, Preset
+from avsal.gaze.formats.presets import (
+    FIXATION_ROLES,
+    FIXATION_START,
+    PLAIN,
+    PRESETS,
+    PUPIL_COLUMNS,
+    SCENE_CAMERA,
+    UNIT_ENDINGS,
+    WEBGAZER,
+    Preset,
+)
 from avsal.gaze.reading import LABEL_ROLES, Reading, TimeUnit
 from avsal.gaze.recording import SECONDS
 
@@ -17,7 +27,18 @@ OTHER = "other "  # before the name of a column that has no role, so that it can
 EYE_PREFIXES = {"both": "", "left": "left_", "right": "right_"}
 FLAG_ROLES = tuple(prefix + flag for prefix in EYE_PREFIXES.values() for flag in ("valid", "lost"))
 TEXT_ROLES = frozenset(
-    {*LABEL_ROLES, *FLAG_ROLES, "alias", "sensor", "type", "resolution", "on_surface", "frame_name", "end_frame_name"}
+    {
+        *LABEL_ROLES,
+        *FLAG_ROLES,
+        "alias",
+        "sensor",
+        "type",
+        "resolution",
+        "on_surface",
+        "frame_name",
+        "end_frame_name",
+        "movement",
+    }
 )
 _MOST_NUMERIC_LABELS = 50  # a column whose early rows have more distinct numbers is a measurement
 # A tracker's export has dozens of columns that describe the eyes and the apparatus, not the trial.
@@ -40,6 +61,13 @@ class Layout:
     roles: dict[str, int]  # the column of each role that is there
     labels: dict[str, int]  # by name, the other columns that hold words or a few numbers
     measurements: dict[str, int]  # and the rest that are kept
+
+    @property
+    def pupils(self) -> dict[str, int]:
+        """The columns of the pupil's size, unless the user named one. They stay among a plain table's others too."""
+        found = {role: self.table.find(pattern, first=True) for role, pattern in PUPIL_COLUMNS.items()}
+        free = {role: index for role, index in found.items() if index is not None and index not in self.roles.values()}
+        return {} if "pupil" in self.roles else free
 
 
 def open_gaze_table(path: Path, reading: Reading) -> Table:
@@ -72,7 +100,7 @@ def named_columns(table: Table, reading: Reading) -> dict[str, int]:
 def recognise(table: Table, reading: Reading) -> Layout:
     """A table whose times or positions the user has named is a plain one, whatever wrote it."""
     named = named_columns(table, reading)
-    is_custom = not named.keys() <= set(LABEL_ROLES)
+    is_custom = not named.keys() <= {*LABEL_ROLES, "pupil"}
     for preset in (PLAIN,) if is_custom else (*PRESETS, PLAIN):
         if preset is PLAIN and not is_custom and table.find(SCENE_CAMERA) is not None:
             raise AvsalError(
@@ -105,6 +133,8 @@ def _roles(table: Table, preset: Preset, named: dict[str, int], reading: Reading
         left_out |= {"stimulus", "condition"}  # those are found by their values too
     if not (has("frame") or has("end_frame")):  # alone, the name of a frame's video is a stimulus column as any other
         left_out |= {"frame_name", "end_frame_name"}
+    if not reading.tracker_fixations:
+        left_out.update(FIXATION_ROLES)
     if "end" in named:
         left_out.add("duration")
     roles = {

@@ -17,10 +17,10 @@ from avsal.core.errors import AvsalError
 from avsal.core.tables import Table, column_key, spelt_alike, typical_step
 from avsal.core.tables.header import split_cells
 from avsal.gaze.eyes import merge_eye_rows, no_such_eye
-from avsal.gaze.formats import table_rows
-from avsal.gaze.formats.data_viewer import FRAME_ROLES, with_frames
+from avsal.gaze.formats import eye_columns, table_rows
+from avsal.gaze.formats.data_viewer import FRAME_ROLES, with_frames, with_participants
 from avsal.gaze.formats.jspsych import read_jspsych
-from avsal.gaze.formats.presets import IMOTIONS, SMI, WEBGAZER, Preset
+from avsal.gaze.formats.presets import IMOTIONS, SESSION_LABEL, SMI, WEBGAZER, Preset
 from avsal.gaze.formats.table_layout import OTHER, TEXT_ROLES, Layout, durations, open_gaze_table, recognise, time_unit
 from avsal.gaze.names import PART_OF_STUDY, condition_column, observer_in_name, stimulus_column
 from avsal.gaze.reading import Reading, Rect
@@ -47,6 +47,8 @@ def read_table(path: Path, reading: Reading, wanted: Sequence[str], context: Con
     preset, roles = layout.preset, layout.roles
     every_row = _read_rows(layout, reading, wanted)
     if "observer" in roles:
+        if table.keys[roles["observer"]] == SESSION_LABEL and "observer" not in reading.columns:
+            every_row = with_participants(path, every_row, table.names[roles["observer"]], context)
         every_row["observer"] = _observers(layout, every_row, reading, context)
     brings_message = table_rows.message_rows(every_row)
     is_summary = table_rows.summary_rows(path, every_row, context)
@@ -115,12 +117,16 @@ def _read_rows(layout: Layout, reading: Reading, wanted: Sequence[str]) -> pd.Da
     labels = {OTHER + name: index for name, index in layout.labels.items()}
     measurements = {OTHER + name: index for name, index in layout.measurements.items()}
     pairs = [role for role in layout.roles if role.endswith(("_x", "_y")) and layout.preset.paired]
+    kept = {index: name for name, index in (labels | measurements).items()}
+    pupils = {role: index for role, index in layout.pupils.items() if index not in kept}
     rows = table.read(
-        layout.roles | labels | measurements,
+        layout.roles | labels | measurements | pupils,
         text=TEXT_ROLES | labels.keys() | set(pairs),
-        unchecked=measurements.keys(),
+        unchecked=measurements.keys() | pupils.keys(),
         comment=layout.preset.comment,
     )
+    for role, index in layout.pupils.items():
+        rows[role] = eye_columns.as_sizes(rows[kept.get(index, role)])
     for role in pairs:
         rows[role] = pd.to_numeric(rows[role].str.extract(_PAIR)["xy".index(role[-1])], errors="coerce")
     candidates = {name: rows[OTHER + name] for name in layout.labels}
@@ -214,9 +220,12 @@ def _as_one_recording(
             f"{table.path}: time runs backwards at line {rows.index[np.argmax(np.diff(time) < 0) + 1]}, as if another "
             "observer began; name their column with --columns.observer, or sort the rows"
         )
+    xy, lost = table_rows.positions(layout, rows, reading)
     recording = Recording(
         time=time,
-        xy=table_rows.positions(layout, rows, reading),
+        xy=xy,
+        pupils=eye_columns.pupils(rows, lost, reading.eye),
+        tracker_fixation=eye_columns.tracker_fixation(rows, reading.eye),
         duration=duration,
         unit=unit,
         plain=preset.plain,

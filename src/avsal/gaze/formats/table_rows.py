@@ -110,8 +110,11 @@ def eye_rows(rows: pd.DataFrame, reading: Reading) -> dict[str, np.ndarray]:
     return {"left": left, "right": right}
 
 
-def positions(layout: Layout, rows: pd.DataFrame, reading: Reading) -> np.ndarray:
-    """(n, 2) as the file has them; NaN where gaze was lost, and infinite where it is only known to be off the video."""
+def positions(layout: Layout, rows: pd.DataFrame, reading: Reading) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """(n, 2) as the file has them, and (n,) flags of the rows that are marked as lost, by the prefix of each eye.
+
+    A position is NaN where gaze was lost, and infinite where it is only known to be off the video.
+    """
     origin = reading.stated_origin() or layout.preset.origin
     written = {
         eye: without_lost_codes(rows[[f"{prefix}x", f"{prefix}y"]].to_numpy(), origin)
@@ -131,7 +134,7 @@ def positions(layout: Layout, rows: pd.DataFrame, reading: Reading) -> np.ndarra
         is_rated = rows[[f"{prefix}valid" for prefix in invalid]].notna().any(axis=1).to_numpy()
         is_valid = is_rated & ~np.all(list(invalid.values()), axis=0) & ~lost[""] & ~lost[EYE_PREFIXES[reading.eye]]
         xy = np.where((is_valid & ~has_position)[:, None], np.inf, xy)
-    return xy
+    return xy, lost
 
 
 def _lost_rows(rows: pd.DataFrame, invalid: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -16,6 +16,7 @@ from avsal.gaze.names import MEDIA_ENDING, VIDEO_ENDING, condition_column, folde
 from avsal.gaze.reading import Reading
 from avsal.gaze.recording import Message, RecordedTrial
 
+UNSET = {"-1", ".", "UNDEFINED", "UNDEFINEDnull"}  # what a trial variable holds if the experiment never set it
 NUMBER = r"(-?\d{1,12}(?:\.\d+)?)"
 BLOCK_START, BLOCK_END = "!BLOCK START", "!BLOCK END"  # stand among the messages for the edges of a recorded block
 _TRIAL_STARTS = (re.compile(r"TRIALID\b ?(.*)"), re.compile(r"start_trial\b ?(.*)"))  # the second is OpenSesame's
