@@ -73,3 +73,20 @@ def test_gaze_may_be_given_as_a_file(drum_video, tmp_path):
         for number, gaze in enumerate((str(table), avsal.read_gaze(table, drum_video)))
     )
     assert by_path == by_value
+
+
+def test_areas_and_people_are_outlined_where_and_when_they_are(tmp_path):
+    frames = np.full((10, 360, 640, 3), 60, np.uint8)
+    (tmp_path / "areas.csv").write_text("area,time,end,shape,left,top,right,bottom\ntoy,0,0.5,ellipse,100,100,300,200")
+    faces = [f"{frame / 10},0,400,100,500,250,0" for frame in range(5, 10)]
+    (tmp_path / "faces.csv").write_text("\n".join(["time,face,left,top,right,bottom,speaking", *faces]))
+    (tmp_path / "people.csv").write_text("person,name\n0,Zoë", "utf-8")
+    tables = {name: tmp_path / f"{name}.csv" for name in ("areas", "faces", "people")}
+
+    def is_drawn(at):
+        picture = cv2.imread(avsal.overlay(frames, tmp_path / "a.png", "center", opacity=0, fps=10, at=at, **tables))
+        places = [(100, 150), (100, 100), (400, 180), (410, 90)]  # the ellipse, its box, the face and its name
+        return [picture[y - 2 : y + 2, x - 2 : x + 2].max() > 120 for x, y in places]
+
+    assert is_drawn(0.4) == [True, False, False, False]
+    assert is_drawn(0.5) == [False, False, True, True]

@@ -137,7 +137,7 @@ def test_the_folder_keeps_text_as_text_and_replaces_only_its_own(result, tmp_pat
     }
     assert all((out / f"{name}.csv").read_text("utf-8").startswith(start) for name, start in starts.items())
     header, *_, last = (out / "fixations.csv").read_text("utf-8").splitlines()
-    assert header.endswith(",age,topic,own_x,speakers_guessed") and last.endswith(",-1.5,'=sum(),007,0")
+    assert header.endswith(",age,topic,own_x,person,speakers_guessed") and last.endswith(",-1.5,'=sum(),007,,0")
     (out / "settings.json").unlink()
     with pytest.raises(avsal.AvsalError, match="is not from an earlier study"):
         result.save(out)
@@ -188,6 +188,27 @@ def test_a_margin_goes_to_the_nearest_and_an_overlap_to_the_smallest(folder, tmp
     assert result.fixations["area"].fillna("").tolist() == ["small", "big", "big", "speaker", ""]
     assert result.observers[["tracked", "on_area_speaker"]].to_numpy()[0] == approx([5 / 6, 0.2])
     assert result.save(tmp_path / "out").exists()
+
+
+def test_a_person_has_a_dwell_over_all_their_faces(folder, tmp_path):
+    """Ann is on the left and then, under another number, on the right."""
+    tracks = [(0, 0, ANN, range(20)), (1, 1, BOB, range(20)), (2, 2, BOB, range(20, 40))]
+    rows = [(frame / RATE, face, *box, 0, person) for face, person, box, frames in tracks for frame in frames]
+    options = {
+        "faces": write(tmp_path / "f.csv", "time,face,left,top,right,bottom,speaking,person", rows),
+        "people": write(tmp_path / "p.csv", "person,name", [(0, "Ann B"), (2, "Ann B")]),
+        "periods": write(tmp_path / "w.csv", "period,event,start,end", [("late", "", 1, 4), ("next", "Cut", 0, 1)]),
+        "gaze": avsal.Gaze(["a"] * 2, [0, 1], [1, 5], *np.transpose([PLACES["ann_eyes"], PLACES["bob_eyes"]])),
+    }
+    result = run(folder, **options)
+    assert result.observers[["on_Ann_B", "on_faces"]].to_numpy()[0] == approx([3 / 6, 4 / 6])
+    assert result.fixations[["person", "area", "face"]].to_numpy().tolist()[1] == ["Ann B", "face_Ann B", 2]
+    late, after_cut = result.periods.query("area == 'Ann B'").itertuples()
+    assert (late.dwell, late.first_look, late.visits) == approx((2 / 3, 1, 1))
+    assert after_cut.onset == 4 and np.isnan(after_cut.dwell)
+    areas = write(tmp_path / "a.csv", "area,time,left,top,right,bottom", [("ann b", 0, *ANN)])
+    with pytest.raises(avsal.AvsalError, match="name of an area and of a person"):
+        run(folder, areas=areas, **options)
 
 
 def test_an_excerpt_keeps_the_containers_clock(folder):

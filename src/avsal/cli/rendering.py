@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from cyclopts import Parameter
+
 from avsal.cli.gaze_options import NO_GAZE, NO_SCREEN, GazeOptions, ScreenOptions
 from avsal.cli.options import DEFAULT_INPUT, DEFAULT_MODEL_OPTIONS, InputOptions, ModelOptions, Output
 
@@ -27,6 +29,8 @@ def overlay(
     heat: Literal["model", "gaze"] = "model",
     groups: Path | None = None,
     group: str | None = None,
+    areas: Path | None = None,
+    draw_people: Annotated[bool, Parameter(negative=())] = False,
     blur: str | None = None,
     at: str | None = None,
     opacity: float = 0.7,
@@ -44,6 +48,8 @@ def overlay(
         heat: What the heat map shows: a prediction, or the observers' own gaze.
         groups: A table of observer and group.
         group: Draw only the gaze of this group of that table.
+        areas: Areas to outline, as avsal study takes them.
+        draw_people: Outline each person's face, with their number or name. --people implies it.
         blur: Sigma of the gaze's heat map, as 1deg or 30px; 1deg by default.
         at: Which frame a .png shows, as 65.5 or 1:05.5 from the start of the file; the first by default.
         opacity: How opaque the heat map is at its peak, from 0 to 1.
@@ -57,7 +63,7 @@ def overlay(
         overlay(
             source, output, chosen, maps=maps, gaze=looks, heat=heat, groups=groups, group=group, blur=blur,
             screen_width=screen.screen_width, distance=screen.distance, at=at, opacity=opacity, threads=model.threads,
-            progress=progress,
+            areas=areas, draw_people=draw_people, progress=progress,
         )  # fmt: skip
     print(output)
 

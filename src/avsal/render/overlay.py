@@ -28,6 +28,7 @@ from avsal.media.side_data import tell_left_out
 from avsal.media.source import Inputs, Source, Video, clock_time, open_source
 from avsal.media.write.video import write_video
 from avsal.models import DEFAULT_MODEL, ModelLike, get_model
+from avsal.render.annotations import Annotations, area_outlines, draw_annotation, people_boxes
 from avsal.store.pairing import paired
 from avsal.store.saliency import Maps, Saliency, load
 
@@ -52,6 +53,8 @@ def overlay(
     heat: Literal["model", "gaze"] = "model",
     groups: PathLike | None = None,
     group: str | None = None,
+    areas: PathLike | None = None,
+    draw_people: bool = False,
     blur: LengthLike | None = None,
     screen_width: float | None = None,
     distance: float | None = None,
@@ -72,6 +75,8 @@ def overlay(
         heat: "gaze" draws the density of that gaze in place of a prediction.
         groups: a table of observer and group.
         group: draw only the gaze of this group of that table.
+        areas: areas to outline, as `study` takes them.
+        draw_people: outline each person's face, with their number or name. `people` implies it.
         blur: sigma of the gaze density, in video pixels or as text such as "1deg"; 1 degree by default.
         screen_width, distance: the screen's width and its distance from the eyes, in centimetres, for degrees.
         at: which frame a .png shows, as 65.5 or "1:05.5" from the file's start; the first by default.
@@ -83,6 +88,7 @@ def overlay(
     source, context = open_source(video, threads=threads, **inputs), Context.of(threads)
     screen = Screen(screen_width, distance)
     is_still, heats_gaze = Path(output).suffix.lower() == ".png", heat == "gaze"
+    draw_people = draw_people or source.people is not None
     if not 0 <= opacity <= 1:
         raise AvsalError(f"the opacity cannot be {opacity}; give a number from 0 to 1")
     if heat not in ("model", "gaze"):
@@ -93,7 +99,7 @@ def overlay(
         raise AvsalError("--group and --groups go together; give both")
     if gaze is None and (heats_gaze or group):
         raise AvsalError("--heat gaze and --group draw gaze, and none was given; add --gaze")
-    if heats_gaze and (model is not None or maps is not None or source.faces):
+    if heats_gaze and (model is not None or maps is not None or (source.faces and not draw_people)):
         raise AvsalError("--heat gaze draws no prediction; leave out -m, --maps and --faces")
     if not heats_gaze and (blur is not None or screen.is_known):
         raise AvsalError("--blur, --screen-width and --distance serve only --heat gaze; add that, or leave them out")
@@ -101,13 +107,14 @@ def overlay(
         gaze = read_gaze(gaze, source)
     if gaze is not None and groups is not None and group is not None:
         gaze = gaze_of_group(gaze, read_groups(Path(groups)), group, context)
-    analysed = source  # the part of the video that the maps are of
+    outlines = [] if areas is None else area_outlines(Path(areas), source, gaze, context)
+    analysed = replace(source, people=None)  # the part of the video that the maps are of; names change no map
     if is_still:
         time = _time_of_frame(source, at)
         frames = upright_planes(_within(source, time, time + 2 * ROUNDING), context)
         frames = (_for_png(planes, source, context) for planes in frames)
         if maps is None:
-            analysed = _within(source, *(time + STILL_CONTEXT))
+            analysed = _within(analysed, *(time + STILL_CONTEXT))
     else:
         frames = upright_planes(source, context)
 
@@ -118,13 +125,21 @@ def overlay(
         heated, map_files = ((planes, _density(gaze, planes.time, source, pixels)) for planes in frames), []
     else:
         saliency = predicted(analysed, get_model(model or DEFAULT_MODEL), context) if maps is None else load(maps)
-        if maps is not None and (model is not None or source.faces):
+        if maps is not None and not draw_people and (model is not None or source.faces):
             context.notify(f"{saliency.name}: these maps are drawn, so no model and no faces are used")
         map_files = saliency.inputs
         heated = _one_map(frames, saliency, analysed, time) if is_still else paired(frames, saliency, source)
-    check_outputs([(output, ".mp4 .png")], [*source.inputs, *map_files, groups])
+    check_outputs([(output, ".mp4 .png")], [*source.inputs, *map_files, groups, areas])
 
-    drawn = (_draw(planes, one, gaze, source, opacity) for planes, one in heated)
+    annotations = None
+    if draw_people:
+        finder = get_model(model or DEFAULT_MODEL)
+        finder = finder if finder.finds_speakers else get_model(DEFAULT_MODEL)
+        boxes = people_boxes(source, finder, time if is_still else np.inf, context)
+        annotations = Annotations(source.times, outlines, boxes)
+    elif outlines:
+        annotations = Annotations(source.times, outlines, {})
+    drawn = (_draw(planes, one, gaze, annotations, source, opacity) for planes, one in heated)
     with atomic_output(output) as file:
         if is_still:
             file.write_bytes(cv2.imencode(".png", cv2.cvtColor(next(drawn).to_rgb(), cv2.COLOR_RGB2BGR))[1].data)
@@ -167,12 +182,21 @@ def _density(gaze: Gaze, time: float, source: Source, sigma: float) -> np.ndarra
     return paint_gaussians(centres, sigmas, np.ones((len(points), 1)), shape)[0]
 
 
-def _draw(planes: Planes, heat: np.ndarray | None, gaze: Gaze | None, source: Source, opacity: float) -> Planes:
+def _draw(
+    planes: Planes,
+    heat: np.ndarray | None,
+    gaze: Gaze | None,
+    annotations: Annotations | None,
+    source: Source,
+    opacity: float,
+) -> Planes:
     small = np.ones(source.map_shape, np.float32) if heat is None else resize(heat, source.map_shape)
     arrays = _blend(planes.arrays, small, _palette(planes.colours, opacity))
+    scale = np.divide(arrays[0].shape[::-1], (source.width, source.height))
+    for annotation in annotations.at(planes.time) if annotations else ():
+        draw_annotation(arrays, annotation, scale, planes.colours)
     if gaze is not None:
-        points = gaze.on_frame(planes.time)[0] * arrays[0].shape[::-1] / (source.width, source.height)
-        _draw_points(arrays, points, planes.colours)
+        _draw_points(arrays, gaze.on_frame(planes.time)[0] * scale, planes.colours)
     return replace(planes, arrays=arrays)
 
 

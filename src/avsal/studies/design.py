@@ -1,8 +1,8 @@
 """What the user says of a study in tables: its groups, areas, trials, events and periods."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -23,6 +23,7 @@ from avsal.gaze.names import some
 FACE_MEASURES = ("on_faces", "on_eyes", "on_mouth", "on_speaker")
 ON_NEW_SPEAKER = "on_new_speaker"
 CUT, TURN = "cut", "change of turn"  # the events that we find
+ROW_TABLES = ("areas", "trials", "events", "periods")  # the fields of a `Design` that are `DesignRows`
 OF_PERIODS = ("dwell", "first_look", "visits")
 
 
@@ -41,29 +42,29 @@ class Design:
     trials: DesignRows | None
     events: DesignRows | None
     periods: DesignRows | None
+    people: Sequence[str] = ()  # those who have a name
 
     @property
     def files(self) -> dict[str, Path]:
-        tables = {each.name: getattr(self, each.name) for each in fields(self)}
+        tables = {name: getattr(self, name) for name in ("groups", *ROW_TABLES)}
         return {name: table.path for name, table in tables.items() if table is not None}
 
     @cached_property
     def area_measures(self) -> dict[str, str]:
         """For each area, in the table's order, the column of its dwell."""
-        measures: dict[str, str] = {}
-        for area in self.areas.rows["area"].unique() if self.areas else ():
-            word = column_word(area)
-            while f"on_{word}" in (*FACE_MEASURES, ON_NEW_SPEAKER, *measures.values()):
-                word = f"area_{word}"
-            measures[area] = f"on_{word}"
-        return measures
+        return _dwell_columns(self.areas.rows["area"].unique() if self.areas else (), "area", taken=())
+
+    @cached_property
+    def people_measures(self) -> dict[str, str]:
+        """The same for each person who has a name."""
+        return _dwell_columns(self.people, "person", taken=self.area_measures.values())
 
     @cached_property
     def regions(self) -> dict[str, str]:
         """For each name that `periods.csv` has in `area`, the column of its dwell in a whole trial."""
         regions = {column.removeprefix("on_"): column for column in FACE_MEASURES}
         own: dict[str, str] = {}
-        for area, column in self.area_measures.items():
+        for area, column in (self.area_measures | self.people_measures).items():
             is_taken = area in regions or area in own
             own[column.removeprefix("on_") if is_taken else area] = column
         return own | regions
@@ -81,6 +82,16 @@ class Design:
         return measures
 
 
+def _dwell_columns(names: Iterable[str], kind: str, taken: Collection[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for name in names:
+        word = column_word(name)
+        while f"on_{word}" in (*FACE_MEASURES, ON_NEW_SPEAKER, *taken, *columns.values()):
+            word = f"{kind}_{word}"
+        columns[name] = f"on_{word}"
+    return columns
+
+
 def column_word(name: str) -> str:
     """A user's name as part of a column's, which R can take."""
     return re.sub(r"\W", "_", name)
@@ -96,6 +107,7 @@ def read_design(
     trials: PathLike | None,
     events: PathLike | None,
     periods: PathLike | None,
+    people: Sequence[str],
 ) -> Design:
     """Read the tables for these videos. Unless the study `is_whole`, they may list only others."""
 
@@ -108,7 +120,11 @@ def read_design(
     event_rows, period_rows = _with_ids(table(events, _read_events)), table(periods, _read_periods)
     if period_rows:
         _check_events(period_rows, event_rows)
-    return Design(groups, area_rows, trial_rows, event_rows, period_rows)
+    if area_rows and (
+        both := [name for name in area_rows.rows["area"].unique() if label_key(name) in map(label_key, people)]
+    ):
+        raise AvsalError(f"{area_rows.path}: {some(both)} is the name of an area and of a person; rename one of them")
+    return Design(groups, area_rows, trial_rows, event_rows, period_rows, people)
 
 
 def _with_ids(table: DesignRows | None) -> DesignRows | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avsal.engine.face_detections import Face, FaceDetection, Turn, TurnFinder
+from avsal.media.people_table import Label
 from avsal.studies.regions import NOTHING, nearest_box, nearest_of
 from avsal.studies.time_grid import GazePoints, TimeGrid
 
@@ -32,6 +33,7 @@ class FaceBoxes:
     """A row for each face in each frame."""
 
     names: list[Face]
+    people: list[Label]  # whose each of `names` is: a number, or the user's name
     frame: np.ndarray  # (rows,) rising
     face: np.ndarray  # (rows,) index into `names`
     speaking: np.ndarray  # (rows,) 0 or 1
@@ -57,6 +59,7 @@ class FaceGatherer:
 
     def __init__(self) -> None:
         self._numbers: dict[Face, int] = {}
+        self._people: dict[Face, Label] = {}
         self._tables: list[np.ndarray] = []
         self._turns = TurnFinder()
         self._in_shot: dict[float, set[Face]] = defaultdict(set)
@@ -69,6 +72,7 @@ class FaceGatherer:
             self._turns.add(time, list(detections))
             for seen in (seen for seen in detections if seen.facing != "back"):
                 number = self._numbers.setdefault(seen.face, len(self._numbers))
+                self._people[seen.face] = seen.person
                 box = seen.left, seen.top, seen.right, seen.bottom
                 rows.append((frame, number, seen.speaking, *box, *seen.landmarks))
         self._in_shot[shot_start] |= {seen.face for detections in frames for seen in detections}
@@ -77,9 +81,13 @@ class FaceGatherer:
     def finish(self) -> FaceBoxes:
         labels, boxes, landmarks = np.split(np.concatenate(self._tables), (3, 7), 1)
         frame, face, speaking = labels.astype(np.int32).T
-        changes = [(turn.start, self._numbers[turn.face]) for turn in self._changes_of_turn()]
+        changes = [
+            (turn.start, self._numbers[turn.face]) for turn in self._changes_of_turn() if turn.face in self._numbers
+        ]
         landmarks = landmarks.reshape(-1, 2, 2)
-        return FaceBoxes(list(self._numbers), frame, face, speaking, boxes.copy(), landmarks, changes)
+        return FaceBoxes(
+            list(self._numbers), list(self._people.values()), frame, face, speaking, boxes.copy(), landmarks, changes
+        )
 
     def _changes_of_turn(self) -> list[Turn]:
         """Turns of a face other than the one that spoke last. Both must be in the shot: no one is known over a cut."""

@@ -1,4 +1,4 @@
-"""All the regions that have a dwell: the user's areas, faces and their parts, and the speaker."""
+"""All the regions that have a dwell: the user's areas, named people, faces and their parts, and the speaker."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from avsal.gaze.design_table import Names
+from avsal.media.people_table import Label
 from avsal.studies.areas import Areas
 from avsal.studies.faces import EYES, MOUTH, FaceBoxes, OnFaces
 from avsal.studies.regions import NOTHING
@@ -17,6 +19,7 @@ class Regions:
     """Those of one video. Each goes by the column of its dwell."""
 
     columns: Mapping[str, str]  # by the region's name
+    people: Mapping[str, str]  # the same for the named people among them
     faces: FaceBoxes
     areas: Areas
     grid: TimeGrid
@@ -35,6 +38,7 @@ class Regions:
             "on_mouth": on.part == MOUTH,
             "on_speaker": on.speaking == 1,
             **dict(zip(self.areas.measures.values(), in_areas, strict=True)),
+            **{column: np.isin(on.face, own) for column, own in self._faces_of_people.items()},
         }
 
     def presence(self, trial: int) -> dict[str, np.ndarray]:
@@ -48,4 +52,21 @@ class Regions:
         return {
             **dict.fromkeys(("on_faces", "on_eyes", "on_mouth"), np.isin(self.grid.frame, faces.frame)),
             "on_speaker": np.isin(self.grid.frame, faces.frame[faces.speaking == 1]),
+            **{
+                column: np.isin(self.grid.frame, faces.frame[np.isin(faces.face, own)])
+                for column, own in self._faces_of_people.items()
+            },
+        }
+
+    @cached_property
+    def person_of_face(self) -> list[Label]:
+        """For each of the video's faces: a number, or a name as the whole study spells it."""
+        names = Names(self.people)
+        return [names.find(person) or person if isinstance(person, str) else person for person in self.faces.people]
+
+    @cached_property
+    def _faces_of_people(self) -> dict[str, list[int]]:
+        return {
+            column: [face for face, person in enumerate(self.person_of_face) if person == name]
+            for name, column in self.people.items()
         }

@@ -25,8 +25,9 @@ from avsal.models import DEFAULT_MODEL
 from avsal.models.naming import ModelsLike, name_models
 from avsal.studies import settings as defaults
 from avsal.studies.comparisons import Factor, compare_levels, interactions, time_courses
-from avsal.studies.design import CUT, ON_NEW_SPEAKER, TURN, Design, read_design
+from avsal.studies.design import CUT, ON_NEW_SPEAKER, ROW_TABLES, TURN, Design, read_design
 from avsal.studies.measuring import MEASURES, Plan, VideoTables, measure_video
+from avsal.studies.people import named_people
 from avsal.studies.pupil import PUPIL
 from avsal.studies.results import Study, check_folder
 from avsal.studies.settings import Settings
@@ -134,7 +135,15 @@ def study(
     cases = find_cases(video, gaze, reading, subset, inputs, context)
     names, is_whole = [case.name for case in cases], cases[0].in_folder and not subset
     design = read_design(
-        names, is_whole, context, groups=members, areas=areas, trials=trials, events=events, periods=periods
+        names,
+        is_whole,
+        context,
+        groups=members,
+        areas=areas,
+        trials=trials,
+        events=events,
+        periods=periods,
+        people=named_people(cases),
     )
     if design.events and (own := set(design.events.rows["event"]) & {CUT, TURN}):
         context.notify(f"{events}: in the videos that it lists them for, {some(sorted(own))} replace those found")
@@ -147,7 +156,7 @@ def study(
     possible = [
         *MEASURES,
         ON_NEW_SPEAKER,
-        *design.area_measures.values(),
+        *design.regions.values(),
         *design.period_measures,
         *map(nss_column, plan.models),
     ]
@@ -174,7 +183,7 @@ def _recording(context: Context, notices: list[str]) -> Context:
 
 
 def _tell_unused_rows(design: Design, videos: Mapping[str, VideoTables], context: Context) -> None:
-    for name in ("areas", "trials", "events", "periods"):
+    for name in ROW_TABLES:
         if table := getattr(design, name):
             used = {line for video in videos.values() for line in video.used_lines[name]}
             table.tell_unused(list(videos), used, context)

@@ -36,7 +36,9 @@ class TableMaker:
         faces, time = self.outputs.faces, fixations["time"].to_numpy()
         on, areas = self.regions.on_faces(fixated), self.regions.areas
         area = areas.looked_at(fixated, self.regions.margin).smallest
-        face_areas = _named([f"face_{name}" for name in faces.names], on.face)
+        people = self.regions.person_of_face
+        labels = [person if isinstance(person, str) else face for face, person in zip(faces.names, people, strict=True)]
+        face_areas = _named([f"face_{label}" for label in labels], on.face)
         scores = _named_nss(self.outputs.fixation_nss)
         shot = self.outputs.shot_starts[1:].searchsorted(time, "right")
         columns = {
@@ -52,6 +54,7 @@ class TableMaker:
             "since_turn": _since(np.array([start for start, _ in faces.changes_of_turn]), time),
             **scores,
             **{f"cue_{column_word(name)}": values for name, values in self.outputs.fixation_cues.items()},
+            "person": _named(people, on.face),
             GUESSED: self.outputs.speakers_guessed[self.grid.frame[fixated.moment]].astype(int),
         }
         of_trials = self.trials.iloc[fixated.trial].set_axis(fixations.index)

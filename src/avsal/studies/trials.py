@@ -20,7 +20,7 @@ from avsal.studies.design import Design
 KEYS = ["observer", "group", "video", "trial", "condition"]
 OWN = "own "  # marks a user's column, until all videos are done and it is known whether one of ours has its name
 GUESSED = "speakers_guessed"
-ADDED_COLUMNS = ("picture_share", "pupil", GUESSED)  # last of all, so that no column of an earlier release moves
+ADDED_COLUMNS = ("picture_share", "pupil", "person", GUESSED)  # last, so that no column of an earlier release moves
 _Rows = dict[int, dict[str, Any]]  # the filled cells of a table, by line
 
 
