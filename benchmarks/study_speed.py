@@ -13,6 +13,7 @@ import speed_inputs
 import yardstick
 from yardstick import print_table
 
+OBSERVERS = (40, 400)
 LAP = 20  # seconds after which an observer's gaze begins again
 
 
@@ -32,6 +33,18 @@ def write_gaze(real: Path, observers: int, seconds: float) -> None:
     )
 
 
+def write_periods(seconds: float) -> list[str]:
+    """Two areas, and a period after a word every 5 s. Returns their options."""
+    tables = {
+        "areas": ["area,time,shape,left,top,right,bottom", "a,0,ellipse,0,0,320,360", "b,0,rectangle,320,0,640,360"],
+        "events": ["event,time", *(f"word,{time}" for time in np.arange(1, seconds - 2, 5))],
+        "periods": ["period,event,start,end", "naming,word,0.3,1.8"],
+    }
+    for name, lines in tables.items():
+        Path(f"{name}.csv").write_text("\n".join(lines))
+    return [f"--{name}={name}.csv" for name in tables]
+
+
 def cost(*arguments: str) -> tuple[float, float]:
     """CPU seconds, and peak megabytes."""
     process = subprocess.Popen([sys.executable, "-m", "avsal", *arguments], stdout=subprocess.DEVNULL)
@@ -49,10 +62,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         speed_inputs.loop(talk, talk, Path("film.mp4"), arguments.seconds)
         costs = {"predict": cost("predict", "film.mp4", "-o", "maps.h5", "--threads", "1")}
-        for observers in (40, 400):
+        for observers in OBSERVERS:
             write_gaze(talk.with_suffix(".gaze.csv"), observers, arguments.seconds)
             options = ["--gaze", "gaze.csv", "--groups", "groups.csv", "-o", "out", "--threads", "1"]
             costs[f"study, {observers} observers"] = cost("study", "film.mp4", *options)
+            if observers == OBSERVERS[0]:
+                costs["The same, with areas and periods"] = cost(
+                    "study", "film.mp4", *options, *write_periods(arguments.seconds)
+                )
     base = costs["predict"][0]
     rows = [[name, f"{cpu:.1f}", f"{cpu / base:.2f}", f"{memory:.0f}"] for name, (cpu, memory) in costs.items()]
     print_table(["Command", "CPU seconds", "Over predict", "Peak MB"], rows)

@@ -24,6 +24,7 @@ TABLES = {
     "areas.csv": "area,time,left,top,right,bottom\n"
     "heard,0,120,100,260,330\nheard,6.96,120,100,260,330\nheard,7,380,100,520,330\nheard,14,380,100,520,330\n",
     "events.csv": "event,time\nswitch,7\n",
+    "periods.csv": "period,event,start,end\nafter,switch,0,3\n",
 }
 
 

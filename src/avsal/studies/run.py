@@ -226,8 +226,12 @@ def _compared(videos: Sequence[VideoTables], plan: Plan, chosen: Sequence[str], 
     measures = list(dict.fromkeys(chosen)) or usual
     _tell_what_is_missing(observers, periods, plan, context)
     factors = [*_groups(observers, plan.design, context), *_conditions(observers, plan.design, context)]
-    areas = [name for name in plan.design.area_measures.values() if name in measures]
-    courses, clusters = time_courses(bins, factors, measures, areas, settings.step, settings.seed)
+    of_periods = [
+        plan.design.regions[own.area] for name, own in plan.design.period_measures.items() if name in measures
+    ]
+    followed = list(dict.fromkeys([*measures, *of_periods]))  # a period is read against its region's time course
+    areas = [name for name in plan.design.area_measures.values() if name in followed]
+    courses, clusters = time_courses(bins, factors, followed, areas, settings.step, settings.seed)
     measures = [name for name in measures if name in observers]
     differences = compare_levels(observers, factors, measures, settings.seed)
     untested = [name for name in chosen if name in measures and name not in set(differences["measure"])]
