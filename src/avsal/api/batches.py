@@ -14,6 +14,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import PathLike, distinct_names
 from avsal.core.outputs import atomic_output, check_output, make_folder, remove_partials
 from avsal.engine.jobs import jobs_context, run_jobs
+from avsal.media.people_table import check_names_videos
 from avsal.media.source import Inputs, Source, open_source
 from avsal.models import DEFAULT_MODEL, Model, ModelLike, get_model
 
@@ -38,8 +39,10 @@ class Product(Protocol):
     def ending(self) -> str:
         """Of each result's name, after the video's stem."""
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def check_for_folder(self, model: Model) -> None:
+        """Refuse what would be wrong for every video."""
+
+    def settings(self, source: Source) -> dict[str, Any]:
         """What else than the video and the model the result depends on."""
 
     def write(self, source: Source, model: Model, output: Path, context: Context) -> None: ...
@@ -48,7 +51,12 @@ class Product(Protocol):
 @dataclass(frozen=True)
 class _Maps:
     ending: str
-    settings: dict[str, Any] = field(default_factory=dict)
+
+    def check_for_folder(self, model: Model) -> None:
+        pass
+
+    def settings(self, source: Source) -> dict[str, Any]:
+        return {}
 
     def write(self, source: Source, model: Model, output: Path, context: Context) -> None:
         predicted(source, model, context).save(output)
@@ -70,6 +78,7 @@ def batch(
     *,
     format: str | None = None,
     reframe: Product | None = None,
+    people: PathLike | None = None,
     mute: bool = False,
     keep_partial: bool = False,
     scheduler: str | None = None,
@@ -79,6 +88,7 @@ def batch(
     """Write maps for each video under `folder`, in the same layout under `output`. One bad file stops no other.
 
     `format` is "h5", the default, or "npy". With `reframe`, an `avsal.Reframing`, each video is reframed instead.
+    `people` is a table of `video,person,name`, for following a person by name.
     A video is skipped if its result is there, and neither it, the parameters nor the version changed.
     With `scheduler`, the address of a Dask scheduler, the workers must see both folders at the same paths.
     `progress` is told the share of the videos done.
@@ -86,9 +96,15 @@ def batch(
     folder, chosen, context = Path(folder).absolute(), get_model(model), jobs_context(threads, scheduler)
     if reframe and format:
         raise AvsalError("--format is for maps, and --reframe writes videos; give one of them")
+    if people is not None:
+        if not reframe:
+            raise AvsalError("--people is for reframing, and this batch writes maps; add --reframe, or leave it out")
+        people = Path(people).absolute()
+        check_names_videos(people)
     if format not in (None, *FORMATS):
         raise AvsalError(f"a batch cannot write {format!r}; choose {' or '.join(FORMATS)}")
     product = reframe or _Maps(f".{format or FORMATS[0]}")
+    product.check_for_folder(chosen)
     videos, unreadable = find_videos(folder, context)
     # The results of an earlier run may lie among the videos.
     videos = [video for video in videos if not _is_result(folder / video, product)]
@@ -103,7 +119,7 @@ def batch(
     summary = BatchSummary(failed=unreadable)
     for error in unreadable.values():
         LOGGER.error(error)
-    job = partial(_make_one, product, chosen, Inputs(mute=mute, keep_partial=keep_partial))
+    job = partial(_make_one, product, chosen, Inputs(people=people, mute=mute, keep_partial=keep_partial))
     for done, outcome in enumerate(run_jobs(job, tasks, context, scheduler), 1):
         task = tasks[outcome.index]
         if outcome.error:
@@ -121,7 +137,7 @@ def batch(
 def _make_one(product: Product, model: Model, inputs: Inputs, task: _Task, context: Context) -> bool:
     """Whether anything had to be written."""
     source, record = open_source(task.video, threads=context.share, **inputs), _record_of(task.output)
-    made_from = provenance(source, model) | product.settings
+    made_from = provenance(source, model) | product.settings(source)
     check_output(task.output, [*source.inputs, *model.files.values()])
 
     def state() -> bytes:

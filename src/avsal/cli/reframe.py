@@ -18,11 +18,19 @@ class ReframeOptions:
     "The crop's width:height. By default that of --size, or else 9:16."
     size: str | None = None
     "The output's size in pixels, such as 1080x1920. By default the crop's own."
-    fit: Literal["crop", "auto", "pad"] | None = None
-    """crop, the default, fills the output with picture. auto shows a shot wider, over a blurred fill, if its subject
-    does not fit. pad shows the whole picture throughout."""
+    fit: Literal["crop", "auto", "stack", "pad"] | None = None
+    """crop, the default, fills the output with one crop. auto stacks two people who talk, or a slide and its presenter,
+    and shows other shots wider if their subject does not fit. stack also stacks any two people. pad shows the whole
+    picture throughout."""
+    follow: str | None = None
+    "A person to keep wherever they are in view: a number from the sheet of `avsal speakers`, or a name from --people."
+    zoom: float | None = None
+    "The most that a small speaker may be enlarged, such as 2."
     hold: float | None = None
     "The least seconds between a jump and the next, or a cut; 1.2 by default."
+    captions: str | None = None
+    """Captions to burn in: an SRT or WebVTT file; an ending such as .srt, for the file beside the video; or the number
+    of a subtitle track, from 1."""
     codec: Literal["h264", "hevc"] | None = None
     "The video codec; h264 by default."
     crf: float | None = None
@@ -74,6 +82,7 @@ def batch(
     output: Annotated[Path, Output],
     format: Literal["h5", "npy"] | None = None,
     reframe: bool = False,
+    people: Path | None = None,
     mute: bool = False,
     keep_partial: bool = False,
     scheduler: Scheduler = None,
@@ -87,6 +96,7 @@ def batch(
         output: The folder for the results.
         format: The file format of the maps; h5 by default.
         reframe: Write NAME.reframed.mp4 in place of maps.
+        people: A table of video,person,name, for --follow.
         mute: Keep the model from hearing the sound.
         keep_partial: If a video is damaged, keep what comes before the damage.
     """
@@ -99,7 +109,8 @@ def batch(
     with progress_bar(folder.name, 1) as progress:
         summary = batches.batch(
             folder, output, model.one(), format=format, reframe=Reframing(**vars(reframing)) if reframe else None,
-            mute=mute, keep_partial=keep_partial, scheduler=scheduler, threads=model.threads, progress=progress,
+            people=people, mute=mute, keep_partial=keep_partial, scheduler=scheduler, threads=model.threads,
+            progress=progress,
         )  # fmt: skip
     print(summary)
     return 1 if summary.failed else 0

@@ -17,6 +17,8 @@ LEAST_ASPECT = 3.5  # of a line's box
 WORD_GAPS = (0.015, 0.04)  # long sides that are bridged, in small type and in large
 MARGIN = 3  # pixels above and below a line that are compared with it
 LEAST_LOG_ODDS = 1.5  # missing a line costs less than taking foliage for text, and widening the crop for it
+LIGHT_INK, INK_CONTRAST, WIDEST_STROKE = 170, 60, 7  # grey levels, grey levels over the ground, and pixels
+SOFTENING = 0.6  # sigma, in pixels
 LOG_FLOOR = 0.02  # added to each feature before its logarithm
 
 
@@ -27,6 +29,12 @@ def text_lines(luma: np.ndarray, weights: Sequence[float]) -> np.ndarray:
         if features @ weights > LEAST_LOG_ODDS:
             lines = [*(other for other in lines if not _overlap(box, other)), box]
     return np.array(lines).reshape(-1, 4)
+
+
+def light_strokes(luma: np.ndarray) -> np.ndarray:
+    """What is thin and light, on black. There, white or yellow text is found however busy the picture behind it."""
+    contrast = cv2.morphologyEx(luma, cv2.MORPH_TOPHAT, np.ones((WIDEST_STROKE, WIDEST_STROKE), np.uint8))
+    return cv2.GaussianBlur(luma * ((luma > LIGHT_INK) & (contrast > INK_CONTRAST)), (0, 0), SOFTENING)
 
 
 def candidates(luma: np.ndarray) -> Iterator[tuple[Box, np.ndarray]]:

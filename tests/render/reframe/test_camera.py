@@ -1,57 +1,19 @@
-"""Planning, on shots that are described and not filmed."""
+"""The camera's moves, on shots that are described and not filmed."""
 
 import numpy as np
 import pytest
+from described_shots import exchange, planned, shot
 from pytest import approx
 
-from avsal.engine.face_detections import Turn
-from avsal.media.bars import ShotLight
-from avsal.media.source import open_source
-from avsal.render.reframe.crop_plan import plan_path
-from avsal.render.reframe.subjects import FaceRows, Subjects
-from avsal.shot_detection.transitions import NO_TRANSITION, Transition
+from avsal.shot_detection.transitions import Transition
 
 
-def shot(people, seconds=10, turns=(), face=None, size=(640, 360), y=150, start=0.0, transition=NO_TRANSITION):
-    """Each person is an x and a weight, fixed or for each step. With `face`, they have faces of that side."""
-    steps = round(10 * seconds)
-    xs, weights = (np.array([np.broadcast_to(person[part], steps) for person in people], float) for part in (0, 1))
-    weights = weights / weights.sum(0)
-
-    def profile(places, length):
-        bells = np.exp(-0.5 * ((np.arange(2, length, 4) - places[..., None]) / 12) ** 2)
-        return (weights[..., None] * bells / bells.sum(2, keepdims=True)).sum(0)
-
-    rows = [
-        (step, name, x - face / 2, y - face / 2, x + face / 2, y + face / 2, weights[name, step])
-        for step in range(steps if face else 0)
-        for name, x in enumerate(xs[:, step])
-    ]
-    table = np.array(rows).reshape(-1, 7)
-    return Subjects(
-        times=start + np.arange(round(25 * seconds)) / 25,
-        transition=transition,
-        opens_blank=False,
-        attention=[profile(xs, size[0]), profile(np.full_like(xs, y), size[1])],
-        faces=FaceRows(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:6], table[:, 6]),
-        turns=[Turn(*turn) for turn in turns],
-        text=np.zeros((steps, 5)),
-        light=ShotLight(np.ones((size[1] // 4, size[0] // 4), bool), steps),
-    )
-
-
-def boxes(*shots, size=(640, 360), ratio=9 / 16, fit="crop", hold=1.2):
-    return plan_path(shots, open_source(np.zeros((*size[::-1], 3), np.uint8)), ratio, fit, hold).boxes
+def boxes(*shots, **options):
+    return planned(*shots, **options).boxes
 
 
 def centres(*shots, **options):
     return boxes(*shots, **options)[:, 0] + 101
-
-
-def exchange(turn, seconds=12):
-    first = np.arange(10 * seconds) // round(10 * turn) % 2 == 0
-    turns = [(number % 2, start, start + turn) for number, start in enumerate(np.arange(0, seconds, turn))]
-    return shot([(200, 0.2 + first), (480, 1.2 - first)], seconds, turns, face=60)
 
 
 def test_the_camera_rests_on_a_fidgeting_person():
@@ -96,10 +58,43 @@ def test_it_jumps_to_a_new_speaker_but_never_within_the_hold(turn, hold, jumps):
     assert len(moves) in jumps and (steps[moves] > 200).all() and (np.diff([-1, *moves, 299]) >= 25 * hold - 1).all()
 
 
-def test_auto_widens_a_quick_exchange_for_the_whole_shot_and_leaves_a_slow_one():
-    ((left, top, width, height),) = np.unique(boxes(exchange(1.5), fit="auto"), axis=0)
-    assert left < 170 and 510 < left + width < 560 and (top + height / 2, width / height) == approx((180, 9 / 16), 0.01)
-    assert (boxes(exchange(6), fit="auto")[:, 2] == 202).all()
+def test_a_profile_has_room_in_front_of_it():
+    middle, right, left = (centres(shot([(320, 1)], face=50, looks=look))[0] for look in (0, 1, -1))
+    assert (middle, right, left) == approx((320, 344, 296), abs=5)
+
+
+def test_a_speaker_is_not_pushed_to_the_edge_for_a_listener():
+    assert centres(shot([(250, 1), (385, 0.9)], turns=[(0, 0, 10)], face=50))[0] == approx(250, abs=40)
+
+
+def test_a_crop_does_not_cross_the_border_of_a_split_screen():
+    tiles = [(0, 0, 320, 360), (320, 0, 640, 360)]
+    assert boxes(shot([(260, 1), (480, 0.1)], face=50, tiles=tiles))[0, 0] + 202 == approx(318, abs=3)
+
+
+@pytest.mark.parametrize(("zoom", "face", "width"), [(1.5, 20, 135), (4, 20, 67), (4, 90, 202), (None, 20, 202)])
+def test_a_small_speaker_is_enlarged_up_to_the_zoom(zoom, face, width):
+    path = planned(shot([(500, 1)], turns=[(0, 0, 10)], face=face, y=120), zoom=zoom)
+    ((left, top, *size),) = np.unique(path.boxes, axis=0)
+    assert size == approx([width, width * 16 / 9], abs=3) and path.size == (202, 360) and size[0] >= 202 / (zoom or 1)
+    assert left + size[0] / 2 == approx(500, abs=4) and 0.25 < (120 - top) / size[1] < 0.5
+
+
+def test_a_zoomed_crop_jumps_along_both_axes_at_once():
+    first = np.arange(100) < 50
+    people = [(120, 0.1 + first), (500, 1.1 - first)]
+    path = boxes(shot(people, turns=[(0, 0, 5), (1, 5, 10)], face=20, y=[80, 260]), zoom=3)
+    assert np.flatnonzero(np.diff(path[:, 0])).tolist() == np.flatnonzero(np.diff(path[:, 1])).tolist() == [124]
+    assert path[-1, 1] - path[0, 1] == approx(180, abs=4)
+
+
+def test_a_followed_person_is_kept_across_cuts_whoever_speaks():
+    def talk(xs, names, start):
+        return shot([(xs[0], 1), (xs[1], 0.02)], 4, [(0, start, start + 4)], face=50, names=names, start=start)
+
+    shots = talk((120, 480), ["Bo", "Ann"], 0), talk((500, 200), ["Bo", "Ann"], 4), talk((400, 110), ["Bo", "Cy"], 8)
+    for fit in ("crop", "auto"):
+        assert centres(*shots, follow="Ann", fit=fit) == approx(np.repeat([480, 200, 400], 100), abs=4)
 
 
 def test_a_box_grows_smoothly_through_a_dissolve():

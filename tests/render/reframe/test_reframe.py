@@ -15,9 +15,9 @@ HEADER = "time,left,top,width,height\n"
 def test_the_crop_follows_the_sound_and_can_be_edited_and_rendered(drum_video, tmp_path):
     avsal.reframe(drum_video, path=tmp_path / "a.csv")
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
-    assert (tmp_path / "a.csv").read_text().startswith("time,left,top,width,height,shot\n0.000000,")
+    assert (tmp_path / "a.csv").read_text().startswith("time,left,top,width,height,shot,pane\n0.000000,")
     rows = np.loadtxt(tmp_path / "a.csv", delimiter=",", skiprows=1)
-    assert rows[:, 2:].tolist() == [[0, 102, 180, 0]] * 75
+    assert rows[:, 2:].tolist() == [[0, 102, 180, 0, 0]] * 75
     assert rows[40, 1] + 51 == approx(95, abs=25)
 
     (tmp_path / "b.csv").write_text("My edit\nTime;Left;Top;Width;Height\n0;201;0;102;180\n\n1,0;7;0;102;180\n")
@@ -182,9 +182,14 @@ def test_eight_bits_on_request_and_hdr_is_tone_mapped(tmp_path, transfer, writte
         ({"size": "1080"}, "is not a size"),
         ({"size": (1081, 1920)}, "give even sides"),
         ({"size": "1080x1920", "aspect": "1:1"}, "is not of --aspect"),
-        ({"fit": "wide"}, "choose crop or auto or pad"),
+        ({"fit": "wide"}, "choose crop or auto or stack or pad"),
         ({"hold": float("nan")}, "out of range"),
         ({"fit": "pad", "hold": 2}, "never moves"),
+        ({"fit": "pad", "follow": 0}, "never moves"),
+        ({"zoom": 0.5}, "out of range"),
+        ({"zoom": 2, "model": "center"}, "center finds none"),
+        ({"follow": "Ann"}, "shows no person Ann"),
+        ({"captions": "a.srt"}, "without -o"),
         ({"crf": 60}, "out of range"),
         ({"crf": 20}, "without -o"),
         ({"from_path": "a.csv", "fit": "auto"}, "--fit cannot be used with --from-path"),

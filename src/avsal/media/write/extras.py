@@ -23,7 +23,7 @@ from avsal.media.side_data import tell_left_out
 from avsal.media.source import Source
 from avsal.media.write.metadata import add_chapters, copy_file_tags, copy_track_tags, timecode_at
 from avsal.media.write.sound import add_sound
-from avsal.media.write.subtitles import add_subtitle_track, subtitle_packets
+from avsal.media.write.subtitles import add_subtitle_track, is_text, subtitle_packets
 
 
 def seconds_of(packet: av.Packet) -> float:
@@ -39,6 +39,7 @@ class Extras:
     origin: float  # the time of the input that is zero in the output
     stack: ExitStack
     context: Context
+    burnt_track: int | None = None  # the subtitle track, counted from 1, that is in the picture now
     tracks: list[Iterator[av.Packet]] = field(default_factory=list)
 
     def add(self, first_time: float, *, all_tracks: bool) -> Iterator[av.Packet]:
@@ -99,8 +100,8 @@ class Extras:
         self._leave_out_all(len(sounds) - len(added), "sound track(s) that cannot be decoded")
 
     def _add_subtitles(self, container: InputContainer, path: Path) -> None:
-        streams = container.streams.subtitles
-        texts = [stream for stream in streams if stream.codec_context and stream.codec_context.codec.text_sub]
+        streams = [one for number, one in enumerate(container.streams.subtitles, 1) if number != self.burnt_track]
+        texts = [stream for stream in streams if is_text(stream)]
         origin, end = self.origin, self.source.excerpt.end
         for stream in texts:
             written = add_subtitle_track(self.output)

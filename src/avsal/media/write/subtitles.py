@@ -1,4 +1,4 @@
-"""A track of text subtitles as MP4's timed text."""
+"""A track of text subtitles as plain cues, and as MP4's timed text."""
 
 import math
 import re
@@ -6,14 +6,17 @@ from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 from av.container import OutputContainer
 
+from avsal.core.errors import AvsalError
 from avsal.media.excerpt import ROUNDING
 from avsal.media.read.clock import Clock
 from avsal.media.read.container import format_of, ignoring_damage, open_container
+from avsal.media.read.subtitle_files import Cue, without_tags
+from avsal.media.source import Source
 from avsal.media.write.cue_index import indexed_cues
 
 _MILLISECOND = Fraction(1, 1000)
@@ -21,19 +24,12 @@ _LONGEST_TEXT = 2**16 - 1  # bytes in one of MP4's cues
 _RECENT = 20.0  # seconds before an excerpt that are read in one piece with it
 _MISPLACED = 10.0  # seconds by which a cue may lie in its file behind the picture of its time
 _LAST_CAPTION = 10.0  # seconds for which one shows that nothing follows
+_NOT_UTF_8 = "letters of its subtitles that are not UTF-8"
 _ASS_FIELDS = 8  # before the text of a decoded cue
 _ANY_BRACES = re.compile(r"(?<!\\)(\{[^}]*\})")  # in ASS itself, those without a command are comments
 _COMMANDS = re.compile(r"(?<!\\)(\{(?:\\[^}]*)?\})")
 _DRAWING_SCALE = re.compile(r"\\p(\d+)")  # any but 0 turns the text that follows into the outline of a shape
 _ESCAPES = {r"\N": "\n", r"\n": " ", r"\h": "\N{NO-BREAK SPACE}", r"\{": "{", r"\}": "}", "\\\N{WORD JOINER}": "\\"}
-
-
-class _Cue(NamedTuple):
-    """In seconds. A stop at infinity means that it shows until the next."""
-
-    start: float
-    stop: float
-    text: str
 
 
 def add_subtitle_track(output: OutputContainer) -> Any:
@@ -51,7 +47,7 @@ def subtitle_packets(
 ) -> Generator[av.Packet]:
     """The file's stream `index` between two times of the input, of which `origin` becomes zero."""
     cues = (_decoded(packet, leave_out) for packet in _packets_showing(path, index, origin, end))
-    for start, stop, text in _one_at_a_time(filter(None, cues)):
+    for start, stop, text in one_at_a_time(filter(None, cues)):
         stop = stop if min(stop, end) < math.inf else start + _LAST_CAPTION
         first, last = (round((min(max(time, origin), end) - origin) / _MILLISECOND) for time in (start, stop))
         if first < last:
@@ -60,6 +56,32 @@ def subtitle_packets(
             packet.stream, packet.time_base = written, _MILLISECOND
             packet.pts, packet.dts, packet.duration = first, first, last - first
             yield packet
+
+
+def track_cues(source: Source, track: int) -> list[Cue]:
+    """At least those of subtitle track number `track`, counted from 1, that show in the excerpt."""
+    if not (source.path and source.path.is_file()):
+        raise AvsalError(f"{source.name}: has no subtitle tracks; give --captions a file")
+    with open_container(source.path) as container:
+        streams = container.streams.subtitles
+        if not 1 <= track <= len(streams):
+            raise AvsalError(
+                f"{source.name}: has {len(streams)} subtitle track(s) and no track {track}; choose another"
+            )
+        if not is_text(streams[track - 1]):
+            raise AvsalError(f"{source.name}: subtitle track {track} is not text; give --captions an SRT file")
+        index = streams[track - 1].index
+
+    def refuse_wrong_letters(loss: str) -> None:
+        if loss == _NOT_UTF_8:
+            raise AvsalError(f"{source.name}: subtitle track {track} is not in UTF-8; give --captions a file that is")
+
+    packets = _packets_showing(source.path, index, source.start, source.excerpt.end)
+    return [cue for packet in packets if (cue := _decoded(packet, refuse_wrong_letters))]
+
+
+def is_text(stream: Any) -> bool:
+    return bool(stream.codec_context and stream.codec_context.codec.text_sub)
 
 
 def _plain_text(dialogue: str, *, is_ass: bool) -> str:
@@ -100,7 +122,7 @@ def _packets_between(path: Path, index: int, start: float, end: float) -> Iterat
                 yield packet
 
 
-def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
+def _decoded(packet: Any, leave_out: Callable[[str], None]) -> Cue | None:
     decoder = packet.stream.codec_context
     codec = decoder.codec.canonical_name
     if codec == "eia_608" and not decoder.is_open:
@@ -108,7 +130,7 @@ def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
     try:
         parts = decoder.decode(packet)
     except av.InvalidDataError:  # not UTF-8, as Matroska and MP4 require
-        leave_out("letters of its subtitles that are not UTF-8")
+        leave_out(_NOT_UTF_8)
         try:
             parts = decoder.decode(av.Packet(bytes(packet).decode(errors="replace").encode()))
         except av.InvalidDataError:
@@ -118,21 +140,28 @@ def _decoded(packet: Any, leave_out: Callable[[str], None]) -> _Cue | None:
     dialogues = [part.ass.decode(errors="replace").split(",", _ASS_FIELDS)[-1] for part in parts]
     if any("{\\" in dialogue for dialogue in dialogues):
         leave_out("the styles, positions and drawings of its subtitles, which become plain text")
-    text = "\n".join(_plain_text(dialogue, is_ass=codec == "ass") for dialogue in dialogues)
+    # FFmpeg's decoders of these two pass backslashes on, as if they were ASS's.
+    if codec == "subrip":
+        text = without_tags(bytes(packet).decode(errors="replace"))
+    elif codec == "mov_text":
+        byte_count = int.from_bytes(bytes(packet)[:2])
+        text = bytes(packet)[2 : 2 + byte_count].decode(errors="replace").replace("\r", "").strip()
+    else:
+        text = "\n".join(_plain_text(dialogue, is_ass=codec == "ass") for dialogue in dialogues)
     start = float(packet.pts * packet.time_base)
     length = math.inf if codec == "eia_608" else float((packet.duration or 0) * packet.time_base)
-    return _Cue(start, start + length, text)
+    return Cue(start, start + length, text)
 
 
-def _one_at_a_time(cues: Iterator[_Cue]) -> Iterator[_Cue]:
+def one_at_a_time(cues: Iterator[Cue]) -> Iterator[Cue]:
     """MP4 shows one cue at a time, so those that overlap are shown as lines of one."""
-    showing: list[_Cue] = []
+    showing: list[Cue] = []
     now = -math.inf
-    for cue in chain(cues, [_Cue(math.inf, math.inf, "")]):  # an empty one that never comes lets the others end
+    for cue in chain(cues, [Cue(math.inf, math.inf, "")]):  # an empty one that never comes lets the others end
         while showing and now < cue.start:
             change = min(cue.start, *(one.stop for one in showing))
             # ASS draws a line several times over, for outlines and shadows.
-            yield _Cue(now, change, "\n".join(dict.fromkeys(one.text for one in showing)))
+            yield Cue(now, change, "\n".join(dict.fromkeys(one.text for one in showing)))
             now, showing = change, [one for one in showing if one.stop > change]
         now = max(now, cue.start)
         showing = [one for one in showing if one.stop < math.inf]

@@ -44,12 +44,14 @@ def write_video(
     codec: str = "h264",
     crf: float | None = None,
     is_preview: bool = False,
+    burnt_track: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[float, float]:
     """Write the frames, of which the first sets the size, the pixel format and the colour tags.
 
     The other tracks, the tags and the chapters are those of `source`, whose start becomes zero. A preview starts at
-    its first frame instead, and has one sound track and no subtitles. `progress` is told the seconds done.
+    its first frame instead, and has one sound track and no subtitles. `burnt_track` is a subtitle track, counted from
+    1, that the frames show already; it is left out. `progress` is told the seconds done.
 
     Returns:
         When the picture track starts and ends, in seconds on the input's clock.
@@ -64,7 +66,8 @@ def write_video(
         stream = _add_picture_track(output, first.to_frame(), rate, codec, crf, context.share)
         others: Iterator[av.Packet] = iter(())
         if source:
-            others = Extras(output, source, origin, stack, context).add(first.time, all_tracks=not is_preview)
+            extras = Extras(output, source, origin, stack, context, burnt_track)
+            others = extras.add(first.time, all_tracks=not is_preview)
             first = _as_opening(first, source, origin, context)
 
         other, end = next(others, None), 0.0

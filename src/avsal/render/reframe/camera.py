@@ -12,8 +12,8 @@ RATE = 10  # steps a second
 USUAL_HOLD = 1.2  # seconds
 # Costs, in seconds of all the attention:
 SAME_SUBJECT_COST = 2.0  # of a jump, for the attention that both of its ends hold: one subject is followed by a pan
-START_COST = 0.15  # of starting a pan
-PAN_COST = 0.008  # of each step of one
+START_COST = 0.2  # of starting a pan
+PAN_COST = 0.016  # of each step of one
 TRAVEL_COST = 0.15  # for each width of the window
 FASTEST = 1.0  # widths a second
 SHORTEST_JUMP = 0.5  # widths; a shorter one would look like a fault
@@ -89,19 +89,31 @@ def plan(choices: Choices, hold: float, jump_steps: range) -> tuple[np.ndarray, 
     return path, jumps
 
 
-def follow(choices: Choices, times: np.ndarray, hold: float, jump_steps: range) -> np.ndarray:
-    """The window's place at `times`, in seconds from the first step, with its pans eased in and out."""
-    path, jumps = plan(choices, hold, jump_steps)
+def plan_between(choices: Choices, jumps: np.ndarray) -> np.ndarray:
+    """As `plan`'s first result, for a window that jumps where another axis has it jump, and nowhere else."""
+    parts = [
+        Choices(choices.places, choices.attention[steps], choices.rewards[steps], choices.jump_costs[steps])
+        for steps in _between(jumps)
+    ]
+    return np.concatenate([plan(part, 0, range(0))[0] for part in parts])
+
+
+def eased(places: np.ndarray, jumps: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """From a place at each step to those at `times`, in seconds from the first step, with pans eased in and out."""
     reach = round(EASING * RATE)
     kernel = np.hanning(2 * reach + 3)[1:-1]
-    positions = np.empty(len(times))
-    for first, end in pairwise([0, *np.flatnonzero(jumps), len(path)]):
+    positions, frame_steps = np.empty(len(times)), step_of(times)
+    for steps in _between(jumps):
         # Continued in a straight line, so that a shot which opens or closes on a pan keeps up with its subject.
-        extended = np.pad(choices.places[path[first:end]], reach, "reflect", reflect_type="odd")
-        eased = np.convolve(extended, kernel / kernel.sum(), "valid")
-        frames = slice(np.searchsorted(step_of(times), first), None)
-        positions[frames] = np.interp(times[frames] * RATE - 0.5, np.arange(first, end), eased)
+        extended = np.pad(places[steps], reach, "reflect", reflect_type="odd")
+        smooth = np.convolve(extended, kernel / kernel.sum(), "valid")
+        frames = slice(*np.searchsorted(frame_steps, (steps.start, steps.stop)))
+        positions[frames] = np.interp(times[frames] * RATE - 0.5, np.arange(steps.start, steps.stop), smooth)
     return positions
+
+
+def _between(jumps: np.ndarray) -> list[slice]:
+    return [slice(first, end) for first, end in pairwise([0, *np.flatnonzero(jumps), len(jumps)])]
 
 
 def step_of(times: np.ndarray) -> np.ndarray:

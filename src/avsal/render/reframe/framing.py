@@ -1,4 +1,4 @@
-"""Making an output frame from a box on the picture."""
+"""Making an output frame from boxes on the picture."""
 
 import cv2
 import numpy as np
@@ -12,11 +12,34 @@ FILL_BLUR = 2.0  # sigma, in those cells
 FILL_LIGHT = 0.6  # of the picture's, so that the fill recedes
 
 
-def framed(planes: Planes, box: np.ndarray, picture: np.ndarray, shape: Shape) -> list[np.ndarray]:
-    """Y, U and V at `shape`, which is even. Where the box reaches beyond the picture, there is a blurred fill.
+def framed(planes: Planes, boxes: np.ndarray, pictures: np.ndarray, shape: Shape) -> list[np.ndarray]:
+    """Y, U and V at `shape`, which is even. Where a box reaches beyond its picture, there is a blurred fill.
 
-    `box` and `picture` are left, top, width and height, in displayed pixels.
+    `boxes` and `pictures` are (panes, 4): left, top, width and height, in displayed pixels.
     """
+    if len(boxes) == 1:
+        return _pane(planes, boxes[0], pictures[0], shape)
+    arrays = [np.empty((shape[0] // step, shape[1] // step), planes.arrays[0].dtype) for step in SUBSAMPLING]
+    for box, picture, (left, top, right, bottom) in zip(boxes, pictures, pane_places(boxes, shape), strict=True):
+        if right > left and bottom > top:
+            parts = _pane(planes, box, picture, (bottom - top, right - left))
+            for array, part, step in zip(arrays, parts, SUBSAMPLING, strict=True):
+                array[top // step : bottom // step, left // step : right // step] = part
+    return arrays
+
+
+def pane_places(boxes: np.ndarray, shape: Shape) -> np.ndarray:
+    """(panes, 4): the left, top, right and bottom of each in the output, which are even."""
+    ratios, output_ratio = boxes[:, 2] / boxes[:, 3], shape[1] / shape[0]
+    shares = [ratios / output_ratio, output_ratio / ratios]  # of the output, if they were set across it or down it
+    axis = int(np.argmin([abs(np.log(along.sum())) for along in shares]))
+    edges = 2 * np.round(np.cumsum([0, *shares[axis]]) / shares[axis].sum() * shape[1 - axis] / 2).astype(int)
+    places = np.tile([0, 0, shape[1], shape[0]], (len(boxes), 1))
+    places[:, axis], places[:, axis + 2] = edges[:-1], edges[1:]
+    return places
+
+
+def _pane(planes: Planes, box: np.ndarray, picture: np.ndarray, shape: Shape) -> list[np.ndarray]:
     low, high = np.maximum(box[:2], picture[:2]), np.minimum(box[:2] + box[2:], picture[:2] + picture[2:])
     parts = [_cut(array, low, high - low, step) for array, step in zip(planes.arrays, SUBSAMPLING, strict=True)]
     # Where the visible part goes in the output, in whole samples of colour.

@@ -1,5 +1,6 @@
 """What there is to frame in each shot of a film: attention, faces, turns of speech and text."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,44 +11,47 @@ import numpy as np
 
 from avsal.clips.clip import Clip
 from avsal.core.context import Context, Progress
-from avsal.core.maps import Shape, nearest_keys, resample, unit_mass
+from avsal.core.maps import Shape, resample, unit_mass
 from avsal.cues.faces import face_tracks, given_speakers
 from avsal.cues.notices import NO_FACES
 from avsal.engine.analysis import as_densities, ask
-from avsal.engine.face_detections import Turn, TurnFinder
+from avsal.engine.face_detections import FaceDetection, Turn, TurnFinder
 from avsal.engine.runner import Answers, check_faces_are_used, run
 from avsal.engine.stitcher import Segment
 from avsal.media.bars import ShotLight
-from avsal.media.geometry import CELL
 from avsal.media.source import Source
 from avsal.models import ClipFaces, ClipResult, Model, Request
-from avsal.models.parameters import fitted
+from avsal.render.reframe.boxes import centres, contains, sizes
 from avsal.render.reframe.camera import step_of
+from avsal.render.reframe.graphics import BLANK, NO_BOX, TEXT_RATE, Writing, clip_edges, find_tiles, find_writing
+from avsal.render.reframe.photographs import find_photographs, without_photographs
 from avsal.shot_detection.transitions import Transition
 from avsal.store.pairing import paired
 from avsal.store.saliency import Saliency
-from avsal.vision.text import text_lines
 
 SHARPNESS = 1.5  # the power of the maps: a crop is composed around peaks, not around the haze between them
-BLANK = 4.0  # the standard deviation of luma in a frame that shows nothing
-TEXT_WEIGHTS = fitted("text")["weights"]
-TEXT_RATE = 0.7  # frames a second that are searched for text
-CAPTION_TOP = 0.72  # of the height; text below is a caption, a subtitle or a ticker, and not what the shot is of
-PLAIN_GROUND = 0.85  # the share of a title card that is of one tone; there, even low text is the subject
+PROFILE_OFFSET = 0.2  # widths of a face by which its eyes and mouth lie off its middle, when it is seen from the side
 
 
 class FaceRows(NamedTuple):
-    """A row for each face at each step."""
+    """A row for each face at each step, in order of step."""
 
     steps: np.ndarray
     names: np.ndarray  # as in `Turn.face`
+    people: np.ndarray
     boxes: np.ndarray  # (rows, 4): left, top, right and bottom, from forehead to chin
     shares: np.ndarray  # of the attention, on and around the face
+    looks: np.ndarray  # from -1, to the left of the picture, to 1
+    tiles: np.ndarray  # (rows, 4): its part of a split screen, or `NO_BOX`
+    is_scenery: np.ndarray  # a photograph, or the back of a head
+
+    def where(self, rows: np.ndarray) -> FaceRows:
+        return FaceRows(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
 class Subjects:
-    """All that planning keeps of a shot: under a kilobyte for each of the camera's steps. Places are in pixels."""
+    """All that planning keeps of a shot: about a kilobyte for each of the camera's steps. Places are in pixels."""
 
     times: np.ndarray  # of every frame
     transition: Transition
@@ -55,12 +59,27 @@ class Subjects:
     attention: list[np.ndarray]  # (steps, map columns) and (steps, map rows); each step sums to 1
     faces: FaceRows
     turns: list[Turn]
-    text: np.ndarray  # (steps, 5): its lines' total length in picture widths, and the box around them
+    writing: Writing  # at each step
     light: ShotLight
 
     @property
     def steps(self) -> int:
-        return len(self.text)
+        return len(self.writing.length)
+
+    @property
+    def step_frames(self) -> np.ndarray:
+        """(steps,) the frame that each step describes."""
+        return np.searchsorted(step_of(self.times - self.times[0]), np.arange(self.steps)).clip(0, len(self.times) - 1)
+
+
+class _Setting(NamedTuple):
+    """What is found once for a clip. It goes around the stitcher, which would blend two clips' boxes."""
+
+    start: float
+    key_times: np.ndarray
+    writing: list[Writing]  # at each of those
+    tiles: np.ndarray
+    photographs: np.ndarray
 
 
 class _Frame(NamedTuple):
@@ -68,63 +87,56 @@ class _Frame(NamedTuple):
     row: int
 
     @property
-    def map(self) -> np.ndarray:
-        assert self.segment.only.maps is not None
-        return self.segment.only.maps[self.row]
+    def map(self) -> np.ndarray | None:
+        maps = self.segment.only.maps
+        return None if maps is None else maps[self.row]
 
 
 def find_subjects(
-    source: Source, guide: Model | Saliency, context: Context, progress: Progress | None, *, with_text: bool
+    source: Source, guide: Model | Saliency | None, context: Context, progress: Progress | None = None
 ) -> list[Subjects]:
-    """Each shot's, by a model's attention or by stored maps."""
+    """Each shot's, by a model's attention or by stored maps. With neither, attention is even."""
     model = None if isinstance(guide, Saliency) else guide
     if model:
         check_faces_are_used(source, [model], context)
-    segments = run(source, partial(_analyse, model, with_text), context, progress)
+    settings: list[_Setting] = []
+    segments = run(source, partial(_analyse, model, settings), context, progress)
     frames = (_Frame(segment, index) for segment in segments for index in range(len(segment.times)))
     mapped = paired(frames, guide, source) if isinstance(guide, Saliency) else ((one, one.map) for one in frames)
-    return [_gather(shot, source) for _, shot in groupby(mapped, lambda pair: pair[0].segment.shot_start)]
+    return [_gather(shot, settings, source) for _, shot in groupby(mapped, lambda pair: pair[0].segment.shot_start)]
 
 
-def _analyse(model: Model | None, with_text: bool, clip: Clip) -> Answers:
-    frames = len(clip.times)
+def _analyse(model: Model | None, settings: list[_Setting], clip: Clip) -> Answers:
+    """The answer, which is called for clips in order, adds to `settings`."""
+    frames, keys, edges = len(clip.times), clip.key_frames(TEXT_RATE), clip_edges(clip)
+    writing = [find_writing(clip, key, edges) for key in keys]
     series = {
         "lit": np.broadcast_to(clip.lit, (frames, *clip.whole_shape)),
         "contrast": np.full(frames, clip.grey[0].std()),
-        "text": _text(clip) if with_text else np.zeros((frames, 5)),
     }
 
-    def with_series(clip: Clip, result: ClipResult) -> ClipResult:
-        notices = result.notices - {NO_FACES}  # many a film has none
-        return replace(as_densities(clip, result), series=series, notices=notices)
+    def finish(clip: Clip, result: ClipResult) -> ClipResult:
+        result = as_densities(clip, result)
+        tiles = photographs = np.zeros((0, 4))
+        if result.tracks:
+            tiles = find_tiles(clip, result.tracks, edges, Writing.of(writing))
+            photographs = find_photographs(clip, result.tracks)
+        settings.append(_Setting(clip.span.shown_times[0], clip.times[keys], writing, tiles, photographs))
+        maps = None if result.maps is None else without_photographs(clip, result.maps, photographs)
+        return replace(result, maps=maps, series=series, notices=result.notices - {NO_FACES})  # many a film has none
 
     if model:
-        return {"subjects": ask(model, clip, Request(maps=True, tracks=model.finds_speakers, lag=False), with_series)}
+        return {"subjects": ask(model, clip, Request(maps=True, tracks=model.finds_speakers, lag=False), finish)}
     tracks, given = face_tracks(clip), given_speakers(clip)
     speaking = np.zeros_like(tracks.present) if given is None else given
-    return {"subjects": ClipResult(tracks=ClipFaces.of(clip, tracks, speaking), series=series)}
+    return {"subjects": partial(finish, clip, ClipResult(tracks=ClipFaces.of(clip, tracks, speaking)))}
 
 
-def _text(clip: Clip) -> np.ndarray:
-    """`Subjects.text` for each frame, from a few of them."""
-    keys = clip.key_frames(TEXT_RATE)
-    found = np.zeros((len(keys), 5))
-    for row, key in zip(found, keys, strict=True):
-        luma = clip.luma(key)
-        lines = text_lines(luma, TEXT_WEIGHTS)
-        is_card = np.mean(np.abs(clip.grey[key] - np.median(clip.grey[key])) < BLANK) > PLAIN_GROUND
-        shown = lines if is_card else lines[lines[:, 1] < CAPTION_TOP * len(luma)]
-        if len(shown):
-            corners = np.array([lines[:, :2].min(0), lines[:, 2:].max(0)])
-            row[:] = np.sum(shown[:, 2] - shown[:, 0]) / luma.shape[1], *clip.to_display(corners / CELL).ravel()
-    return found[nearest_keys(clip.times[keys], clip.times)]
-
-
-def _gather(frames: Iterable[tuple[_Frame, np.ndarray | None]], source: Source) -> Subjects:
+def _gather(frames: Iterable[tuple[_Frame, np.ndarray | None]], settings: list[_Setting], source: Source) -> Subjects:
     """From one shot's frames and their maps. Each of the camera's steps keeps what its first frame shows."""
     times: list[float] = []
     profiles: list[tuple[np.ndarray, np.ndarray]] = []
-    faces, text, turns, lit = [], [], TurnFinder(), np.array(False)
+    faces, writing, turns, lit = [], [], TurnFinder(), np.array(False)
     for (segment, row), attention in frames:
         result, time = segment.only, float(segment.times[row])
         detections = result.detections[row] if result.detections else []
@@ -136,22 +148,45 @@ def _gather(frames: Iterable[tuple[_Frame, np.ndarray | None]], source: Source) 
         turns.add(time, detections)
         # There are several where frames are sparser than steps.
         for step in range(len(profiles), int(step_of(np.array(time - times[0]))) + 1):
+            setting = settings[bisect_right(settings, time, key=lambda setting: setting.start) - 1]
             density = _sharpened(attention, source.map_shape)
             profiles.append((density.sum(0).astype(np.float16), density.sum(1).astype(np.float16)))
-            text.append(result.series["text"][row].copy())
-            for seen in detections:
-                box = seen.left, seen.top, seen.right, seen.bottom
-                faces.append((step, seen.face, *box, _share_around(np.array(box), density, source)))
-    steps, names, *sides, shares = np.array(faces, object).reshape(-1, 7).T
+            writing.append(setting.writing[np.abs(setting.key_times - time).argmin()])
+            faces += [_face_row(step, seen, density, setting, source) for seen in detections]
     return Subjects(
         times=np.array(times),
         transition=transition,
         opens_blank=opens_blank,
         attention=[np.array(along) for along in zip(*profiles, strict=True)],
-        faces=FaceRows(steps.astype(int), names.copy(), np.column_stack(sides).astype(float), shares.astype(float)),
+        faces=_as_columns(faces),
         turns=turns.finish(),
-        text=np.array(text),
+        writing=Writing.of(writing),
         light=ShotLight(lit, len(times)),
+    )
+
+
+def _face_row(step: int, seen: FaceDetection, density: np.ndarray, setting: _Setting, source: Source) -> tuple:
+    box = np.array([seen.left, seen.top, seen.right, seen.bottom])
+    centre = centres(box)
+    offset = ((seen.eyes_x + seen.mouth_x) / 2 - centre[0]) / max(seen.right - seen.left, 1)
+    look = np.nan_to_num(offset / PROFILE_OFFSET).clip(-1, 1)
+    tile = min(setting.tiles[contains(setting.tiles, centre)], key=lambda tile: sizes(tile).prod(), default=NO_BOX)
+    is_scenery = seen.facing == "back" or contains(setting.photographs, centre).any()
+    return step, seen.face, seen.person, box, _share_around(box, density, source), look, tile, is_scenery
+
+
+def _as_columns(rows: list[tuple]) -> FaceRows:
+    columns = zip(*rows, strict=True) if rows else [()] * len(FaceRows._fields)
+    steps, names, people, boxes, shares, looks, tiles, is_scenery = columns
+    return FaceRows(
+        steps=np.array(steps, int),
+        names=np.array(names, object),
+        people=np.array(people, object),
+        boxes=np.reshape(boxes, (-1, 4)),
+        shares=np.array(shares),
+        looks=np.array(looks),
+        tiles=np.reshape(tiles, (-1, 4)),
+        is_scenery=np.array(is_scenery, bool),
     )
 
 

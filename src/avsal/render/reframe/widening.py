@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from avsal.render.reframe.boxes import USUAL_EDGES, contains
 from avsal.render.reframe.camera import RATE
 from avsal.render.reframe.composition import Window, heads, real_turns, rows_of
 from avsal.render.reframe.subjects import Subjects
@@ -16,20 +17,17 @@ LEAST_TEXT = 0.3  # picture widths of it in all; less is a sign or a logo
 LEAST_TEXT_BESIDE_A_FACE = 1.0  # with less, the face is the subject
 LEAST_TEXT_TIME = 0.4  # the share of a shot in which the crop would cut text
 SHORTEST_CLOSE_UP = 1.2  # seconds; in a montage, a tight face jars less than a change of frame
-USUAL_EDGES = (5, 95)  # percentiles of the subject's edges over time: a moment's lean does not widen a shot
 MARGIN = 0.04  # of the subject's length, on each side
 
 
 def needed_span(shot: Subjects, window: Window, starts: np.ndarray) -> tuple[float, float] | None:
-    """The pixels along the window's axis that the whole shot should show, or None if the crop will do.
+    """The pixels along the window's axis that the whole shot should show of its people, or None if the crop will do.
 
     Args:
         shot: what there is to show.
         window: the crop.
         starts: (steps,) where the camera would put it.
     """
-    if _cuts_text(shot, window, starts):
-        return window.low, window.high
     rows = np.union1d(_exchange(shot, window, starts), _close_up(shot, window)).astype(int)
     if not len(rows):
         return None
@@ -40,12 +38,11 @@ def needed_span(shot: Subjects, window: Window, starts: np.ndarray) -> tuple[flo
     return float(low - MARGIN * (high - low)), float(high + MARGIN * (high - low))
 
 
-def _cuts_text(shot: Subjects, window: Window, starts: np.ndarray) -> bool:
-    length, boxes = shot.text[:, 0], shot.text[:, 1:]
-    first, last = boxes[:, window.axis], boxes[:, window.axis + 2]
+def cuts_text(shot: Subjects, crops: np.ndarray) -> bool:
+    """Whether the shot is of text that `crops` (steps, 4) would cut."""
     has_main_face = np.bincount(shot.faces.steps, shot.faces.shares, shot.steps) >= MAIN_FACE
-    is_subject = length >= np.where(has_main_face, LEAST_TEXT_BESIDE_A_FACE, LEAST_TEXT)
-    is_cut = (first < starts) | (last > starts + window.length)
+    is_subject = shot.writing.length >= np.where(has_main_face, LEAST_TEXT_BESIDE_A_FACE, LEAST_TEXT)
+    is_cut = ~contains(crops, shot.writing.text)
     return bool(np.mean(is_subject & is_cut) >= LEAST_TEXT_TIME)
 
 
