@@ -200,7 +200,7 @@ def test_a_person_has_a_dwell_over_all_their_faces(folder, tmp_path):
         "periods": write(tmp_path / "w.csv", "period,event,start,end", [("late", "", 1, 4), ("next", "Cut", 0, 1)]),
         "gaze": avsal.Gaze(["a"] * 2, [0, 1], [1, 5], *np.transpose([PLACES["ann_eyes"], PLACES["bob_eyes"]])),
     }
-    result = run(folder, **options)
+    result = run(folder, output=tmp_path / "out", **options)
     assert result.observers[["on_Ann_B", "on_faces"]].to_numpy()[0] == approx([3 / 6, 4 / 6])
     assert result.fixations[["person", "area", "face"]].to_numpy().tolist()[1] == ["Ann B", "face_Ann B", 2]
     late, after_cut = result.periods.query("area == 'Ann B'").itertuples()

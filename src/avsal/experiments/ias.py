@@ -1,6 +1,7 @@
 """EyeLink's interest area files, in screen pixels and perhaps with times."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_ias(path: Path) -> pd.DataFrame:
 def _read_file(path: Path) -> pd.DataFrame:
     check_size(path)
     with open_text(path) as file:
-        lines = {number: line.strip() for number, line in enumerate(file, 1)}
+        lines = {number: unicodedata.normalize("NFC", line.strip()) for number, line in enumerate(file, 1)}
     rows = {number: _parse(path, number, line) for number, line in lines.items() if line and not line.startswith("#")}
     if not rows:
         raise AvsalError(f"{path}: has no interest areas; export it again")

@@ -164,6 +164,7 @@ def _of_regions(study: Summary) -> Iterable[Measure]:
     design = study.plan.design
     regions = {f"on_{area}": (words, "face") for area, words in FACE_REGIONS.items()}  # by the column of their dwell
     regions |= {column: (named(area), "area") for area, column in design.area_measures.items()}
+    regions |= {column: (named(person), "person") for person, column in design.people_measures.items()}
     for column, region in regions.items():
         yield _of_region(column, "dwell", *region)
     for column, (period, area, kind) in design.period_measures.items():

@@ -49,11 +49,7 @@ class Study(Summary):
 
     fixations: pd.DataFrame
     bins: pd.DataFrame
-    periods: pd.DataFrame
-    interactions: pd.DataFrame
     saccades: pd.DataFrame
-    planned: Sequence[str] = ()  # the measures that the user named
-    inputs: Sequence[Path] = ()
 
     def save(self, folder: PathLike) -> Path:
         """Write each table as CSV, the figures as SVG, the settings, and index.html. Returns the page's path."""
