@@ -101,6 +101,11 @@ def test_the_trackers_own_fixations_by_option(run, tmp_path, name):
     assert result.saccades["duration"].tolist() == approx([0.1])
 
 
+def test_a_plain_table_may_mark_fixations_by_their_type(run):
+    result = run(gaze=table("observer,time,x,y,type", "p1", TIMES, 50, 50, KIND), tracker_fixations=True)
+    assert result.fixations["duration"].tolist() == approx([1.5, 2.4])
+
+
 def test_marked_fixations_follow_a_shift_and_samples_without_marks_are_refused(run):
     number = np.where(TIMES < 0.1, 0, NUMBER)
     gaze = table("observer,time,x,y,fixation_id", "p1", TIMES, 50 + number, 50, number)

@@ -79,6 +79,11 @@ def test_an_area_that_is_absent_in_a_period_has_no_value(run):
     assert any("'ms' runs beyond" in notice for notice in result.notices)
 
 
+def test_an_excerpt_that_misses_a_periods_start_has_no_first_look(run):
+    table = run(gaze=looks((0, 4, ON)), areas=TOY, periods=PERIODS + "a,,0,2\nb,,1,2", start=1).periods
+    assert table[["first_look", "tracked"]].to_numpy().ravel() == approx([np.nan, 0.5, 0, 1], nan_ok=True)
+
+
 def test_periods_are_compared_and_groups_interact_with_conditions(run, tmp_path):
     """Only patients are slowed by noise."""
     rng, rows, groups = np.random.default_rng(0), ["observer,condition,time,duration,x,y"], ["observer,group"]

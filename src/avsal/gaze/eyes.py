@@ -90,11 +90,6 @@ def one_pupil(pupils: np.ndarray) -> np.ndarray:
     return np.select([np.isnan(right), np.isnan(left)], [left - half, right + half], (left + right) / 2)
 
 
-def run_numbers(flags: np.ndarray) -> np.ndarray:
-    """(n,): a number from 1 for each run of set flags, and NaN between them."""
-    return np.where(flags, np.cumsum(np.diff(flags.astype(int), prepend=0) == 1), np.nan)
-
-
 def column_means(columns: Mapping[str, np.ndarray], rows: np.ndarray, into: np.ndarray) -> dict[str, np.ndarray]:
     """Each merged row's mean of a column whose numbers change within one, and its first value of any other column.
 

@@ -25,7 +25,10 @@ COLUMNS += ["start", "end", "tracked"]
 def occurrences(
     periods: Sequence[Assignment], events: Sequence[Events], source: Source, grid: TimeGrid, context: Context
 ) -> pd.DataFrame:
-    """A row for each time that a period occurs in a trial: `period`, `onset`, `start` and `end`, indexed by trial."""
+    """A row for each time that a period occurs in a trial: `period`, `onset`, `start` and `end`, indexed by trial.
+
+    `misses_start` says that an excerpt begins later, so that the first look is not known.
+    """
     found = []
     for path, name, rows, trials in periods:
         for event, start, end in rows[["event", "start", "end"]].itertuples(index=False):
@@ -42,6 +45,7 @@ def occurrences(
                         "as untracked; give its start and end in seconds"
                     )
                 once = pd.DataFrame({"period": name, "onset": each.times, "start": starts, "end": ends})
+                once["misses_start"] = (source.first_frame > 0) & (starts < grid.edges[0] - TIME_TOLERANCE)
                 found.append(pd.DataFrame({"member": trials.intersection(each.trials)}).merge(once, how="cross"))
     if not found:
         return pd.DataFrame(columns=["period", "onset", "start", "end"])
@@ -69,7 +73,8 @@ def period_table(
         table = own.assign(tracked=watched / np.maximum(ends - starts, TIME_TOLERANCE), **trials.loc[trial, KEYS])
         table = table.iloc[np.arange(len(own)).repeat(len(areas))]
         by_kind = np.stack(measured, axis=2).reshape(len(OF_PERIODS), -1)
-        tables.append(table.assign(area=areas * len(own), **dict(zip(OF_PERIODS, by_kind, strict=True))))
+        table = table.assign(area=areas * len(own), **dict(zip(OF_PERIODS, by_kind, strict=True)))
+        tables.append(table.assign(first_look=table["first_look"].mask(table["misses_start"])))
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
     return pd.concat(tables)[COLUMNS].round(9).astype({"visits": "Int64"}).sort_index(kind="stable")

@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ FRAME_ROLES = ("frame", "frame_name", "end_frame", "end_frame_name")
 _NO_NAME = "."
 
 
-def with_participants(path: Path, rows: pd.DataFrame, label_column: str, context: Context) -> pd.DataFrame:
+def with_participants(rows: pd.DataFrame, label_column: str, context: Context) -> pd.DataFrame:
     """Rows whose `observer` is the session's label, with the participant there instead, if a column states one.
 
     It must not change within a session, as a trial's `subject` would. The label becomes one of the other columns.
@@ -32,7 +31,7 @@ def with_participants(path: Path, rows: pd.DataFrame, label_column: str, context
             if by_session.nunique().max() != 1:
                 continue
             context.notify(
-                f"{path}: {quoted(column.removeprefix(OTHER))} says who each participant is; "
+                f"Data Viewer's {quoted(column.removeprefix(OTHER))} says who each participant is; "
                 f"if each session is a person of its own, give --columns.observer {label_column}"
             )
             observers = by_session.transform("first").fillna(sessions.astype(object)).astype("category")

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from avsal.gaze.eyes import run_numbers
 from avsal.gaze.formats.table_rows import matches
 from avsal.gaze.reading import Eye
 
@@ -35,7 +34,7 @@ def tracker_fixation(rows: pd.DataFrame, eye: Eye) -> np.ndarray | None:
         number = rows[numbered[-1] if eye == "right" else numbered[0]].to_numpy()
         is_fixation = (number >= 0) & (is_fixation if is_fixation.any() else True)
     elif is_fixation.any():
-        number = run_numbers(is_fixation)
+        number = np.cumsum(np.diff(is_fixation, prepend=False) & is_fixation)
     else:
         return None
     position = rows.reindex(columns=["fixation_x", "fixation_y"]).to_numpy(float)

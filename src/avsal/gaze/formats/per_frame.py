@@ -10,7 +10,7 @@ from avsal.core.errors import AvsalError
 from avsal.core.files import number_in
 from avsal.core.memory import raise_if_out_of_memory
 from avsal.core.tables import Table, check_size, open_text
-from avsal.gaze.eyes import choose_eye, run_numbers, without_lost_codes
+from avsal.gaze.eyes import choose_eye, without_lost_codes
 from avsal.gaze.reading import Reading, Rect
 from avsal.gaze.recording import RecordedTrial, Recording
 
@@ -18,7 +18,7 @@ _DIEM_ROW = re.compile(r"\d+(\t-?[\d.]+){8}\s*")
 _LONGEST_DIEM_ROW = 1000
 _DIEM_SCREEN = (1280, 960)
 _DIEM_RATE = 30
-_DIEM_FIXATION, _DIEM_SACCADE = 1, 2  # its codes of events
+_DIEM_TRACKED = (1, 2)  # the events of a fixation and a saccade
 _MOST_BINARY_LEVELS = 16  # a binary map that was saved with loss has a few levels, and a blurred one has many
 _DIEM_COLUMNS = ("frame", *(f"{eye} {part}" for eye in ("left", "right") for part in ("x", "y", "pupil", "event")))
 
@@ -37,12 +37,10 @@ def read_diem(path: Path, reading: Reading) -> list[Recording]:
     eyes, pupils = {}, {}
     for eye in ("left", "right"):
         xy = rows[[f"{eye} x", f"{eye} y"]].to_numpy()
-        tracked = rows[f"{eye} event"].isin([_DIEM_FIXATION, _DIEM_SACCADE]).to_numpy()
+        tracked = rows[f"{eye} event"].isin(_DIEM_TRACKED).to_numpy()
         eyes[eye] = np.where(tracked[:, None], without_lost_codes(xy), np.nan)
         pupils[eye] = np.where(tracked, rows[f"{eye} pupil"], np.nan)
     sides = ["left", "right"] if reading.eye == "both" else [reading.eye] * 2
-    in_fixation = (rows[[f"{eye} event" for eye in sides]] == _DIEM_FIXATION).any(axis=1).to_numpy()
-    fixation = np.column_stack([run_numbers(in_fixation), np.full((len(rows), 2), np.nan)])
     rect: Rect | None = None
     if size := re.search(r"_([1-9]\d+)x([1-9]\d+)$", path.stem):
         width, height = int(size[1]), int(size[2])
@@ -54,7 +52,6 @@ def read_diem(path: Path, reading: Reading) -> list[Recording]:
             time=rows["frame"].to_numpy(),
             xy=choose_eye(path, eyes, reading.eye),
             pupils=np.column_stack([pupils[eye] for eye in sides]),
-            tracker_fixation=fixation if reading.tracker_fixations else None,
             unit="frame",
             frame_rate=_DIEM_RATE,
             onset=1,

@@ -48,7 +48,7 @@ def read_table(path: Path, reading: Reading, wanted: Sequence[str], context: Con
     every_row = _read_rows(layout, reading, wanted)
     if "observer" in roles:
         if table.keys[roles["observer"]] == SESSION_LABEL and "observer" not in reading.columns:
-            every_row = with_participants(path, every_row, table.names[roles["observer"]], context)
+            every_row = with_participants(every_row, table.names[roles["observer"]], context)
         every_row["observer"] = _observers(layout, every_row, reading, context)
     brings_message = table_rows.message_rows(every_row)
     is_summary = table_rows.summary_rows(path, every_row, context)
