@@ -24,7 +24,7 @@ import avsal
 from avsal.studies import figures, findings, wording
 from avsal.studies.comparisons import Factor, compare_levels
 from avsal.studies.figures import FONT_SIZE, draw_figures
-from avsal.studies.glossary import describe_measures, period_words
+from avsal.studies.glossary import SECONDS, describe_measures, period_words
 from avsal.studies.page import write_page
 
 QUICK = "Typically developing children, matched for age <b>$x$"
@@ -225,6 +225,15 @@ def test_with_three_conditions_a_figure_has_the_mean_of_each_comparison(result):
     (panel,) = figures._measure_panels(replace(study, planned=[REACH_TOY]), describe_measures(study))
     drawn = {round(line.get_xdata()[1], 9) for line in panel.figure.axes[0].lines if line.get_markevery() == [1]}
     assert drawn == set(tests[["mean", "other_mean"]].round(9).to_numpy().ravel()) and len(drawn) > 3
+
+
+def test_a_small_difference_does_not_read_as_zero():
+    assert [SECONDS.number(value) for value in (0.123, -0.004, 0.0002, 1e-12)] == [
+        "0.12",
+        "\N{MINUS SIGN}0.004",
+        "0.0002",
+        "0.00",
+    ]
 
 
 def test_p_never_reads_as_zero_or_as_the_threshold():

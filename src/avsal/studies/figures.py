@@ -236,7 +236,7 @@ def _sharing_a_panel(measures: Sequence[Measure], factor: Factor) -> dict[str, l
     kinds: dict[str, list[Measure]] = {}
     for one in measures:
         kinds.setdefault((one.source or one.kind) if factor is UNDIVIDED else one.column, []).append(one)
-    shared_names = _COURSE_PANELS | {"nss": "NSS: match with each model"}
+    shared_names = _COURSE_PANELS | {"nss": "NSS, the match with each model"}
     return {shared_names[kind] if len(members) > 1 else members[0].name: members for kind, members in kinds.items()}
 
 

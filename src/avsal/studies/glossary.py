@@ -201,15 +201,15 @@ def _of_models(study: Summary) -> Iterable[Measure]:
     for column, model in [("nss", first), *((nss_column(model), model) for model in labels)]:
         name = "model" if len(labels) == 1 else f"model {named(labels[model])}"
         phrase = f"the match with the {name} (NSS)"
-        yield Measure(column=column, kind="nss", name=f"NSS: match with the {name}", phrase=phrase, unit=Z_SCORE)
+        yield Measure(column=column, kind="nss", name=f"NSS, the match with the {name}", phrase=phrase, unit=Z_SCORE)
     for column in study.measures:
         if not column.startswith("weight_"):
             continue
         cue = words_for(study.plan.models[first]).cue(column.removeprefix("weight_"))
-        label, source, note = cue.label.lower(), f"the cue {named(cue.label.lower())}", cue.line
+        source, note = f"the cue {named(cue.label.lower())}", cue.line
         if column == "weight_uniform":
-            label, source, note = "no cue", "no cue", "Gaze that none of the cues explains."
+            source, note = "no cue", "Gaze that none of the cues explains."
         phrase = f"the share of gaze put down to {source}"
         yield Measure(
-            column=column, kind="weight", name=f"Cue weight: {label}", phrase=phrase, unit=GAZE_SHARE, note=note
+            column=column, kind="weight", name=f"Weight of {source}", phrase=phrase, unit=GAZE_SHARE, note=note
         )

@@ -128,7 +128,10 @@ def _videos(study: Summary) -> list[dict[str, Any]]:
 
 def _notices(study: Summary) -> dict[str, list[str]]:
     """Each notice once, with the files that it is about. They lose their folders, which are the sender's own affair."""
-    given = [*study.inputs, *(Path(path) for path in study.options.values() if isinstance(path, str | os.PathLike))]
+    given = [
+        *study.inputs,
+        *(Path(path) for path in map(study.options.get, ("faces", "audio")) if isinstance(path, str | os.PathLike)),
+    ]
     paths = {form for path in given for form in (path, path.absolute(), path.resolve())}
     folders = {str(folder) for path in paths for folder in path.parents if folder.name}
     names = {path.name for path in paths}

@@ -8,7 +8,8 @@ from avsal.experiments.statistics import ALPHA
 
 MINUS, NO_BREAK = "\N{MINUS SIGN}", "\N{NO-BREAK SPACE}"
 NO_VALUE = "\N{EN DASH}"
-_MOST_DECIMALS = 6
+_MOST_DECIMALS = 6  # of a p
+_SPARE_DECIMALS = 2
 
 
 class Unit(NamedTuple):
@@ -23,7 +24,9 @@ class Unit(NamedTuple):
     less: str = "lower"
 
     def number(self, value: float) -> str:
-        return number(value * self.scale, self.decimals)
+        """A small value gets more decimals, so that a real difference does not read as 0."""
+        shown, choices = value * self.scale, range(self.decimals, self.decimals + _SPARE_DECIMALS + 1)
+        return number(shown, next((decimals for decimals in choices if round(shown, decimals)), self.decimals))
 
     def amount(self, value: float) -> str:
         return self.number(value) + self.suffix
