@@ -195,6 +195,29 @@ def test_the_methods_describe_only_what_was_asked_for(folder, result):
     assert "4 video pixels (2.5% of the video's longer side)" in everything and "(s)" not in read(result)
 
 
+@pytest.mark.parametrize("planned", [(), ("pupil",)])
+def test_people_the_pupil_and_a_reference_group_are_covered(folder, tmp_path, planned):
+    gaze = pd.read_csv(folder / "gaze.csv").query("video == 'first'").drop(columns="video")
+    gaze["pupil"] = 3 + (gaze["time"] > BELL) * (0.5 + gaze.index / 1000)
+    gaze.to_csv(tmp_path / "gaze.csv", index=False)
+    rows = [(frame / 5, "Ann", 60, 0, 100, 40, 0) for frame in range(15)]
+    faces = write(tmp_path / "faces.csv", "time,face,left,top,right,bottom,speaking", rows)
+    tables = {name: folder / f"{name}.csv" for name in ("groups", "events", "periods")}
+    options = {"faces": faces, "reference_group": QUICK, "measures": planned, **tables}
+    study = avsal.study(folder / "videos" / "first.mp4", tmp_path / "gaze.csv", "center", **options)
+    drawn = {figure.title: figure.svg for figure in draw_figures(study)}
+    assert "Change (tracker's units)" in html.unescape(drawn["Pupil size, around “bell”"])
+    text = read(study)
+    assert "Pupil size was the change from its mean over the 500 ms before each event" in text
+    of_the_rest = [
+        "the share of gaze on “Ann” was",
+        "Gaze on a person (“Ann”)",
+        f"other participants of the group “{QUICK}”",
+        "A saccade was",
+    ]
+    assert [phrase in text for phrase in of_the_rest] == [not planned] * 4
+
+
 def test_the_page_shows_no_folder(folder, result, monkeypatch):
     assert str(folder) in " ".join(result.notices)
     assert folder.name not in read(result) and "first.mp4 and second.mp4: shows no faces" in read(result)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from avsal.experiments.statistics import ALPHA, CLUSTER_ROUNDS, ROUNDS
 from avsal.gaze.angles import USUAL_SPAN, Length
-from avsal.studies import faces, fixations, visits
+from avsal.studies import faces, fixations, pupil, visits
 from avsal.studies.comparisons import EVERYONE
 from avsal.studies.design import CUT, TURN
 from avsal.studies.glossary import Measure, model_labels, period_limits, period_words
@@ -78,6 +78,8 @@ def _data(study: Summary, measures: Sequence[Measure]) -> Iterator[str]:
             f"{_milliseconds(fixations.LONGEST_GAP)} were bridged, and neighbouring fixations within a quarter of the "
             "threshold were merged."
         )
+    if len(study.saccades) and not study.planned:
+        yield "A saccade was the move from one fixation straight to the next."
 
 
 def _regions(study: Summary, measures: Sequence[Measure]) -> Iterator[str]:
@@ -91,6 +93,8 @@ def _regions(study: Summary, measures: Sequence[Measure]) -> Iterator[str]:
             yield f"Faces were taken from annotations, and whatever those left out was {found}."
         else:
             yield f"Faces, their eyes and mouths, and the current speaker were {found}."
+    if people := dict.fromkeys(str(one.region) for one in measures if one.source == "person"):
+        yield f"Gaze on a person ({listed(people)}) was gaze on that person's face."
     if (uses_faces or kinds & {"nss", "weight"}) and (guessed := study.videos["speakers_guessed"].sum()):
         yield f"In {counted(guessed, 'video')} without sound, speakers were guessed from the picture alone."
     if not sources:
@@ -150,6 +154,11 @@ def _other_measures(study: Summary, measures: Sequence[Measure]) -> Iterator[str
             "by expectation-maximisation (Coutrot & Guyader, 2014). A cue that was absent from a video, or could not "
             "be told from another, had no weight there."
         )
+    if "pupil" in kinds:
+        yield (
+            "Pupil size was in the tracker's own units. To exclude blinks, samples within "
+            f"{_milliseconds(pupil.BLINK_MARGIN)} of a gap of over {_milliseconds(fixations.LONGEST_GAP)} were removed."
+        )
 
 
 def _tests(study: Summary) -> Iterator[str]:
@@ -208,6 +217,8 @@ def _courses(study: Summary) -> Iterator[str]:
         yield "Cuts were detected automatically."
     if TURN in events and TURN not in listed_events:
         yield f"A change of turn was the start of at least {seconds(faces.SHORTEST_TURN)} of speech by another face."
+    if "pupil" in set(study.courses["measure"]):
+        yield f"Pupil size was the change from its mean over the {_milliseconds(pupil.BASELINE)} before each event."
     if (study.courses.loc[study.courses["by"] == EVERYONE, "n"] > 1).any():
         yield (
             "Courses were compared from the event onwards by cluster-mass permutation tests over participants "

@@ -110,7 +110,7 @@ def _topics(leading: Sequence[Measure]) -> list[Topic]:
 
 def _leading_clusters(study: Summary, measures: Mapping[str, Measure], clusters: pd.DataFrame) -> pd.DataFrame:
     """Those between two areas, groups or conditions: in a planned measure, or the user's own region and event."""
-    own = study.planned or [column for column, one in measures.items() if one.is_users_own]
+    own = [column for column, one in measures.items() if study.planned or one.is_users_own]
     is_between = (clusters["by"] == EVERYONE) & clusters["other"].isin(own)
     for factor in study.factors:
         is_between |= (clusters["by"] == factor.name) & clusters["other"].isin(factor.levels)
@@ -130,7 +130,11 @@ def _notices(study: Summary) -> dict[str, list[str]]:
     """Each notice once, with the files that it is about. They lose their folders, which are the sender's own affair."""
     given = [
         *study.inputs,
-        *(Path(path) for path in map(study.options.get, ("faces", "audio")) if isinstance(path, str | os.PathLike)),
+        *(
+            Path(path)
+            for path in map(study.options.get, ("faces", "people", "audio"))
+            if isinstance(path, str | os.PathLike)
+        ),
     ]
     paths = {form for path in given for form in (path, path.absolute(), path.resolve())}
     folders = {str(folder) for path in paths for folder in path.parents if folder.name}

@@ -16,6 +16,7 @@ class Summary:
 
     observers: pd.DataFrame
     periods: pd.DataFrame
+    saccades: pd.DataFrame
     groups: pd.DataFrame
     interactions: pd.DataFrame
     courses: pd.DataFrame
