@@ -148,7 +148,7 @@ def test_a_period_that_starts_late_gives_the_time_from_its_event_too(folder, tmp
     mean = study.observers.groupby("observer")[REACH_TOY].mean().mean()
     (sentence,) = sentences(study, REACH_TOY)
     assert f"From 0.2 to 1.5 s after “bell”, the time to reach “toy” was {mean:.2f} s (95% interval" in sentence
-    assert f"Counted from “bell” and not from the period's start, that is {mean + 0.2:.2f} s" in sentence
+    assert f"Counted from “bell” and not from the period's start, the time is {mean + 0.2:.2f} s" in sentence
     assert words_of(period_words(study, "around")) == "from 0.5 s before “bell” to 1 s after “bell”"
     assert words_of(period_words(study, "rest")) == "from 2 s after the video's start to the video's end"
 

@@ -198,7 +198,8 @@ def _since_event(study: Summary, measure: Measure, means: Sequence[float]) -> st
         return ""
     times = listed(measure.unit.amount(start + mean) for mean in means)
     origin = "the video's start" if event is None else named(event)
-    return f" Counted from {origin} and not from the period's start, that is {times}."
+    subject = "the time is" if len(means) == 1 else "the times are"
+    return f" Counted from {origin} and not from the period's start, {subject} {times}."
 
 
 def _evidence(unit: Unit, test: Any) -> str:
