@@ -18,6 +18,7 @@ import avsal
 from avsal.models import ClipFaces, ClipResult
 from avsal.models.contract import BaseModel
 from avsal.render.report import page as report
+from avsal.vision.faces import Tracks, from_corners
 
 MARKUP = "<img src=x onerror=alert(1)>|</script>"
 VIDEO = "<img src=x onerror=alert(1)> & #1.mp4" if os.name != "nt" else "a & #1.mp4"
@@ -39,9 +40,9 @@ class Own(BaseModel):
     def analyse(self, clip, request):
         left = np.zeros((len(clip.times), 90, 160))
         left[..., :80] = 1
-        boxes, speaking = np.tile([20.0, 20, 60, 60], (1, len(left), 1)), 1.0 * (clip.times > clip.times[-1] - 0.99)
-        present = np.ones((1, len(left)), bool)
-        tracks = ClipFaces(boxes=boxes, landmarks=boxes, present=present, speaking=speaking[None], names=(MARKUP,))
+        face = from_corners(np.tile([10.0, 10, 30, 30], (len(left), 1)))
+        speaking = clip.times > clip.times[-1] - 0.99
+        tracks = ClipFaces.of(clip, Tracks(face[None], np.ones((1, len(left)), bool), (MARKUP,)), speaking[None])
         return ClipResult(maps=left, parts={MARKUP: left, "right_half": left[..., ::-1]}, tracks=tracks)
 
 
