@@ -26,7 +26,7 @@ LEAST_OVERLAP = 0.3  # of a track's box and a label's
 LOOKS = ("head", "clothes")
 FEATURES = (*LOOKS, "side", "direction", "continuity")
 RIDGE = 1.0  # on the weights of standardised features
-LEAST_LOG_ODDS = 0.5  # to join: making one of two people is worse than leaving one in two
+LEAST_LOG_ODDS = 0.25  # to join: making one of two people is worse than leaving one in two
 STRANGERS_JOINED = 0.02  # the share of tracks that may be joined to any stranger of another scene
 
 

@@ -61,7 +61,7 @@ def test_a_track_that_goes_on_keeps_its_person_and_bars_a_look_alike():
 
 def test_extras_are_forgotten_and_the_lead_is_not(monkeypatch):
     monkeypatch.setattr(joining, "MOST_REMEMBERED", 20)
-    extras = [[track(extra, 10 + extra, 10.2 + extra)] for extra in range(1, 60)]
+    extras = [[track(extra, 10 + 2 * extra, 10.2 + 2 * extra)] for extra in range(1, 60)]
     *_, lead, first_extra = people([track(0, 0, 8)], *extras, [track(0, 200)], [track(1, 202)])
     assert (lead, first_extra) == ([0], [60])
 
@@ -73,3 +73,11 @@ def test_no_one_is_in_two_places_at_once(film):
         for time in range(40):
             shown = [number for own, number in zip(tracks, numbers, strict=True) if own["start"] <= time <= own["end"]]
             assert len(shown) == len(set(shown))
+
+
+def test_in_a_crowd_it_takes_more_likeness():
+    def joins(extras, likeness):
+        crowd = [track(who, 0) for who in range(1 + extras)]
+        return people(crowd, [track(0, 2, likeness=likeness)])[1] == [0]
+
+    assert [joins(1, 0.8), joins(12, 0.8), joins(12, 1)] == [True, False, True]

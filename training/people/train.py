@@ -20,7 +20,7 @@ from portrait_network import CHANNELS, CLASSES, PortraitNetwork
 from torch import nn
 from torch.nn import functional
 
-from avsal.vision.portraits import PORTRAIT_SHAPE, SHIPPED
+from avsal.vision.portraits import NO_HEAD, PORTRAIT_SHAPE, SHIPPED
 
 sys.path.append(str(Path(__file__).parents[1]))
 from half_precision import store_in_half_precision
@@ -31,7 +31,7 @@ VIDEO_SHARE = 0.25  # of the people drawn
 BATCH = 40  # people, in two views each; and as many boxes with a class
 TURN = 0.4  # radians
 TEMPERATURE = 0.12
-LOSS_WEIGHTS = {"head": 1, "clothes": 0.5, "facing": 2, "teacher": 5}
+LOSS_WEIGHTS = {"head": 1, "clothes": 0.5, "facing": 2, "teacher": 5, "is_head": 1}
 BACKBONE_RATE, READ_OUT_RATE, WEIGHT_DECAY = 6e-4, 3e-3, 0.02
 WARM_UP = 0.05  # of the steps
 
@@ -105,6 +105,8 @@ def losses(network: PortraitNetwork, pupil: nn.Module, examples: Examples) -> di
         "head": contrastive_loss(head, examples.groups[heads], in_order),
         "clothes": contrastive_loss(clothes, examples.groups[bodies], wearers),
         "facing": -logits[-BATCH:].log_softmax(1).masked_fill(~allowed, -torch.inf).logsumexp(1).mean(),
+        # The heads with a class are mostly blurred, so without this a sharp profile would pass for none.
+        "is_head": -logits[:-BATCH].log_softmax(1)[:, :NO_HEAD].logsumexp(1).mean(),
         "teacher": (1 - functional.cosine_similarity(pupil(head), examples.targets[heads])).mean(),
     }
 
@@ -141,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=1200)
+    parser.add_argument("--steps", type=int, default=850)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
     options = parser.parse_args()
     torch.set_flush_denormal(True)

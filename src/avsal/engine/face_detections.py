@@ -7,7 +7,7 @@ import numpy as np
 from avsal.clips.clip import Clip, Span
 from avsal.core.tables import typical_step
 from avsal.cues.faces import given_speakers
-from avsal.cues.heads import clear_frames, portrait
+from avsal.cues.heads import clearest_frames, portrait
 from avsal.cues.people import identify
 from avsal.cues.speakers import chosen_speaker
 from avsal.media.face_table import FACINGS
@@ -98,7 +98,7 @@ def _portraits(clip: Clip, tracks: Tracks, people: list[Person]) -> list[Portrai
     frame_counts = tracks.present[:, clip.span.finished_index].sum(1)
     portraits = []
     for track in np.flatnonzero(frame_counts).tolist():
-        (frame,) = clear_frames(clip, tracks, track, spacing=np.inf)
+        frame = clearest_frames(clip, tracks, track)[0]
         seconds = frame_counts[track] * typical_step(clip.span.shown_times)
         portraits.append(Portrait(people[track], seconds, portrait(clip, frame, tracks.faces[track, frame])))
     return portraits

@@ -15,6 +15,8 @@ SCENE_SECONDS = (10, 40)  # apart, within which two tracks are taken to be of on
 MIDDLE = 0.1  # of the picture's width from its centre, within which a face is on neither side
 SLIGHT_TURN = 0.1  # of a face's size, by which its eyes and mouth lie off its centre
 BREAK_SECONDS = 1.5  # in which the trace of a lost face fades by a factor of e
+USUAL_CAST = 6  # people in a scene, at most, in most of those that the weights were fitted on
+CROWD_COST = 2.0  # of the log of how many times more there are: among more, some look alike by chance. Chosen
 MOST_REMEMBERED = 2000  # tracks
 FORGETTING = 60  # seconds out of sight after which a track is half as much worth remembering
 
@@ -79,10 +81,17 @@ def _continuity(track: np.void, others: np.ndarray) -> np.ndarray:
     return (others["shot"] == track["shot"]) * np.exp(-distance / 2 - growth - gap)
 
 
+def _least_score(tracks: np.ndarray, remembered: np.ndarray) -> float:
+    """That joins two tracks: 0 in a dialogue, and more the more people the scene has shown."""
+    recent = remembered[remembered["end"] > tracks["start"].min(initial=np.inf) - SCENE_SECONDS[0]]
+    cast = len(np.unique(recent["person"])) + len(tracks)
+    return CROWD_COST * np.log(max(cast / USUAL_CAST, 1))
+
+
 class PersonJoiner:
     """Takes clips in order, and numbers people from 0 as they first appear. A number, once given, stands.
 
-    `weights` has one for each of `pair_features`. Two tracks may be joined if the weighted sum, their score, is over 0.
+    `weights` has one for each of `pair_features`. The weighted sum is two tracks' score.
     """
 
     def __init__(self, weights: Mapping[str, float]) -> None:
@@ -96,12 +105,13 @@ class PersonJoiner:
         The surest join is made first. When none is left, the first open track in `order` is someone new.
         """
         tracks = tracks.copy()
-        joins = {index: self._joins(tracks[index], self._remembered) for index in order if index not in known}
+        least = _least_score(tracks, self._remembered)
+        joins = {index: self._joins(tracks[index], self._remembered, least) for index in order if index not in known}
 
         def settle(index: int, person: int) -> None:
             tracks["person"][index] = person
             joins.pop(index, None)
-            scores, apart = self._scores(tracks[index], tracks), seconds_apart(tracks[index], tracks)
+            scores, apart = self._scores(tracks[index], tracks) - least, seconds_apart(tracks[index], tracks)
             for other, own in joins.items():
                 if apart[other] <= 0:
                     own[person] = -np.inf  # no one is in two places at once
@@ -124,9 +134,9 @@ class PersonJoiner:
         features = pair_features(track, others)
         return np.sum([weight * features[name] for name, weight in self._weights.items()], 0)
 
-    def _joins(self, track: np.void, others: np.ndarray) -> dict[int, float]:
-        """For each person that the track may be, the best score among their tracks."""
-        scores = self._scores(track, others)
+    def _joins(self, track: np.void, others: np.ndarray, least: float) -> dict[int, float]:
+        """For each person that the track may be, by how much the best of their tracks scores over `least`."""
+        scores = self._scores(track, others) - least
         likely = np.flatnonzero(scores > 0)
         best_last = likely[np.argsort(scores[likely])]
         return dict(zip(others["person"][best_last].tolist(), scores[best_last].tolist(), strict=True))
