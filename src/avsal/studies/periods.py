@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from avsal.core.context import Context
-from avsal.core.tables import label_key, quoted
+from avsal.core.tables import quoted
 from avsal.experiments.design_rows import Assignment
 from avsal.gaze.align import Stimulus
+from avsal.gaze.design_table import Names
 from avsal.gaze.points import TIME_TOLERANCE
 from avsal.media.source import Source
 from avsal.studies.design import OF_PERIODS, PeriodMeasure
@@ -35,7 +36,8 @@ def occurrences(
             if pd.isna(event):
                 timed = [Events("", Stimulus(source).edges[:1], trials)]
             else:
-                timed = [each for each in events if label_key(each.name) == label_key(event)]
+                meant = Names(each.name for each in events).find(event)
+                timed = [each for each in events if each.name == meant]
             for each in timed:
                 starts = each.times + start
                 ends = np.maximum(starts, grid.edges[-1]) if np.isnan(end) else each.times + end
