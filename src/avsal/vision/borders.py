@@ -60,6 +60,25 @@ def enclosing_rectangle(edges: Edges, box: np.ndarray) -> np.ndarray:
     return sides[areas.argmin()] + (0, 0, 1, 1)
 
 
+def parted(edges: Edges, rectangle: np.ndarray, box: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The part of a rectangle on `box`'s side of a border between it and `other`, if there is one.
+
+    That border need only run past both boxes, since a graphic may cover the rest.
+    """
+    box, other, rectangle = box.clip(0).astype(int), other.clip(0).astype(int), rectangle.copy()
+    for axis, lines in enumerate((edges.upright.T, edges.level)):
+        first, end = min(box[axis + 2], other[axis + 2]), max(box[axis], other[axis])
+        along = slice(min(box[1 - axis], other[1 - axis]), max(box[3 - axis], other[3 - axis]) + 1)
+        shares = lines[first:end, along].mean(1)
+        if len(shares) and shares.max() >= UNBROKEN:
+            border = first + shares.argmax()
+            if box[axis] > other[axis]:
+                rectangle[axis] = max(rectangle[axis], border)
+            else:
+                rectangle[axis + 2] = min(rectangle[axis + 2], border)
+    return rectangle
+
+
 def _lengths_so_far(edges: np.ndarray) -> np.ndarray:
     """(rows + 1, columns): the pixels of edge above each row. The first and last columns are edges throughout."""
     edges = edges.copy()

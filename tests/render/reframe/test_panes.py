@@ -10,7 +10,7 @@ from pytest import approx
 import avsal
 from avsal import AvsalError
 from avsal.render.reframe.boxes import contains, share_inside, with_corners
-from avsal.vision.borders import enclosing_rectangle, lasting_edges
+from avsal.vision.borders import enclosing_rectangle, lasting_edges, parted
 
 HEADER = "time,left,top,width,height,pane\n"
 
@@ -39,8 +39,10 @@ def test_only_stack_gives_a_listener_a_pane():
     assert [len(panes_of(planned(monologue, fit=fit))) for fit in ("crop", "auto", "stack")] == [1, 1, 2]
 
 
-def test_two_who_fit_in_the_crop_stay_in_it():
-    assert len(panes_of(planned(exchange(3, xs=(300, 350), face=30), fit="auto"))) == 1
+@pytest.mark.parametrize(("xs", "ratio"), [((300, 350), 9 / 16), ((200, 440), 1)])
+def test_two_who_fit_in_the_crop_stay_in_it(xs, ratio):
+    (crop,) = panes_of(planned(exchange(3, xs=xs, face=30), fit="auto", ratio=ratio))
+    assert contains(crop, faces_at(*xs, side=30)).all()
 
 
 def test_panes_stay_inside_the_tiles_of_a_split_screen():
@@ -185,3 +187,11 @@ def test_a_tile_is_found_by_its_borders():
     assert enclosing_rectangle(lasting_edges([frame]), face).tolist() == [0, 0, 640, 360]
     frame[40:300, 330:600] //= 2
     assert enclosing_rectangle(lasting_edges([frame]), face) == approx([330, 40, 600, 300], abs=1)
+
+
+def test_a_border_that_a_graphic_covers_in_part_still_parts_two_faces():
+    frame = np.full((360, 640), 60, np.uint8)
+    frame[180:, :300] = 120
+    upper, lower, whole = np.array([100, 50, 150, 110]), np.array([120, 230, 170, 290]), np.array([0, 0, 640, 360])
+    assert parted(lasting_edges([frame]), whole, upper, lower) == approx([0, 0, 640, 180], abs=1)
+    assert parted(lasting_edges([frame]), whole, lower, upper) == approx([0, 180, 640, 360], abs=1)

@@ -28,13 +28,15 @@ from avsal.render.reframe.composition import head_boxes
 from avsal.render.reframe.crop_path import CropPath
 from avsal.render.reframe.framing import pane_places
 from avsal.render.reframe.subjects import Subjects
+from avsal.render.reframe.widening import LEAST_TEXT
 
 # Shares of the height between which captions stay. Phone apps cover the top and the bottom of a tall video.
 TALL_SAFE_AREA, WIDE_SAFE_AREA = (0.1, 0.8), (0.05, 0.92)
 PLACES = 60  # that are tried, from top to bottom
-HAIR_COST, TEXT_COST = 0.05, 0.3  # of hiding them, where the same area of a face costs 1
+# Of hiding each, for an area as large as the caption.
+FACE_COST, TEXT_COST, SLIDE_COST, HAIR_COST = 10.0, 0.3, 0.1, 0.05
 CLEARANCE = 0.01  # of the height, kept around a caption
-DISTANCE_COST = 0.005  # for each height of the output from the usual place, in areas of the caption
+DISTANCE_COST = 0.005  # for each height of the output from the usual place
 MOVE_COST = 0.02  # of leaving the place of the caption before, within a shot
 _FILE_ENDING = re.compile(r"(\.[\w-]+)*\.(srt|vtt)", re.IGNORECASE)
 _WRAPPING = re.compile(r"\n(?![-\N{EN DASH}\N{EM DASH}]|>>)")  # a line that starts with a dash is another speaker's
@@ -151,13 +153,19 @@ class Captioner:
             faces = shot.faces.where(np.arange(*np.searchsorted(shot.faces.steps, (step, step + 1))))
             texts = np.nan_to_num([shot.writing.text[step], shot.writing.subtitle[step]])
             things = np.vstack([faces.boxes, head_boxes(faces), texts])
-            face_costs = np.where(faces.is_scenery, HAIR_COST, 1)
-            costs = np.concatenate([face_costs, HAIR_COST * face_costs, [TEXT_COST] * len(texts)])
+            face_costs = np.where(faces.is_scenery, HAIR_COST, FACE_COST)
+            costs = np.concatenate([face_costs, [HAIR_COST] * len(face_costs), [TEXT_COST] * len(texts)])
             boxes = self._crops.boxes[self._crops.rows_at(step_times[step])]
-            for box, place in zip(boxes, pane_places(boxes, self._shape), strict=True):
-                scale = np.tile(sizes(place) / box[2:], 2)
-                found.append(
-                    (intersection(things, with_corners(box)) - np.tile(box[:2], 2)) * scale + np.tile(place[:2], 2)
-                )
-                weights.append(costs / len(steps))
-        return np.vstack(found), np.concatenate(weights)
+            places = pane_places(boxes, self._shape)
+            found += [_in_output(things, box, place) for box, place in zip(boxes, places, strict=True)]
+            weights += [costs] * len(boxes)
+            if shot.writing.length[step] >= LEAST_TEXT:  # a slide is always in the first pane
+                found.append(_in_output(shot.writing.slide[[step]], boxes[0], places[0]))
+                weights.append(np.array([SLIDE_COST]))
+        return np.vstack(found), np.concatenate(weights) / len(steps)
+
+
+def _in_output(things: np.ndarray, box: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """Where a pane, which shows the path's `box` at `place`, shows (things, 4) of the picture."""
+    shown = intersection(things, with_corners(box)).reshape(-1, 2, 2)
+    return ((shown - box[:2]) * sizes(place) / box[2:] + place[:2]).reshape(-1, 4)

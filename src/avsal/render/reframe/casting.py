@@ -28,7 +28,7 @@ class Role(NamedTuple):
 
 def main_people(shot: Subjects) -> list[Role]:
     """Those who are in view for most of the shot, and not in its background. Whoever speaks most comes first."""
-    faces, is_speaking = shot.faces, speaking_rows(shot)
+    faces, is_speaking = shot.faces, _speaking_rows(shot)
     roles = []
     for person in dict.fromkeys(faces.people):
         rows = (faces.people == person) & ~faces.is_scenery
@@ -46,7 +46,7 @@ def rows_of_all(roles: Sequence[Role], shot: Subjects) -> np.ndarray:
     return np.any([np.zeros(len(shot.faces.steps), bool), *(role.rows for role in roles)], axis=0)
 
 
-def speaking_rows(shot: Subjects) -> np.ndarray:
+def _speaking_rows(shot: Subjects) -> np.ndarray:
     """Flags, for `Subjects.faces`."""
     is_speaking = np.zeros(len(shot.faces.steps), bool)
     for turn in real_turns(shot):

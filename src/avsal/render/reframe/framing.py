@@ -7,6 +7,7 @@ from avsal.media.colours import NEUTRAL_CHROMA
 from avsal.media.geometry import Shape, resize
 from avsal.media.planes import SUBSAMPLING, Planes, even
 
+DIVIDER = 0.006  # of the width, between panes that are side by side
 FILL_CELLS = 48  # on the long side of the fill before it is blurred and enlarged
 FILL_BLUR = 2.0  # sigma, in those cells
 FILL_LIGHT = 0.6  # of the picture's, so that the fill recedes
@@ -20,11 +21,17 @@ def framed(planes: Planes, boxes: np.ndarray, pictures: np.ndarray, shape: Shape
     if len(boxes) == 1:
         return _pane(planes, boxes[0], pictures[0], shape)
     arrays = [np.empty((shape[0] // step, shape[1] // step), planes.arrays[0].dtype) for step in SUBSAMPLING]
-    for box, picture, (left, top, right, bottom) in zip(boxes, pictures, pane_places(boxes, shape), strict=True):
+    places = pane_places(boxes, shape)
+    for box, picture, (left, top, right, bottom) in zip(boxes, pictures, places, strict=True):
         if right > left and bottom > top:
             parts = _pane(planes, box, picture, (bottom - top, right - left))
             for array, part, step in zip(arrays, parts, SUBSAMPLING, strict=True):
                 array[top // step : bottom // step, left // step : right // step] = part
+    # Side by side, two views of one room would look like one with a fault in it.
+    half_width = max(round(DIVIDER * shape[1] / 2), 1)
+    for seam in places[places[:, 0] > 0, 0]:
+        for array, step, black in zip(arrays, SUBSAMPLING, _blacks(planes), strict=True):
+            array[:, max(seam - half_width, 0) // step : (seam + half_width) // step] = black
     return arrays
 
 
@@ -47,11 +54,8 @@ def _pane(planes: Planes, box: np.ndarray, picture: np.ndarray, shape: Shape) ->
     first, last = (np.round((corner - box[:2]) / box[2:] * samples).astype(int) for corner in (low, high))
     first = np.minimum(first, samples - 1)
     last = np.maximum(last, first + 1)
-    blacks = [planes.colours.black, NEUTRAL_CHROMA, NEUTRAL_CHROMA]
-    if parts[0].dtype != np.uint8:
-        blacks = [black << 2 for black in blacks]  # from 8 bits to 10
     arrays = []
-    for part, step, black in zip(parts, SUBSAMPLING, blacks, strict=True):
+    for part, step, black in zip(parts, SUBSAMPLING, _blacks(planes), strict=True):
         (left, top), (right, bottom), whole = first * 2 // step, last * 2 // step, (shape[0] // step, shape[1] // step)
         array = scaled = _scaled(part, (bottom - top, right - left))
         if scaled.shape != whole:
@@ -59,6 +63,12 @@ def _pane(planes: Planes, box: np.ndarray, picture: np.ndarray, shape: Shape) ->
             array[top:bottom, left:right] = scaled
         arrays.append(array)
     return arrays
+
+
+def _blacks(planes: Planes) -> list[int]:
+    """In Y, U and V."""
+    levels = 1 if planes.arrays[0].dtype == np.uint8 else 4  # of 10 bits for each of 8
+    return [levels * black for black in (planes.colours.black, NEUTRAL_CHROMA, NEUTRAL_CHROMA)]
 
 
 def _cut(plane: np.ndarray, corner: np.ndarray, size: np.ndarray, step: int) -> np.ndarray:

@@ -11,8 +11,8 @@ from avsal.clips.clip import Clip
 from avsal.media.geometry import CELL
 from avsal.models import ClipFaces
 from avsal.models.parameters import fitted
-from avsal.render.reframe.boxes import around, centres, contains, usual_extent
-from avsal.vision.borders import Edges, enclosing_rectangle, lasting_edges
+from avsal.render.reframe.boxes import around, centres, contains, sizes, usual_extent
+from avsal.vision.borders import Edges, enclosing_rectangle, lasting_edges, parted
 from avsal.vision.text import LIGHT_INK, light_strokes, text_lines
 
 TEXT_WEIGHTS = fitted("text")["weights"]
@@ -26,7 +26,9 @@ OFF_CENTRE = 0.04  # of the width, for a subtitle
 SUBTITLE_SIDE_MARGIN = 0.01  # of the width; a ticker runs to the edge
 TALLEST_SUBTITLE = 0.07  # of the long side, for one line
 WIDEST_WORD_GAP = 1.5  # heights of the line
+INK_PERCENTILE = 97  # of the luma in a line's box
 NARROWEST_TILE = 1.8  # widths of its face
+BORDER_BLUR = 2  # pixels of `Clip.luma` inside a border that still show some of it
 NO_BOX = np.full(4, np.nan)
 
 
@@ -53,10 +55,10 @@ def find_writing(clip: Clip, frame: int, edges: Edges) -> Writing:
     lines = text_lines(luma, TEXT_WEIGHTS)
     subtitles = lines[:0]
     if np.mean(np.abs(grey - np.median(grey)) < BLANK) <= PLAIN_GROUND:
-        light_lines, lines = text_lines(light_strokes(luma), TEXT_WEIGHTS), lines[~_is_low(lines, luma)]
-        subtitles = _subtitle_lines(light_lines[_is_low(light_lines, luma)], luma)
+        either = np.vstack([lines, text_lines(light_strokes(luma), TEXT_WEIGHTS)])
+        subtitles, lines = _subtitle_lines(either[_is_low(either, luma)], luma), lines[~_is_low(lines, luma)]
         if not len(subtitles) and _is_high(lines, luma).all():  # over other text, it would be a slide's title
-            subtitles = _subtitle_lines(light_lines[_is_high(light_lines, luma)], luma)
+            subtitles = _subtitle_lines(either[_is_high(either, luma)], luma)
         lines = lines[~contains(around(subtitles), centres(lines))]
     text = around(lines)
     slide = enclosing_rectangle(edges, text) if len(lines) else NO_BOX
@@ -69,10 +71,16 @@ def find_tiles(clip: Clip, faces: ClipFaces, edges: Edges, writing: Writing) -> 
     tracks = [boxes[present] for boxes, present in zip(faces.boxes, faces.tracks.present, strict=True) if present.any()]
     extents = np.reshape([usual_extent(boxes) for boxes in tracks], (-1, 4))
     subjects = centres(np.vstack([extents, writing.text[writing.length > 0]]))
+    in_luma = CELL * clip.from_display(extents.reshape(-1, 2, 2)).reshape(-1, 4)
+    rectangles = [enclosing_rectangle(edges, extent) for extent in in_luma]
+    if all(contains(_displayed(rectangle, clip), subjects).all() for rectangle in rectangles):
+        return np.zeros((0, 4))
     tiles = []
-    for boxes, extent in zip(tracks, extents, strict=True):
-        tile = _displayed(enclosing_rectangle(edges, CELL * clip.from_display(extent.reshape(2, 2)).ravel()), clip)
-        is_roomy = tile[2] - tile[0] >= NARROWEST_TILE * np.median(boxes[:, 2] - boxes[:, 0])
+    for boxes, extent, rectangle in zip(tracks, in_luma, rectangles, strict=True):
+        for other in in_luma[contains(rectangle, centres(in_luma))]:
+            rectangle = parted(edges, rectangle, extent, other)
+        tile = _displayed(rectangle + BORDER_BLUR * np.array([1, 1, -1, -1]), clip)
+        is_roomy = sizes(tile)[0] >= NARROWEST_TILE * np.median(sizes(boxes)[:, 0])
         if is_roomy and not contains(tile, subjects).all():
             tiles.append(tile)
     return np.reshape(tiles, (-1, 4))
@@ -87,17 +95,25 @@ def _is_high(lines: np.ndarray, luma: np.ndarray) -> np.ndarray:
 
 
 def _subtitle_lines(lines: np.ndarray, luma: np.ndarray) -> np.ndarray:
-    """Those that are light, centred and alone in their row. One line may have been found in pieces."""
-    width, found = luma.shape[1], []
-    for _, middle in centres(lines):
-        pieces = np.array(sorted(lines[(lines[:, 1] <= middle) & (middle <= lines[:, 3])].tolist()))
-        left, top, right, bottom = around(pieces).astype(int)
-        is_one_line = (pieces[1:, 0] - pieces[:-1, 2] <= WIDEST_WORD_GAP * (bottom - top)).all()
-        is_centred = abs(left + right - width) / 2 <= OFF_CENTRE * width and left >= SUBTITLE_SIDE_MARGIN * width
-        is_light = np.median(luma[top:bottom, left:right]) < LIGHT_INK  # or they are the gaps between dark letters
-        if is_one_line and is_centred and is_light and bottom - top <= TALLEST_SUBTITLE * max(luma.shape):
-            found.append((left, top, right, bottom))
+    """One may have been found in pieces, or beside a logo. One with other text on both sides is part of a banner."""
+    found = []
+    for line, middle in zip(lines, centres(lines)[:, 1], strict=True):
+        row = np.array(sorted(lines[(lines[:, 1] <= middle) & (middle <= lines[:, 3])].tolist()))
+        gaps = row[1:, 0] - np.maximum.accumulate(row[:-1, 2])
+        is_flanked = row[:, 2].min() < line[0] and line[2] < row[:, 0].max()
+        if (gaps <= WIDEST_WORD_GAP * sizes(line)[1]).all() and _is_like_a_subtitle(around(row), luma):
+            found.append(around(row))
+        elif not is_flanked and _is_like_a_subtitle(line, luma):
+            found.append(line)
     return np.reshape(found, (-1, 4))
+
+
+def _is_like_a_subtitle(line: np.ndarray, luma: np.ndarray) -> bool:
+    """Centred, light and not large."""
+    (left, top, right, bottom), width = line.astype(int), luma.shape[1]
+    is_centred = abs(left + right - width) / 2 <= OFF_CENTRE * width and left >= SUBTITLE_SIDE_MARGIN * width
+    ground, ink = np.percentile(luma[top:bottom, left:right], (50, INK_PERCENTILE))
+    return bool(is_centred and ground < LIGHT_INK < ink and bottom - top <= TALLEST_SUBTITLE * max(luma.shape))
 
 
 def _displayed(box: np.ndarray, clip: Clip) -> np.ndarray:

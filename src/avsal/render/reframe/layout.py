@@ -24,7 +24,7 @@ from avsal.render.reframe.shooting import (
     widest_in_tiles,
     width_for,
 )
-from avsal.render.reframe.stacking import WHOLE, in_two_groups, is_split_screen, stack_people, stack_slide
+from avsal.render.reframe.stacking import WHOLE, in_two_groups, is_split_screen, stack_people, stack_slide, two_shot
 from avsal.render.reframe.subjects import Subjects
 from avsal.render.reframe.widening import MAIN_FACE, cuts_text, needed_span
 
@@ -80,6 +80,8 @@ class Director:
             cast = [*followed, *partners] if self.fit == "stack" else []
         else:
             cast = self._cast(shot, stage, roles, crops)
+        if self.fit == "auto" and len(cast) >= 2 and (together := two_shot(shot, stage, cast)):
+            return [together]
         panes = self._stacked(shot, stage, cast, roles, side_by_side) if len(cast) >= 2 else None
         return panes or [_widened(attended, stage, crop)]
 

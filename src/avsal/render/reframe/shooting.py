@@ -9,7 +9,7 @@ import numpy as np
 
 from avsal.media.planes import even
 from avsal.render.reframe import camera
-from avsal.render.reframe.boxes import centres, contains, sizes
+from avsal.render.reframe.boxes import around, centres, contains, intersection, sizes, whole_pixels
 from avsal.render.reframe.composition import ACROSS, DOWN, Window, choices, real_turns
 from avsal.render.reframe.crop_path import SIZE_ROUNDING
 from avsal.render.reframe.subjects import FaceRows, Subjects
@@ -18,6 +18,7 @@ FACE_HEIGHT = 0.3  # of a pane's shorter side: head and shoulders, with room for
 LARGE_FACE = 90  # the percentile of a face's height over time that a pane is sized for
 FACE_SIGMA = 0.25  # of its side, for the attention that stands in for a face
 LEAST_SHARE = 0.05  # of the attention, added to each chosen face so that one that draws none is still framed
+LEAST_TILE_TIME = 0.25  # the share of a shot in which a border must be found; a faint one is often missed
 LONGEST_ABSENCE = 1.5  # seconds for which the camera waits for a chosen face
 
 
@@ -65,13 +66,14 @@ def tile_of(faces: FaceRows, picture: np.ndarray) -> np.ndarray:
     """The part of a split screen that holds all these faces, or else the picture."""
     tiles = []
     for person in set(faces.people):
-        own = faces.tiles[faces.people == person]
-        own = np.where(np.isnan(own), picture, own)
-        tile = np.median(own, axis=0)
-        stays_inside = contains(tile, centres(faces.boxes[faces.people == person])).all()
-        tiles.append(tile if stays_inside else picture)
-    low, high = np.min(tiles, 0)[:2], np.max(tiles, 0)[2:]
-    tile = np.concatenate([np.ceil(np.maximum(low, picture[:2])), np.floor(np.minimum(high, picture[2:]))])
+        own = faces.where(faces.people == person)
+        is_found = ~np.isnan(own.tiles[:, 0])
+        tile = picture
+        if is_found.mean() >= LEAST_TILE_TIME:  # each border is the innermost that is found that often
+            low, high = np.quantile(own.tiles[is_found], (LEAST_TILE_TIME, 1 - LEAST_TILE_TIME), axis=0)
+            tile = np.concatenate([high[:2], low[2:]])
+        tiles.append(tile if contains(tile, centres(own.boxes)).all() else picture)
+    tile = whole_pixels(intersection(around(np.array(tiles)), picture))
     return tile if (sizes(tile) > SIZE_ROUNDING).all() else picture
 
 

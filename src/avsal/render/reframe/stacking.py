@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from avsal.render.reframe.boxes import centres, contains, intersection, share_inside, sizes, usual_extent
-from avsal.render.reframe.casting import Role, rows_of_all, speaking_rows
+from avsal.render.reframe.casting import Role, rows_of_all
 from avsal.render.reframe.composition import ACROSS, DOWN, head_boxes
 from avsal.render.reframe.shooting import (
     Pane,
@@ -23,9 +23,10 @@ from avsal.render.reframe.shooting import (
     widest_in_tiles,
     width_for,
 )
-from avsal.render.reframe.subjects import Subjects
+from avsal.render.reframe.subjects import FaceRows, Subjects
 
 USUAL_PANE_ZOOM = 2.0  # the most enlargement of a pane that has to keep a border or the other's subject out
+THINNEST_FILL = 1.2  # times its tile; a pane is enlarged that much more, sooner than have a sliver of fill
 GROUP_MARGIN = 1.25  # times the extent of several heads that share a pane
 NEAR = 5  # the percentile over time of the distance between two people that panes are sized for
 WHOLE, GLIMPSE = 0.95, 0.1  # of a face's area in a pane, for it to count as shown, and as intruding
@@ -43,6 +44,15 @@ def is_split_screen(shot: Subjects, roles: Sequence[Role], picture: np.ndarray) 
     return bool(max(share_inside(one, other), share_inside(other, one)) < GLIMPSE)
 
 
+def two_shot(shot: Subjects, stage: Stage, cast: Sequence[Role]) -> Pane | None:
+    """One crop that rests on all these people, if it has room for them."""
+    rows, size = rows_of_all(cast, shot), largest_size(stage.picture, stage.ratio)
+    faces = shot.faces.where(rows)
+    if not np.isnan(faces.tiles).all() or _width_for_all(faces, stage.ratio) > size[0]:
+        return None
+    return shoot(attending_to(_all_alike(shot), rows, stage.cell), stage, stage.picture, size)
+
+
 def in_two_groups(shot: Subjects, roles: Sequence[Role]) -> tuple[list[list[Role]], int]:
     """Parted at the widest gap, from the left or the top; and the axis along which they are parted."""
     places = np.array([np.median(centres(shot.faces.boxes[role.rows]), axis=0) for role in roles])
@@ -58,7 +68,7 @@ def stack_people(
     """A pane for each group. One that cannot hold all of its group moves between them, as a lone crop does."""
     ratio = stage.ratio / 2 if side_by_side else stage.ratio * 2
     plain_width = stage.plain_width / 2 if side_by_side else stage.plain_width
-    usual_least, least = plain_width / (stage.zoom or 1), plain_width / (stage.zoom or USUAL_PANE_ZOOM)
+    usual_least = plain_width / (stage.zoom or 1)
     width_per_length = np.array([1, ratio])
     panes = []
     for group, other_group in (groups, groups[::-1]):
@@ -66,7 +76,7 @@ def stack_people(
         faces = shot.faces.where(own)
         area, widest = tile_of(faces, stage.picture), widest_in_tiles(faces, stage.picture, ratio)
         width = min(max(width_for(faces, ratio), usual_least), widest)
-        together = (GROUP_MARGIN * sizes(usual_extent(head_boxes(faces))) * width_per_length).max()
+        together = _width_for_all(faces, ratio)
         holds_all = len(group) > 1 and together <= widest and np.isnan(faces.tiles).all()
         if holds_all:
             width = max(width, together)
@@ -76,7 +86,9 @@ def stack_people(
         if holds_all or len(group) == 1:
             width = min(width, _clear_length(shot, own, others, axis, area) * width_per_length[axis])
         attended = attending_to(_all_alike(shot) if holds_all else shot, own, stage.cell)
-        pane = shoot(attended, stage, area, _pane_size(width, area, ratio, least), shot.faces.where(others))
+        pane = shoot(
+            attended, stage, area, _pane_size(width, area, ratio, plain_width, stage.zoom), shot.faces.where(others)
+        )
         if not _shows_only(shot, pane, own, others):
             return None
         panes.append(pane)
@@ -108,11 +120,16 @@ def stack_slide(shot: Subjects, stage: Stage, presenter: Role) -> list[Pane] | N
     if not has_tile and (rest := _beside(area, slide, head)) is not None:
         area = rest
     wanted = max(width_for(faces, ratio), stage.plain_width / (stage.zoom or 1))
-    size = _pane_size(wanted, area, ratio, stage.plain_width / (stage.zoom or USUAL_PANE_ZOOM))
+    size = _pane_size(wanted, area, ratio, stage.plain_width, stage.zoom)
     pane = shoot(attending_to(shot, presenter.rows, stage.cell), stage, area, size)
     if not _shows_only(shot, pane, presenter.rows, np.zeros_like(presenter.rows)):
         return None
     return [still_pane(shot, slide, slide_size, centres(slide)), pane]
+
+
+def _width_for_all(faces: FaceRows, ratio: float) -> float:
+    """Of a box of that ratio that holds these heads at once."""
+    return float(GROUP_MARGIN * (sizes(usual_extent(head_boxes(faces))) * (1, ratio)).max())
 
 
 def _all_alike(shot: Subjects) -> Subjects:
@@ -120,12 +137,12 @@ def _all_alike(shot: Subjects) -> Subjects:
     return replace(shot, turns=[], faces=shot.faces._replace(shares=np.zeros_like(shot.faces.shares)))
 
 
-def _pane_size(width: float, area: np.ndarray, ratio: float, least_width: float) -> np.ndarray:
+def _pane_size(width: float, area: np.ndarray, ratio: float, plain_width: float, zoom: float | None) -> np.ndarray:
     """Inside `area`, unless that would enlarge it too much: then it gets a fill."""
-    largest = largest_size(area, ratio)
-    if least_width <= largest[0] + 1 and width >= largest[0] - 1:
-        return largest
-    return size_of(max(min(width, largest[0]), least_width), ratio)
+    largest, least_width = largest_size(area, ratio), plain_width / (zoom or USUAL_PANE_ZOOM)
+    may_fill_area = least_width <= largest[0] + 1 or (zoom is None and least_width < THINNEST_FILL * largest[0])
+    width = max(min(width, largest[0]), least_width)
+    return largest if may_fill_area and width >= largest[0] - 1 else size_of(width, ratio)
 
 
 def _clear_length(shot: Subjects, own: np.ndarray, others: np.ndarray, axis: int, area: np.ndarray) -> float:
@@ -146,9 +163,9 @@ def _shows_only(shot: Subjects, pane: Pane, own: np.ndarray, others: np.ndarray)
     visible = intersection(pane.boxes[shot.step_frames[faces.steps]], pane.pictures[0])
     shown = share_inside(visible, faces.boxes)
     whole = share_inside(visible, intersection(faces.boxes, pane.pictures[0])) >= WHOLE
-    is_due = own if len(set(faces.people[own])) == 1 else own & speaking_rows(shot)
-    misses, intrusions = np.sum(is_due & ~whole), np.sum(others & (shown > GLIMPSE))
-    return bool(misses <= MOST_FAULTY * is_due.sum() and intrusions <= MOST_FAULTY * others.sum())
+    misses = np.setdiff1d(faces.steps[own], faces.steps[own & whole])  # a shared pane may show one at a time
+    intrusions = np.unique(faces.steps[others & (shown > GLIMPSE)])
+    return max(len(misses), len(intrusions)) <= MOST_FAULTY * shot.steps
 
 
 def _beside(area: np.ndarray, obstacle: np.ndarray, kept: np.ndarray) -> np.ndarray | None:
