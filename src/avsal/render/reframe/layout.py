@@ -33,6 +33,7 @@ LEAST_WIDENING = 1.25  # times the crop's length; a thin strip of fill would loo
 NEARLY_WHOLE = 0.85  # of the picture; a shot that needs this much shows it all
 SHORTEST_STACK = 1.5  # seconds; `auto` does not change the layout for less
 LEAST_SPEECH = 0.5  # seconds in a shot, of one who takes part in the talk
+LONG_SHOT, WATCHED = 5.0, 0.2  # in so many seconds of talk, one who draws this share of the attention takes part too
 
 
 @dataclass
@@ -94,6 +95,8 @@ class Director:
         talkers = [role for role in roles if role.speech >= LEAST_SPEECH]
         if self.fit == "stack":
             return talkers if len(talkers) >= 2 else roles[:2]
+        if talkers and np.ptp(shot.times) >= LONG_SHOT:
+            talkers = [role for role in roles if role.speech >= LEAST_SPEECH or role.attention >= WATCHED]
         were_stacked = {self._panes_of.get(role.person) for role in roles} == {0, 1}
         cast = roles if were_stacked or is_split_screen(shot, roles, stage.picture) else talkers
         if not cast or (np.ptp(shot.times) < SHORTEST_STACK and not were_stacked):
