@@ -94,6 +94,18 @@ def subtitled(count=50):
     return frames, np.array([columns.min(), rows.min(), columns.max(), rows.max()])
 
 
+def test_a_logo_in_the_row_of_a_subtitle_does_not_hide_it():
+    frames, words = subtitled()
+    for frame in frames:
+        cv2.putText(frame, "NEWS 24", (2, 333), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 2, cv2.LINE_AA)
+    assert contains(panes_of(avsal.reframe(frames, model="center", fps=25, fit="auto"))[-1], words)
+
+
+def test_one_short_credit_is_no_subtitle():
+    credit = shot([(320, 1)], 3, subtitle=np.array([200, 300, 440, 320]))
+    assert not planned(credit, shot([(320, 1)], start=3), fit="auto").panes.any()
+
+
 def test_burnt_in_subtitles_are_shown_whole_under_the_crop_or_else_reported(tmp_path, caplog):
     frames, words = subtitled()
     path = avsal.reframe(frames, tmp_path / "a.mp4", "center", fps=25, fit="auto", path=tmp_path / "a.csv")
