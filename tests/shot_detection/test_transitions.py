@@ -54,6 +54,13 @@ def test_doubled_frames_in_a_fast_move_are_no_cuts(repeats):
     assert len(shots(np.repeat(pan(0, 30, speed=8 * repeats), repeats, axis=0))) == 1
 
 
+def test_a_stimulus_that_appears_beside_others_is_no_cut():
+    frames = np.zeros((75, 120, 160, 3), np.float32)
+    frames[:, 90:, :40], frames[:, 90:, 120:] = videos.texture(0, 30, 40), videos.texture(1, 30, 40)
+    frames[25:, :36, 56:104] = videos.texture(2, 36, 48)
+    assert len(shots(frames)) == 1
+
+
 def test_a_film_that_fades_in_and_out_is_one_shot():
     light = np.interp(np.arange(100), [0, 20, 80, 99], [0, 1, 1, 0])
     assert len(shots(pan(0) * light[:, None, None, None])) == 1

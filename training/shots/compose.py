@@ -11,7 +11,6 @@ FOLDER_SHARES = {"general": 0.24, "motion": 0.1, "conversation": 0.08, "sources"
 JOINT_SHARES = {"cut": 0.42, "dissolve": 0.36, "fade": 0.11, "wipe": 0.11}
 BLACK, WHITE = np.float32([16, 128, 128]), np.float32([235, 128, 128])
 FILM_FRAMES = 500
-LEAST_CARD_CHANGE = 40  # grey levels between two blank cards that follow each other
 
 
 @dataclass
@@ -54,42 +53,6 @@ class Editor:
                 take = draw() if draw else self.take()
             opening, overlap = closing, next_overlap
         return Film(self.broadcast(frames), transitions)
-
-    def plain_film(self) -> Film:
-        """Cuts between blank cards of any colour, stills and jerky moves, all in one light, which may be very dim."""
-        gain, shots = self.pick([1, self.log_uniform(0.03, 0.15)]), [self.card()]
-        while sum(map(len, shots)) <= FILM_FRAMES:
-            length, kind = (
-                self.rng.integers(5, 40),
-                self.pick(["card", "still", "still", "jerky" if gain == 1 else "still"]),
-            )
-            if kind == "card":
-                shot = self.card().repeat(length, axis=0)
-                if np.abs(shot[0] - shots[-1][-1]).mean((0, 1)).max() < LEAST_CARD_CHANGE:
-                    continue
-            else:
-                take = self.pick([self.blobs, self.blobs, self.slide, self.take])()
-                # Repeated frames make each step of a move look like a cut between stills.
-                frames = self.filmed(take, length, is_fast=True) if kind == "jerky" else self.filmed(take, 1)
-                step = self.pick([2, 3]) if kind == "jerky" else length
-                shot = BLACK + gain * (frames[np.arange(length) // step * step] - BLACK)
-            if length > 10 and self.chance(0.5):
-                self.add_inset(shot[self.rng.integers(4, length - 4) :][: self.pick([length, length, 12])], gain)
-            shots.append(shot)
-        cuts = np.cumsum([len(shot) for shot in shots[1:-1]]).tolist()
-        return Film(self.broadcast(np.concatenate(shots[1:])), [(cut, cut, cut) for cut in cuts])
-
-    def add_inset(self, frames: np.ndarray, gain: float) -> None:
-        """A small picture that appears at once, as a stimulus does in an experiment. The shot goes on."""
-        height, width = (self.rng.uniform(0.1, 0.45, 2) * self.shape).astype(int)
-        top, left = (self.rng.integers(side) for side in np.subtract(self.shape, (height, width)))
-        picture = cv2.resize(self.filmed(self.take(), 1)[0], (width, height), interpolation=cv2.INTER_AREA)
-        frames[:, top : top + height, left : left + width] = BLACK + gain * (picture - BLACK)
-
-    def card(self) -> np.ndarray:
-        """One blank frame."""
-        grey, colour = (self.rng.uniform(16, 235), 128, 128), self.rng.uniform(16, 235, 3)
-        return np.full((1, *self.shape, 3), self.pick([BLACK, WHITE, grey, colour]), np.float32)
 
     def shot(self, take: Take, count: int, look: tuple, overlap: int, alone: int) -> np.ndarray:
         frames = self.filmed(take, count)
@@ -138,7 +101,7 @@ class Editor:
             cv2.putText(picture, text, (20, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (265 - ground, 128, 128), 2)
         return Take("slide", "drawn", picture[None])
 
-    def filmed(self, take: Take, count: int, *, is_fast: bool = False) -> np.ndarray:
+    def filmed(self, take: Take, count: int) -> np.ndarray:
         """Part of a take at some speed, through a camera that may pan, zoom, roll and shake."""
         rng, (height, width) = self.rng, self.shape
         last = len(take.frames) - 1
@@ -147,8 +110,6 @@ class Editor:
         size = np.array(take.frames.shape[2:0:-1])
         is_moving = self.chance(0.7 if take.folder == "images" else 0.4)
         speed = self.log_uniform(0.001, 0.04) * is_moving  # of the view, in a frame
-        if is_fast:
-            speed = self.log_uniform(0.01, 0.06)
         velocity = speed * (rng.normal(size=(3, 1)) + [self.wander(count, 8) for _ in range(3)])
         if is_moving and self.chance(0.15):  # a whip pan or a crash zoom
             burst = np.exp(-(((np.arange(count) - rng.integers(count)) / rng.uniform(2, 7)) ** 2))

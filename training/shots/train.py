@@ -1,15 +1,11 @@
 """Train the network that finds transitions, on films composed from the fitting clips. It needs PyTorch.
 
-Cuts between blank cards or dim stills are too rare in those films, so a short second stage adds them. It holds the
-network to its own answers on the others.
-
 A sixth of the clips and photographs is held out, and films composed from those give the figures that it prints.
 """
 
 import argparse
 import sys
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -26,7 +22,6 @@ sys.path.append(str(Path(__file__).parents[1]))
 from corpus import NEAR_COPIES
 
 FILMS, HELD_OUT_FILMS = 2000, 120
-REVIEWED_FILMS, PLAIN_FILMS, REVIEW_EPOCHS, REVIEW_RATE = 400, 320, 40, 8e-4  # of the second stage
 DILATIONS = (1, 2, 4, 8, 16, 1)  # of the residual layers, each a convolution over three frames; they sum to REACH
 CHANNELS, EPOCHS, BATCH, LEARNING_RATE = 40, 26, 8, 4e-3
 MIDDLE_WIDTH = 0.12  # the sigma of the target around a transition's middle, as a share of its length
@@ -77,11 +72,11 @@ def targets(film: Film) -> np.ndarray:
     return wanted
 
 
-def examples(compose: Callable[[], Film], count: int, cache: Path) -> dict[str, np.ndarray]:
+def examples(takes: list[footage.Take], count: int, seed: int, cache: Path) -> dict[str, np.ndarray]:
     if not cache.exists():
-        features, wanted, transitions = [], [], []
+        editor, features, wanted, transitions = Editor(takes, seed), [], [], []
         for number in range(count):
-            film = compose()
+            film = editor.film()
             features.append(np.concatenate(list(feature_blocks(film.thumbnails[:FILM_FRAMES]))))
             wanted.append(targets(film)[:FILM_FRAMES])
             transitions += [(number, start, end) for start, middle, end in film.transitions if middle < FILM_FRAMES]
@@ -89,37 +84,25 @@ def examples(compose: Callable[[], Film], count: int, cache: Path) -> dict[str, 
     return dict(np.load(cache))
 
 
-def optimise(network: Network, inputs: torch.Tensor, outputs: torch.Tensor, epochs: int, rate: float, jitter: float):
+def train(films: dict[str, np.ndarray]) -> Network:
+    features, outputs = torch.from_numpy(films["features"]), torch.from_numpy(films["targets"])
+    mean, deviation = features[::10].mean((0, 1)), features[::10].std((0, 1))
+    inputs, network = (features - mean) / deviation, Network(len(mean))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, epochs * len(inputs) // BATCH)
-    for _ in range(epochs):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, EPOCHS * len(inputs) // BATCH)
+    for _ in range(EPOCHS):
         for batch in torch.randperm(len(inputs)).view(-1, BATCH):
-            logits = network(inputs[batch] + jitter * torch.randn(BATCH, 1, inputs.shape[-1]))
+            logits = network(inputs[batch] + JITTER * torch.randn(BATCH, 1, len(mean)))
             loss = nn.functional.binary_cross_entropy_with_logits(logits, outputs[batch], LOSS_WEIGHTS)
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimiser.step()
             schedule.step()
-
-
-def first_stage(films: dict[str, np.ndarray]) -> Network:
-    features = torch.from_numpy(films["features"])
-    mean, deviation = features[::10].mean((0, 1)), features[::10].std((0, 1))
-    network = Network(len(mean))
-    optimise(network, (features - mean) / deviation, torch.from_numpy(films["targets"]), EPOCHS, LEARNING_RATE, JITTER)
     # The standardisation is folded into the first layer.
     network.first.weight.data /= deviation
     network.first.bias.data -= network.first.weight.data @ mean
     return network
-
-
-def second_stage(network: Network, reviewed: dict[str, np.ndarray], plain: dict[str, np.ndarray]) -> None:
-    features = torch.from_numpy(np.concatenate([reviewed["features"], plain["features"]]))
-    with torch.no_grad():
-        own_answers = network(features[: len(reviewed["features"])]).sigmoid()
-    wanted = torch.cat([own_answers, torch.from_numpy(plain["targets"])])
-    optimise(network, features, wanted, REVIEW_EPOCHS, REVIEW_RATE, jitter=0)
 
 
 def report(held_out: dict[str, np.ndarray]) -> None:
@@ -152,18 +135,8 @@ def main() -> None:
     for take in footage.load(arguments.data, arguments.cache / "takes.pickle"):
         group = "walkers" if take.name in ("16", "18", "20") else NEAR_COPIES.get(take.name, take.name)
         (held_out if zlib.crc32(group.encode()) % 6 == 0 else fitted).append(take)
-    cache = arguments.cache
-    if not (cache / "first_stage.pt").exists():
-        films = examples(Editor(fitted, 0).film, FILMS, cache / "fitted.npz")
-        torch.save(first_stage(films).state_dict(), cache / "first_stage.pt")
-    reviewed = examples(Editor(fitted, 2).film, REVIEWED_FILMS, cache / "reviewed.npz")
-    plain = examples(Editor(fitted, 3).plain_film, PLAIN_FILMS, cache / "plain.npz")
-    network = Network(plain["features"].shape[-1])
-    network.load_state_dict(torch.load(cache / "first_stage.pt"))
-    torch.manual_seed(1)
-    second_stage(network, reviewed, plain)
-    export(network)
-    report(examples(Editor(held_out, 1).film, HELD_OUT_FILMS, cache / "held_out.npz"))
+    export(train(examples(fitted, FILMS, 0, arguments.cache / "fitted.npz")))
+    report(examples(held_out, HELD_OUT_FILMS, 1, arguments.cache / "held_out.npz"))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,13 @@ HISTORY = FUTURE = LAGS[-1] // 2  # frames before and after its own that a row o
 LONGEST_FLASH = 7  # frames
 NOISE = 4.0  # grey levels; added to the contrast, so that grain in a blank picture is no change
 MOTION_REACH = (1, 3)  # thumbnail pixels that a thing may move and still be matched
+UNRELATED = 0.7  # one less the correlation of two pictures
+PLAIN_CHANGE = 0.25  # mean difference over contrast
+CALM, CALM_FRAMES = 0.15, 3  # of the change at a cut, for so many frames on each side
+CALM_BESIDE_BLANK = 1 / 3  # no motion empties a picture at once, and the steps of a fade are more even than this
+BLANK_CONTRAST = 1.0  # grey levels
+# Columns: contrast, the change of luma and of pattern since the frame before, and `_least_change_across`.
+_CONTRAST, _CHANGE, _PATTERN_CHANGE, _LASTING_CHANGE = 1, 3, 9, -1
 _USUAL_BRIGHTNESS, _USUAL_CONTRAST, _USUAL_SHARPNESS = 128, 32, 8  # grey levels
 _LOG_FLOOR = 0.02  # all features are ratios; smaller ones than this are alike
 
@@ -53,6 +60,18 @@ def describe(thumbnails: np.ndarray) -> np.ndarray:
             columns += _blending(before, now, after)
     columns.append(_least_change_across(frames))
     return np.log(np.column_stack(columns).clip(0) + _LOG_FLOOR).astype(np.float32)
+
+
+def is_plain_change(features: np.ndarray) -> np.ndarray:
+    """A flag for each row of `describe`: a calm picture gives way, for good, to an unrelated calm one or a blank."""
+    values = np.exp(features)
+    change = values[:, _CHANGE]
+    nearby = [np.roll(change, frames) for frames in range(-CALM_FRAMES, CALM_FRAMES + 1) if frames]
+    is_blank = (values[:, _CONTRAST] - _LOG_FLOOR) * _USUAL_CONTRAST < BLANK_CONTRAST
+    calm = np.where(is_blank != np.roll(is_blank, 1), CALM_BESIDE_BLANK, CALM)
+    is_calm = np.max(nearby, axis=0) < calm * change
+    lasts = values[:, _LASTING_CHANGE] > np.maximum(change / 2, PLAIN_CHANGE)
+    return (values[:, _PATTERN_CHANGE] > UNRELATED) & lasts & is_calm
 
 
 def _differences(before: _Frames, after: _Frames) -> list[np.ndarray]:

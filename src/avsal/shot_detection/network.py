@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from avsal.core.sessions import session
-from avsal.shot_detection.features import FUTURE, HISTORY, describe
+from avsal.shot_detection.features import FUTURE, HISTORY, describe, is_plain_change
 
 NETWORK = Path(__file__).with_name("network.onnx")
 REACH = 32  # rows of features on each side that a score rests on
@@ -47,6 +47,8 @@ def feature_blocks(thumbnails: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 def scores_of(features: np.ndarray) -> list[Scores]:
     """From (frames, features) to the scores of all but `REACH` frames at each end."""
     (probabilities,) = session(NETWORK).run(None, {"features": features[None]})
+    # The network misses cuts between blank cards or dim stills. Taught those, it takes a stimulus's onset for a cut.
+    probabilities[0, is_plain_change(features)[REACH:-REACH], 0] = 1
     return [Scores(*row) for row in probabilities[0].tolist()]
 
 
