@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -103,9 +104,11 @@ def test_what_a_killed_process_left_is_removed(tmp_path):
 
 
 @platforms.windows
-def test_an_open_output_stays_and_the_result_is_kept(tmp_path):
-    with MAPS.save(tmp_path / "a.h5").open("rb"), pytest.raises(AvsalError, match="The result is in ") as caught:
-        avsal.load(np.ones((3, 4, 4))).save(tmp_path / "a.h5")
+def test_an_output_that_is_opened_meanwhile_stays_and_the_result_is_kept(tmp_path):
+    path = MAPS.save(tmp_path / "a.h5")
+    with ExitStack() as players, pytest.raises(AvsalError, match="The result is in ") as caught:
+        maps = avsal.predict(np.zeros((3, 16, 16), np.uint8), "center", fps=25)
+        maps.save(path, progress=lambda _: players.enter_context(path.open("rb")))
     assert (len(avsal.load(tmp_path / "a.h5")), len(avsal.load(str(caught.value).rpartition(" is in ")[2]))) == (2, 3)
 
 

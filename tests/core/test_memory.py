@@ -87,7 +87,7 @@ def test_a_real_limit_that_leaves_no_room_for_the_libraries(drum_video, tmp_path
     ("name", "opener", "error"),
     [
         ("maps.h5", "h5py.File", OSError("Unable to synchronously open file (memory allocation failed for chunk)")),
-        ("maps.npy", "numpy.lib.format.open_memmap", OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))),
+        ("maps.npy", "mmap.mmap", OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))),
     ],
 )
 def test_stored_maps_are_not_called_damaged(name, opener, error, tmp_path, monkeypatch):

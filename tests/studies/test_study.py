@@ -284,7 +284,6 @@ def test_real_listeners_look_to_the_target_after_the_noun(tmp_path):
 
 
 @videos.needs_data
-@pytest.mark.xfail(strict=True, reason="the shot network takes the face that appears after 1 s for a cut")
 def test_the_real_studys_videos_have_no_cut():
     for video in sorted((videos.DATA / "study/videos").iterdir()):
         assert len(list(avsal.shots(video))) == 1

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from avsal.core.errors import AvsalError
-from avsal.core.memory import raise_if_out_of_memory
 from avsal.store.stream import MapBlock, MapStream, stored_stream
 
 
@@ -27,11 +27,11 @@ def write(path: Path, blocks: Iterable[MapBlock], _provenance: object) -> None:
 
 def read(path: Path) -> MapStream:
     def mapped() -> np.ndarray:
-        try:
+        with suppress(ValueError, OSError):
             return _as_stack(np.lib.format.open_memmap(path, "r"), str(path))
-        except (ValueError, OSError) as error:
-            raise_if_out_of_memory(error)
-            raise AvsalError(f"{path}: is not a complete .npy file of numbers; save it again") from error
+        # Windows calls a short file a lack of memory. If memory really is short, mapping what is there fails too.
+        np.memmap(path, np.uint8, "r")
+        raise AvsalError(f"{path}: is not a complete .npy file of numbers; save it again")
 
     # Mapping each block afresh keeps the pages already read out of this process's memory.
     return replace(stored_stream(str(path), lambda frames: mapped()[frames], mapped().shape), inputs=[path])
