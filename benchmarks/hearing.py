@@ -6,10 +6,11 @@ any face speaks; on the sources it leaves out a singer and three babies. There a
 move a row by 0.02 or 0.03.
 """
 
+import re
 import shutil
 import subprocess
 from collections import defaultdict
-from contextlib import ExitStack
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,9 +22,13 @@ from scipy.stats import sem
 from yardstick import corpus, print_table
 
 import avsal
+from avsal.core.context import Context
 
 recordings = import_module("recordings")
+PARTS = ("talkers", "offsets", "sources", "vloggers", "conversation")
 LOW_RATE = 5  # frames a second
+SOUND_SHIFT = 0.6  # seconds
+DARKENED = "lutyuv=y='16+219*pow(clip((val-16)/219,0,1),2.5)'"  # a mid-tone keeps a third of its level, and white all
 VOICES = ("singing", "baby")  # sources whose faces may rightly be named
 
 
@@ -43,18 +48,23 @@ def compose(data: Path, kind: str, names: list[str], out: Path) -> None:
     (out / "done").touch()
 
 
-def slowed(video: Path, out: Path) -> Path:
-    """A copy at `LOW_RATE`."""
-    out.mkdir(exist_ok=True)
+def filtered(video: Path, picture_filter: str, out: Path) -> Path:
+    """A copy in the folder `out`, through one of FFmpeg's filters."""
+    out.mkdir(parents=True, exist_ok=True)
     if not (copy := out / video.name).exists():
-        words = ["-i", video, "-vf", f"fps={LOW_RATE}", "-preset", "veryfast", "-threads", "1", "-c:a", "copy", copy]
+        words = ["-i", video, "-vf", picture_filter, "-preset", "veryfast", "-threads", "1", "-c:a", "copy", copy]
         subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *words], check=True)
     return copy
 
 
-def who_is_named(data: Path, video: Path, model) -> dict[str, float]:
-    table = avsal.speakers(video, model).save(video.with_suffix(".csv"))
-    return yardstick.tool(data, "score_speakers").score_clip(video, table)
+def who_is_named(data: Path, video: Path, model, **inputs) -> dict[str, float]:
+    """The fixed scorer's shares of frames, and the seconds by which the sound is said to be late, or NaN."""
+    notices = []
+    found = replace(avsal.speakers(video, model, **inputs), context=Context(listener=notices.append))
+    with TemporaryDirectory() as folder:
+        shares = yardstick.tool(data, "score_speakers").score_clip(video, found.save(Path(folder, "faces.csv")))
+    stated = re.search(r"about (\S+) s (late|early)", " ".join(notices))
+    return shares | {"late": float(stated[1]) * {"late": 1, "early": -1}[stated[2]] if stated else np.nan}
 
 
 def shifts(data: Path, duets: Path, model) -> list[float]:
@@ -73,10 +83,34 @@ def score_talkers(data: Path, tests: Path, model, scores: dict[str, list]) -> No
         videos = sorted((tests / folder).glob("*.mp4"))
         scores[f"{row} is named"] += [who_is_named(data, video, model)["named"] for video in videos]
     for video in sorted((tests / "duets").glob("*.left.mp4")):
-        named = who_is_named(data, slowed(video, tests / "slow"), model)
+        named = who_is_named(data, filtered(video, f"fps={LOW_RATE}", tests / "slow"), model)
         scores[f"Talker duets at {LOW_RATE} frames a second: the right speaker"].append(named["right"])
         scores[f"Talker duets at {LOW_RATE} frames a second: a wrong speaker"].append(named["wrong"])
     add_shifts("talker", shifts(data, tests / "duets", model), scores)
+
+
+def score_offsets(data: Path, tests: Path, model, scores: dict[str, list]) -> None:
+    for video in sorted((tests / "own").glob("*.mp4")):
+        early, late = (who_is_named(data, video, model, sound_shift=shift) for shift in (-SOUND_SHIFT, SOUND_SHIFT))
+        scores[f"With their sound {SOUND_SHIFT} s early or late, a talker is named"].append(
+            (early["named"] + late["named"]) / 2
+        )
+        error = abs(late["late"] - early["late"] - 2 * SOUND_SHIFT)
+        scores[f"Both offsets are stated, and differ by {2 * SOUND_SHIFT} s to within 0.08"].append(
+            round(error, 2) <= 0.08
+        )
+
+
+def score_vloggers(data: Path, folder: Path, scores: dict[str, list]) -> None:
+    """No network or weight learnt from them."""
+    videos = corpus.videos(data, "vloggers")
+    for video, following in zip(videos, np.roll(videos, -1), strict=True):
+        own, dubbed = who_is_named(data, video, "full"), who_is_named(data, video, "full", audio=following)
+        darkened = who_is_named(data, filtered(video, DARKENED, folder / "dark"), "full")
+        scores["Vloggers: named with their own voice"].append(own["named"])
+        scores["Vloggers: named with the picture darkened"].append(darkened["named"])
+        scores["Vloggers: named with the next one's voice"].append(dubbed["named"])
+        scores["Vloggers: an offset is stated for that voice"].append(np.isfinite(dubbed["late"]))
 
 
 def score_sources(data: Path, tests: Path, model, scores: dict[str, list]) -> None:
@@ -102,17 +136,23 @@ def score_conversations(data: Path, scores: dict[str, list]) -> None:
 def main() -> None:
     parser = yardstick.parser(__doc__)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the composed tests for the next run")
-    parser.add_argument("--only", choices=("talkers", "sources", "conversation"))
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     data, scores = options.data, defaultdict(list)
-    kinds = {"talkers": (recordings.talker_folds, score_talkers), "sources": (recordings.source_folds, score_sources)}
-    with ExitStack() as stack:
-        folder = options.keep or Path(stack.enter_context(TemporaryDirectory()))
-        for kind, (folds, score) in kinds.items():
-            for fold, names in enumerate(folds(data) if options.only in (None, kind) else ()):
+    composed = {
+        "talkers": ("talkers", recordings.talker_folds, score_talkers),
+        "offsets": ("talkers", recordings.talker_folds, score_offsets),
+        "sources": ("sources", recordings.source_folds, score_sources),
+    }
+    with TemporaryDirectory() as temporary:
+        folder = options.keep or Path(temporary)
+        for kind, folds, score in (composed[part] for part in options.only if part in composed):
+            for fold, names in enumerate(folds(data)):
                 compose(data, kind, names, folder / f"{kind}-{fold}")
                 score(data, folder / f"{kind}-{fold}", corpus.held_out_model("full", f"{kind}/{names[0]}"), scores)
-    if options.only in (None, "conversation"):
+        if "vloggers" in options.only:
+            score_vloggers(data, folder, scores)
+    if "conversation" in options.only:
         score_conversations(data, scores)
     rows = ([row, f"{np.mean(own):.3f}", f"{sem(own):.3f}", len(own)] for row, own in scores.items())
     print_table(["Cross-validated", "Mean", "Standard error", "Videos or pairs"], rows)

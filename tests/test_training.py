@@ -46,9 +46,10 @@ def write_drama(path, seed):
     face = cv2.resize(videos.portrait()[60:420, 110:430], (80, 90), interpolation=cv2.INTER_AREA)
     pair, wall = np.hstack([face, face[:, ::-1]]), cv2.resize(videos.still(1, seed)[0], (160, 90))
     path.parent.mkdir(exist_ok=True)
-    videos.write(path, np.repeat([pair, wall, pair], FPS, 0), fps=FPS)
-    rows = [(time, who, 20 + 80 * who, 15, 60 + 80 * who, 68) for time in (0.5, 2.5) for who in (0, 1)]
-    header = "time,person,left,top,right,bottom"
+    sounds = [videos.voice(videos.syllables(seed, 3))]
+    videos.write(path, np.repeat([pair, wall, pair], FPS, 0), fps=FPS, sounds=sounds, rate=videos.RATE)
+    rows = [(time, who, 20 + 80 * who, 15, 60 + 80 * who, 68, who) for time in (0.5, 2.5) for who in (0, 1)]
+    header = "time,person,left,top,right,bottom,speaking"
     np.savetxt(path.with_suffix(".people.csv"), rows, "%g", ",", header=header, comments="")
 
 

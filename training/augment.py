@@ -8,7 +8,7 @@ from avsal.audio.levels import SPECTRA_PER_STEP, STEP
 from avsal.audio.spectra import MEL_BANDS
 from avsal.core.maps import nearest_keys
 
-LOW_RATES = (5, 6, 8, 10, 10, 12, 12.5, 15, 15, 20)  # frames a second
+LOW_RATES = (5, 6, 8, 10, 10, 12, 12.5, 15, 15, 20, 24, 24, 24)  # frames a second
 CROWD = 10  # voices
 BANDS = np.arange(MEL_BANDS)
 

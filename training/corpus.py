@@ -207,7 +207,7 @@ def held_out_hearing(key: str) -> dict:
     parts = {}
     if turns := held_out_values("turns", key):
         networks = fold_networks("talkers", turns.pop("fold"))
-        rest = LIP_SYNCHRONY.rest._replace(**held_out_values("rest", key))
+        rest = held_out_values("rest", key).get("level", LIP_SYNCHRONY.rest)
         parts |= {"speaker_finder": LipSynchrony(TurnWeights(**turns), rest, networks)}
         parts |= {"speech_detector": NetworkSpeech(networks)}
     if sources := held_out_values("sources", key):

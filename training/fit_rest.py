@@ -25,6 +25,7 @@ from avsal.cues.mouths import mouths
 from avsal.cues.steps import step_times
 from avsal.media.source import open_source
 from avsal.vision.faces import MOUTH, Tracks
+from avsal.vision.mouth_shape import shape_change
 
 TALKING_SECONDS, PHOTOGRAPH_SECONDS = 6, 2
 PHOTOGRAPHS = 6  # of each person. The first stands still, and the others move more and more
@@ -35,9 +36,6 @@ MOST_GRAIN = 8  # grey levels
 QUALITIES = (18, 38)  # the range of x264's CRF
 KEY_INTERVALS = (1, 12, 12, 250)  # frames; compression noise changes at each key frame
 MOST_JITTER = 0.03  # of a face's size
-# What a resting mouth that is taken to move costs, against the opposite error. Lip synchrony grants about one in ten
-# moving mouths a voice that is not theirs.
-COSTS = {"by_sight": 1, "with_synchrony": 0.1}
 LEAST_CHANGE = 1e-3  # added before the logarithm
 
 
@@ -86,18 +84,18 @@ def measure(video: Path, start: float, random: np.random.Generator) -> Person:
     for clip in clips:
         for mouth in mouths(clip, face_tracks(clip))[:1]:  # the largest
             times = step_times(clip)[mouth.steps]
-            talking.extend(mouth.shape_change[(times >= start) & (times < end)])
+            talking.extend(shape_change(mouth.patches)[(times >= start) & (times < end)])
     frames = [(clip, index) for clip in clips for index, time in enumerate(clip.times) if start <= time < end]
     for movement in np.linspace(0, 1, PHOTOGRAPHS):
         clip, index = frames[random.integers(len(frames))]
         for shot in photograph_clips(np.ascontiguousarray(clip.luma(index)), movement, random):
             for mouth in mouths(shot, jittered(face_tracks(shot), random))[:1]:
-                resting.extend(mouth.shape_change)
+                resting.extend(shape_change(mouth.patches))
     return Person(np.array(talking), np.array(resting))
 
 
-def best_levels(people: list[Person]) -> dict[str, float]:
-    """Where a logistic regression on the change's logarithm puts the odds of talking at each of `COSTS`.
+def best_level(people: list[Person]) -> dict[str, float]:
+    """Where a logistic regression on the change's logarithm makes talking and rest equally likely.
 
     The level with the fewest errors would hang on the one or two faintest talkers.
     """
@@ -107,8 +105,8 @@ def best_levels(people: list[Person]) -> dict[str, float]:
         middle, slope = values
         return np.logaddexp(0, slope * (middle - talking)).mean() + np.logaddexp(0, slope * (resting - middle)).mean()
 
-    middle, slope = minimize(loss, (np.median(resting), 1)).x
-    return {name: round(float(np.exp(middle + np.log(cost) / slope)) - LEAST_CHANGE, 4) for name, cost in COSTS.items()}
+    middle, _ = minimize(loss, (np.median(resting), 1)).x
+    return {"level": round(float(np.exp(middle)) - LEAST_CHANGE, 4)}
 
 
 def main() -> None:
@@ -117,15 +115,14 @@ def main() -> None:
     people = {name: measure(data / "talkers" / f"{name}.mp4", start, random) for name, start in starts.items()}
     held_out = {}
     for fold in recordings.talker_folds(data):
-        levels = best_levels([person for name, person in people.items() if name not in fold])
-        held_out |= {f"talkers/{name}": levels for name in fold}
-    corpus.write_fit("rest", best_levels(list(people.values())), held_out)
+        level = best_level([person for name, person in people.items() if name not in fold])
+        held_out |= {f"talkers/{name}": level for name in fold}
+    corpus.write_fit("rest", best_level(list(people.values())), held_out)
 
-    for kind in COSTS:
-        tests = [(person, held_out[f"talkers/{name}"][kind]) for name, person in people.items()]
-        missed = np.concatenate([person.talking <= level for person, level in tests]).mean()
-        false = np.concatenate([person.resting > level for person, level in tests]).mean()
-        print(f"{kind}, held out by person: {missed:.1%} of talking rests, and {false:.1%} of photographs moves")
+    tests = [(person, held_out[f"talkers/{name}"]["level"]) for name, person in people.items()]
+    missed = np.concatenate([person.talking <= level for person, level in tests]).mean()
+    false = np.concatenate([person.resting > level for person, level in tests]).mean()
+    print(f"Held out by person: {missed:.1%} of talking rests, and {false:.1%} of photographs moves")
 
 
 if __name__ == "__main__":

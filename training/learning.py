@@ -9,6 +9,7 @@ from pathlib import Path
 import corpus
 import cv2
 import numpy as np
+import onnx
 import recordings
 import torch
 from half_precision import store_in_half_precision
@@ -19,11 +20,13 @@ from torch.nn import functional
 from avsal.crossmodal.networks import SHIPPED
 
 
-def options(description: str, clips: str, steps: int) -> argparse.Namespace:
+def options(description: str, clips: str, steps: int, *, can_resume: bool = False) -> argparse.Namespace:
     parser = recordings.parser(description)
     parser.add_argument("--steps", type=int, default=steps)
     folds = [*map(str, range(FOLDS[clips])), "all"]
     parser.add_argument("--folds", nargs="+", default=folds, choices=folds, help="`all` is what ships")
+    if can_resume:
+        parser.add_argument("--resume", action="store_true", help="go on from the networks that are there")
     parser.set_defaults(clips=clips)
     return parser.parse_args()
 
@@ -83,6 +86,15 @@ def fluctuation(values: torch.Tensor, steps: int) -> torch.Tensor:
     """(batch, channels, steps) less their moving mean, bounded. What is constant, such as who it is, cannot match."""
     values = values.float()
     return torch.tanh(values - functional.avg_pool1d(values, steps, 1, steps // 2, count_include_pad=False))
+
+
+def resume(network: nn.Module, path: Path) -> None:
+    """Take the weights that `export` wrote, of a network whose only weights are those of its convolutions."""
+    graph = onnx.load(path).graph
+    stored = {weight.name.removesuffix(".half"): onnx.numpy_helper.to_array(weight) for weight in graph.initializer}
+    names = [name for node in graph.node if node.op_type == "Conv" for name in node.input[1:]]
+    weights = {own: torch.tensor(stored[name]) for own, name in zip(network.state_dict(), names, strict=True)}
+    network.load_state_dict(weights)
 
 
 def export(network: nn.Module, example: torch.Tensor, free_axes: dict[int, str], path: Path) -> None:

@@ -14,20 +14,20 @@ from avsal.audio.levels import WINDOW
 from avsal.audio.spectra import mel_power
 from avsal.clips.splitting import split
 from avsal.core.context import Context
-from avsal.core.maps import smooth_in_time
 from avsal.cues.faces import NETWORK_FACES, face_tracks
-from avsal.media.geometry import CELL
+from avsal.cues.mouths import mouth_path
 from avsal.media.read.sound import SoundReader
 from avsal.media.read.soundtrack import FileSound
 from avsal.media.source import open_source
-from avsal.vision.faces import MOUTH
-from avsal.vision.mouth import SIZE_SMOOTHING, mouth_patches
+from avsal.vision.mouth import mouth_patches
 
 FOLDS = {"talkers": 2, "sources": 4}
 HOP = 0.01  # seconds between cached spectra; finer than the networks need, so that time can be stretched
 LONGEST = 130  # seconds of sound that are read
 CROWN = 0.8  # face sizes above the mouth
-WIDE_PATCH = 64  # pixels: room to shift, turn and scale a mouth's patch
+SHORTEST_CROWN, LONGEST_CROWN = 2.5, 3  # seconds
+FEWEST_FRAMES = 10  # of a face
+WIDE_PATCH = 80  # pixels: room to shift, turn and scale a mouth's patch
 KINDRED_SOURCES = {"snare": "drums", "shooting": "gun"}  # kept in one fold, as are all of a kind
 
 
@@ -68,7 +68,7 @@ class Recording:
 def parser(description: str) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("data", type=Path, help="holds talkers/, sources/, sounds/ and conversation/")
-    arguments.add_argument("--cache", type=Path, help="a folder that keeps decoded clips for the next script; 400 MB")
+    arguments.add_argument("--cache", type=Path, help="a folder that keeps decoded clips for the next script; 600 MB")
     return arguments
 
 
@@ -82,7 +82,7 @@ def sources(data: Path, cache: Path | None) -> list[Recording]:
 
 def sounds(data: Path, cache: Path | None, kind: str) -> list[Spectra]:
     """Those of sounds/speech, sounds/music or sounds/other."""
-    return [_cached(_read_sound, path, cache) for path in sorted((data / "sounds" / kind).glob("*.opus"))]
+    return [_cached(read_sound, path, cache) for path in sorted((data / "sounds" / kind).glob("*.opus"))]
 
 
 def windows(data: Path) -> dict[str, float]:
@@ -128,7 +128,7 @@ def _cached(read: Callable, path: Path, cache: Path | None):
     return pickle.loads(kept.read_bytes())
 
 
-def _read_sound(path: Path) -> Spectra:
+def read_sound(path: Path) -> Spectra:
     with closing(FileSound.open(path, None).frames(Context())) as frames:
         sound = SoundReader(frames).window(0, LONGEST)
     times = np.arange(0, LONGEST * np.flatnonzero(sound.samples)[-1] / len(sound.samples), HOP)
@@ -139,22 +139,21 @@ def _read_talker(path: Path) -> Recording:
     clips, crown = [], None
     for clip in split(open_source(path)):
         tracks, faces = face_tracks(clip, NETWORK_FACES), []
-        for face, sizes, present in zip(tracks.faces, tracks.sizes, tracks.present, strict=True):
-            times, lumas = clip.times[present], [clip.luma(frame) for frame in np.flatnonzero(present)]
-            if len(times) >= 10:
-                mouths, sides = (
-                    CELL * face[present, MOUTH],
-                    CELL * smooth_in_time(sizes[present], times, SIZE_SMOOTHING),
-                )
-                faces.append(Footage(times, mouth_patches(lumas, mouths, sides, WIDE_PATCH)))
-                if crown is None and np.ptp(times) > 2.5:
-                    crown = Footage(
-                        times, mouth_patches(lumas, mouths - np.outer(sides, (0, CROWN)), sides, WIDE_PATCH)
-                    )
+        for track, present in enumerate(tracks.present):
+            frames = np.flatnonzero(present)
+            if len(frames) < FEWEST_FRAMES:
+                continue
+            times, lumas = clip.times[frames], [clip.luma(frame) for frame in frames]
+            mouths, sizes = mouth_path(clip, tracks, track, frames)
+            faces.append(Footage(times, mouth_patches(lumas, mouths, sizes, WIDE_PATCH)))
+            if crown is None and np.ptp(times) > SHORTEST_CROWN:
+                hair = mouth_patches(lumas, mouths - np.outer(sizes, (0, CROWN)), sizes, WIDE_PATCH)
+                is_kept = times < times[0] + LONGEST_CROWN
+                crown = Footage(times[is_kept], hair[is_kept])
         clips.append(faces)
-    return Recording(path.stem, _read_sound(path), clips, crown)
+    return Recording(path.stem, read_sound(path), clips, crown)
 
 
 def _read_source(path: Path) -> Recording:
     clips = [[Footage(clip.times, clip.grey)] for clip in split(open_source(path))]
-    return Recording(path.stem, _read_sound(path), clips)
+    return Recording(path.stem, read_sound(path), clips)

@@ -7,7 +7,8 @@ from pytest import approx
 
 from avsal.crossmodal.lips import OFFSETS
 from avsal.crossmodal.markov import state_posterior
-from avsal.crossmodal.turns import Mouths, heard_turns, offset_prior
+from avsal.crossmodal.sound_offset import OFFSET_PRIOR, OffsetEvidence
+from avsal.crossmodal.turns import BLOCK, Mouths, heard_turns, turn_cues
 from avsal.models.full import LIP_SYNCHRONY
 
 STEPS = 200
@@ -20,11 +21,28 @@ def talking(*in_time, offsets=None):
     synchrony = np.random.default_rng(0).choice([-0.15, 0.15], (len(OFFSETS), len(in_time), STEPS))
     for face, flags in enumerate(in_time):
         synchrony[(offsets[face] if offsets else 0) == OFFSETS, face] += 0.3 * flags
-    return Mouths(np.ones((len(in_time), STEPS), bool), np.ones((len(in_time), STEPS)), synchrony)
+    ones = np.ones((len(in_time), STEPS))
+    return Mouths(seen=ones > 0, size=ones, activity=ones, synchrony=synchrony)
 
 
-def turns(mouths):
-    return heard_turns(mouths, np.ones(STEPS), LIP_SYNCHRONY.weights)
+def turns(mouths, had_turn=0.0):
+    speech = np.ones((len(OFFSETS), mouths.seen.shape[1]))
+    return heard_turns(turn_cues(mouths, speech), LIP_SYNCHRONY.weights, had_turn)
+
+
+def by_step(mouths, prior=OFFSET_PRIOR, had_turn=0.0):
+    return turns(mouths, had_turn).probability(prior).repeat(BLOCK, 1)
+
+
+def film(*clips):
+    evidence = OffsetEvidence()
+    for mouths in clips:
+        evidence = evidence.plus(turns(mouths).offset_log_odds)
+    return evidence
+
+
+def first_steps(mouths, count):
+    return Mouths(*(values[..., :count] for values in mouths))
 
 
 def test_the_posterior_is_the_sum_over_every_path():
@@ -39,43 +57,70 @@ def test_the_posterior_is_the_sum_over_every_path():
 
 
 def test_the_turn_passes_and_two_may_hold_it():
-    passed = turns(talking(FIRST_HALF, ~FIRST_HALF, NEVER)).probability()
+    passed = by_step(talking(FIRST_HALF, ~FIRST_HALF, NEVER))
     assert passed[:, [40, 160]] == approx(np.array([[1, 0], [0, 1], [0, 0]]), abs=0.15)
-    assert (turns(talking(ALWAYS, ALWAYS, NEVER)).probability().mean(1) > 0.5).tolist() == [True, True, False]
+    assert (by_step(talking(ALWAYS, ALWAYS, NEVER)).mean(1) > 0.5).tolist() == [True, True, False]
 
 
 def test_a_voice_that_no_mouth_keeps_time_with_goes_to_no_one():
-    assert turns(talking(NEVER, NEVER)).probability().max() < 0.2
+    assert by_step(talking(NEVER, NEVER)).max() < 0.2
 
 
 def test_a_still_face_never_speaks_however_short_the_shot():
-    still = Mouths(np.ones((2, 5), bool), np.zeros((2, 5)), np.full((len(OFFSETS), 2, 5), 0.02))
-    assert heard_turns(still, np.ones(5), LIP_SYNCHRONY.weights).probability().max() < 0.01
+    still = talking(NEVER, NEVER)._replace(synchrony=np.full((len(OFFSETS), 2, STEPS), 0.02))
+    assert by_step(first_steps(still, 5)).max() < 0.01
 
 
 def test_a_face_out_of_view_has_no_turn():
     mouths = talking(ALWAYS)._replace(seen=FIRST_HALF[None])
-    assert turns(mouths).probability()[0, [50, 105, 150]] == approx([1, 0, 0], abs=0.1)
+    assert by_step(mouths)[0, [50, 105, 150]] == approx([1, 0, 0], abs=0.1)
 
 
 def test_earlier_clips_settle_which_offset_is_the_films():
     ambiguous = talking(0.3 * ALWAYS, 0.3 * ALWAYS, offsets=(-4, 4))
     for face, offset in enumerate((-4, 4)):
-        earlier = 3 * turns(talking(ALWAYS, offsets=(offset,))).offset_evidence
-        shares = turns(ambiguous).probability(offset_prior(earlier)).mean(1)
+        shares = by_step(ambiguous, film(*3 * [talking(ALWAYS, offsets=(offset,))]).prior).mean(1)
         assert shares[face] > 0.5 > shares[1 - face]
 
 
 def test_clear_synchrony_overrules_the_films_offset():
-    earlier = 10 * turns(talking(ALWAYS, offsets=(-4,))).offset_evidence
-    assert turns(talking(ALWAYS, offsets=(4,))).probability(offset_prior(earlier)).mean() > 0.9
+    earlier = film(*10 * [talking(ALWAYS, offsets=(-4,))])
+    assert by_step(talking(ALWAYS, offsets=(4,)), earlier.prior).mean() > 0.9
 
 
 def test_a_mouth_that_always_seems_idle_as_in_profile_can_speak():
     mouths = talking(ALWAYS, NEVER)._replace(activity=np.array([-3.0, 2.0])[:, None] * ALWAYS)
-    assert turns(mouths).probability().mean(1) == approx([1, 0], abs=0.1)
+    assert by_step(mouths).mean(1) == approx([1, 0], abs=0.1)
 
 
 def test_of_two_mouths_that_keep_time_faintly_the_turn_goes_to_the_one_that_has_come_alive():
     mouths = talking(0.4 * ALWAYS, 0.4 * ALWAYS)._replace(activity=np.where([FIRST_HALF, ~FIRST_HALF], 2.0, -2.0))
-    assert turns(mouths).probability()[:, [40, 160]] == approx(np.eye(2), abs=0.15)
+    assert by_step(mouths)[:, [40, 160]] == approx(np.eye(2), abs=0.15)
+
+
+def test_a_far_offset_serves_the_films_short_shots_and_one_odd_clip_does_not_change_it():
+    late = talking(ALWAYS, offsets=(15,))
+    evidence = film(late, late, late, talking(ALWAYS, offsets=(-20,)))
+    assert evidence.clear_offset == approx(0.6, abs=0.02)
+    short = first_steps(late, 21)
+    assert by_step(short).mean() < 0.5 < by_step(short, evidence.prior).mean()
+
+
+def test_no_offset_is_stated_for_a_usual_one_or_for_a_long_dub():
+    assert film(*3 * [talking(ALWAYS, offsets=(4,))]).clear_offset == 0
+    random, mouths = np.random.default_rng(0), talking(NEVER)
+    dub = film(*(mouths._replace(synchrony=random.normal(0, 0.2, mouths.synchrony.shape)) for _ in range(300)))
+    assert dub.clear_offset == 0
+    assert dub.prior.sum() < 0.1
+
+
+def test_of_two_faces_that_keep_time_alike_the_larger_is_likelier():
+    mouths = talking(0.4 * ALWAYS, 0.4 * ALWAYS)
+    for sizes in ([[3], [1]], [[1], [3]]):
+        assert by_step(first_steps(mouths._replace(size=mouths.size * sizes), 30)).mean(1).argmax() == np.argmax(sizes)
+
+
+def test_a_turn_goes_on_over_a_cut():
+    short = first_steps(talking(0.5 * ALWAYS, 0.5 * ALWAYS), 15)
+    for had_turn in np.eye(2):
+        assert by_step(short, had_turn=had_turn).mean(1).argmax() == had_turn.argmax()

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -166,3 +168,14 @@ def test_with_no_faces_the_other_weights_are_renormalised_and_a_notice_is_given(
     )
     assert mixed == approx(0.2 * centre + 0.8 * low, rel=0.01)
     assert "shows no faces" in caplog.text
+
+
+def test_sound_that_is_far_off_is_allowed_for_and_stated_with_its_remedy(duet, caplog):
+    frames, table = duet
+    for shift in (0.6, -0.6, 0):
+        first, second = speaking_shares(frames, **options(table, FIRST, sound_shift=shift))
+        assert first > 0.85 and second < 0.1
+    late, early = re.findall(r"about (\S+) s (\w+),.* --sound-shift (\S+)", caplog.text)
+    assert (late[1], early[1]) == ("late", "early")
+    assert float(late[0]) + float(early[0]) == approx(1.2, abs=0.08)
+    assert float(late[2]) == approx(float(early[2]), abs=0.08)  # the made-up talker has a small offset of its own

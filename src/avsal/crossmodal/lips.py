@@ -7,7 +7,7 @@ import numpy as np
 from avsal.audio.levels import at_offsets
 from avsal.crossmodal.networks import run_network
 
-OFFSETS = np.arange(-8, 9)  # steps by which the sound may be late: up to 0.32 s either way
+OFFSETS = np.arange(-25, 26)  # steps by which the sound may be late: up to 1 s either way
 
 
 def read_mouth(motion: np.ndarray, networks: Path | None = None) -> tuple[np.ndarray, np.ndarray]:

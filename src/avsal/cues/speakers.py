@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from avsal.clips.clip import Clip, Memory, once_per_clip
+from avsal.clips.clip import Clip, once_per_clip
 from avsal.cues.faces import given_speakers
 from avsal.cues.notices import SPEAKERS_GUESSED
 from avsal.cues.speech import Speech
 from avsal.vision.faces import Tracks
-
-VOTING_FRAMES = 7  # a majority of this many frames names the speaker, against flicker
 
 
 @dataclass(frozen=True)
@@ -26,8 +23,9 @@ class SpeakerProbabilities:
     notices: frozenset[str] = frozenset()
     notices_if_any: frozenset[str] = frozenset()
     is_guess: bool = False  # whether `speaks` comes from the picture alone
-    # Gives better ones from what earlier clips left in the memory, and adds this clip's evidence to that.
-    revise: Callable[[Memory], SpeakerProbabilities] | None = None
+    sound_offset: float | None = None
+    # Gives better ones from what earlier clips left in its memory, and adds this clip's evidence to that.
+    revise: Callable[[Clip], SpeakerProbabilities] | None = None
 
     @property
     def notices_of_tracks(self) -> frozenset[str]:
@@ -65,15 +63,5 @@ def find_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Spe
 @once_per_clip
 def settled_speakers(clip: Clip, finder: SpeakerFinder, tracks: Tracks, speech: Speech | None) -> SpeakerProbabilities:
     """`find_speakers`, in the light of the film so far."""
-    assert clip.memory is not None
     found = find_speakers(clip, finder, tracks, speech)
-    return found.revise(clip.memory) if found.revise else found
-
-
-def chosen_speaker(probabilities: np.ndarray) -> np.ndarray:
-    """(tracks, frames) flags: the likeliest face, where it is likelier than not that any face speaks."""
-    likeliest = probabilities >= probabilities.max(0, initial=0)
-    anyone_speaks = probabilities.sum(0) > 0.5
-    margin = VOTING_FRAMES // 2
-    votes = np.pad(likeliest & anyone_speaks, ((0, 0), (margin, margin)), "edge")
-    return sliding_window_view(votes, VOTING_FRAMES, axis=1).mean(2) > 0.5
+    return found.revise(clip) if found.revise else found

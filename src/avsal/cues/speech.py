@@ -39,6 +39,16 @@ class Speech:
         windows = sliding_window_view(np.pad(self.probability, reach), 2 * reach + 1)
         return replace(self, probability=windows.max(1))
 
+    def narrowed(self, seconds: float) -> Self:
+        """With each stretch of speech shorter by `seconds` on both sides."""
+        silence = replace(self, probability=1 - self.probability).widened(seconds)
+        return replace(self, probability=1 - silence.probability)
+
+    def likelier(self, factor: float) -> Self:
+        """With the odds of speech multiplied by `factor`."""
+        weighted = factor * self.probability
+        return replace(self, probability=weighted / (weighted + 1 - self.probability))
+
 
 @runtime_checkable
 class SpeechDetector(Protocol):

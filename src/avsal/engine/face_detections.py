@@ -9,7 +9,6 @@ from avsal.core.tables import typical_step
 from avsal.cues.faces import given_speakers
 from avsal.cues.heads import clearest_frames, portrait
 from avsal.cues.people import identify
-from avsal.cues.speakers import chosen_speaker
 from avsal.media.face_table import FACINGS
 from avsal.media.people_table import Label, PeopleNames
 from avsal.media.read.container import USUAL_FRAME_RATE
@@ -65,7 +64,7 @@ class FaceJoiner:
             speaking[track, :shared] = span.fade_in * speaking[track, :shared] + fading_out
         self._speaking_before = speaking
 
-        speaks = (speaking > 0.5) | chosen_speaker(speaking)
+        speaks = speaking > 0.5
         if given_speakers(clip) is None:
             speaks &= ~found.tracks.is_back
         self.people_seen.update(people)

@@ -77,6 +77,11 @@ def _segments(source: Source, analysis: Analysis, context: Context, progress: Pr
     for notice in sorted((of_every_clip or set()) - known_already):
         context.notify(f"{source.name}: {notice}{_other_tracks(source) if notice == NO_SOUND else ''}")
     _tell_unused_names(source, stitcher.people_seen, context)
+    if late := stitcher.sound_offset:
+        context.notify(
+            f"{source.name}: its sound is about {abs(late):.2f} s {'late' if late > 0 else 'early'}, which the "
+            f"speakers allow for; --sound-shift {source.sound_shift - late:.2f} corrects it throughout"
+        )
 
 
 def _tell_unused_names(source: Source, seen: set[Person] | None, context: Context) -> None:

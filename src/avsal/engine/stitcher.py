@@ -61,6 +61,7 @@ class Stitcher:
         self._joiners: dict[str, FaceJoiner] = defaultdict(lambda: FaceJoiner(people))
         self._memories: dict[str, Memory] = defaultdict(dict)
         self._first_time = np.inf
+        self.sound_offset = 0.0  # as the last clip that told of it has it
 
     def add(self, clip: Clip, answers: Mapping[str, Answer | ClipResult]) -> Segment | None:
         """The frames of the excerpt that this clip completes, if any. The answers' maps and parts are written to."""
@@ -84,6 +85,8 @@ class Stitcher:
 
     def _stitch(self, clip: Clip, name: str, result: ClipResult) -> Stitched:
         span = clip.span
+        if result.sound_offset is not None:
+            self.sound_offset = result.sound_offset
         detections, portraits = self._joiners[name].add(clip, result.tracks) if result.tracks else (None, [])
         return Stitched(
             maps=None if result.maps is None else self._fade(span, (name,), result.maps),

@@ -62,6 +62,7 @@ class ClipResult:
             mixes that gaze in. A model that gives this gives float32 arrays of its own, since they are written to.
         tracks: the faces and who speaks, from a model that `finds_speakers`.
         series: (frames,) for each name, such as "speech", which runs from 0 to 1.
+        sound_offset: seconds by which the film's sound is clearly late so far, or 0. None if the clip adds nothing.
         notices: told to the user if every clip of the film makes them, as that it has no sound.
         notices_if_any: told, once, if any clip makes them, as that some faces were left out.
     """
@@ -72,6 +73,7 @@ class ClipResult:
     lingering: np.ndarray | None = None
     tracks: ClipFaces | None = None
     series: Mapping[str, np.ndarray] = field(default_factory=dict)
+    sound_offset: float | None = None
     notices: frozenset[str] = frozenset()
     notices_if_any: frozenset[str] = frozenset()
 

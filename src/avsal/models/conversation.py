@@ -21,7 +21,7 @@ from avsal.vision.faces import EYES, MOUTH, SIZE, Tracks
 from avsal.vision.ovals import paint_ovals
 
 FITTED = fitted("conversation")
-MOUTH_AT_REST = fitted("rest")["by_sight"]
+MOUTH_AT_REST = fitted("rest")["level"]
 ENERGY_SPEECH = EnergySpeech()
 DIARIZATION_PARAMETERS = ("voice_padding", "bic_window", "turn_threshold")
 EMPTY_MASS = 1e-3  # a low-level map that sums to less than this is blank

@@ -15,7 +15,6 @@ from avsal.cues.face_features import smooth_tracks
 from avsal.cues.faces import NETWORK_FACES, FaceDetector, face_tracks
 from avsal.cues.flow import object_speed, slow_flow
 from avsal.cues.lip_synchrony import LipSynchrony
-from avsal.cues.mouths import RestLevels
 from avsal.cues.notices import NO_FACES, NO_SOUND
 from avsal.cues.people import identify
 from avsal.cues.scene import scene_maps
@@ -29,7 +28,7 @@ from avsal.models.read_out import WEIGHT_LIMIT, FaceCues, ReadOut, Scenery
 from avsal.vision.faces import CENTRE, EYES, MOUTH, SIZE, Tracks
 from avsal.vision.motion import magnitude, visible
 
-LIP_SYNCHRONY = LipSynchrony(TurnWeights(**fitted("turns")), RestLevels(**fitted("rest")))
+LIP_SYNCHRONY = LipSynchrony(TurnWeights(**fitted("turns")), fitted("rest")["level"])
 NETWORK_SPEECH = NetworkSpeech()
 SOURCE_FINDER = SourceFinder(SourceWeights(**fitted("sources")))
 
@@ -75,7 +74,7 @@ class Full(ReadOut, BaseModel):
     source_finder: SourceFinder = SOURCE_FINDER
 
     def prepare(self, clip: Clip, request: Request) -> None:
-        """All but the last word on who speaks, which rests on the film's offset of sound, and the mixture."""
+        """All but the last word on who speaks, which rests on the film so far, and the mixture."""
         if request.series:
             detect_speech(clip, self.speech_detector)
         if request.maps or request.parts or request.tracks:
@@ -100,6 +99,7 @@ class Full(ReadOut, BaseModel):
             viewer._mixture(clip, request) if request.maps or request.parts else ClipResult(),
             tracks=ClipFaces.of(clip, tracks, speakers.speaks) if request.tracks else None,
             series=series,
+            sound_offset=speakers.sound_offset,
             notices=notices,
             notices_if_any=speakers.notices_of_tracks if request.tracks else speakers.notices_if_any,
         )

@@ -7,12 +7,16 @@ import numpy as np
 
 from avsal.core.maps import halve
 from avsal.vision.cell_motion import SIGNALS, cell_motion
+from avsal.vision.steadying import cut_out
 
 FACE_PIXELS = 68  # the side of a face's box in a patch, whatever its size in the picture
 PATCH = 40  # pixels on each side of a patch: from the nose to the chin
 PATCH_CELL = 2  # pixels on the side of a cell of its motion
 SIZE_SMOOTHING = 0.5  # sigma, in seconds, so that a jittering box does not zoom the mouth
 LIPS = slice(6, 15), slice(5, 15)  # the cells that the lips move in
+# Grey levels on a logarithmic scale, so that a dark face is not outweighed by a bright wall behind it.
+SHADOW = 24  # the level under which that scale turns linear
+TONES = np.rint(255 * np.log1p(np.arange(256) / SHADOW) / np.log1p(255 / SHADOW)).astype(np.uint8)
 
 
 def mouth_patches(lumas: Sequence[np.ndarray], mouths: np.ndarray, sizes: np.ndarray, side: int = PATCH) -> np.ndarray:
@@ -25,19 +29,14 @@ def mouth_patches(lumas: Sequence[np.ndarray], mouths: np.ndarray, sizes: np.nda
         side: pixels on each side of a patch.
     """
     oversample = 1 if np.median(sizes) < 1.4 * FACE_PIXELS else 2  # against aliasing
-    width, steps = side * oversample, sizes / FACE_PIXELS / oversample
-    matrices = np.zeros((len(lumas), 2, 3))
-    matrices[:, 0, 0] = matrices[:, 1, 1] = steps
-    matrices[:, :, 2] = mouths - 0.5 - steps[:, None] * (width - 1) / 2
-    views = np.empty((len(lumas), width, width), np.uint8)
-    for view, luma, matrix in zip(views, lumas, matrices, strict=True):
-        cv2.warpAffine(luma, matrix, view.shape, view, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
+    views = cut_out(lumas, mouths, sizes / FACE_PIXELS / oversample, side * oversample)
     return views if oversample == 1 else halve(views)
 
 
 def mouth_motion(patches: np.ndarray) -> np.ndarray:
     """The `cell_motion` of `mouth_patches`, less the head's own shift: (frames, 6, 20, 20)."""
-    return cell_motion(patches, PATCH_CELL, steady=True)
+    toned = cv2.LUT(patches.reshape(len(patches), -1), TONES).reshape(patches.shape)
+    return cell_motion(toned, PATCH_CELL, steady=True)
 
 
 def lip_change(motion: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from avsal.vision.cell_motion import LEAST_CONTRAST
 from avsal.vision.mouth import PATCH
 
-WINDOW, HOP = 40, 12  # frames, which are 0.04 s apart
-SAMPLES = 10  # frames of a window that are compared
+WINDOW, HOP = 40, 20  # frames, which are 0.04 s apart
+SAMPLES = 8  # frames of a window that are compared
 BLUR = 1.5  # sigma, in pixels: against grain, and so that a shift of under a pixel is linear in the gradients
 REACH = 7  # pixels by which a mouth may be off its place in the middle of the window
 MARGIN = 4  # pixels on each side of a patch that are not compared, since a shift may take them out of it

@@ -4,13 +4,14 @@ import numpy as np
 
 from avsal.clips.clip import Clip
 from avsal.cues.flow import object_speed
-from avsal.cues.mouths import RestLevels, mouths
+from avsal.cues.mouths import mouths
 from avsal.models import ClipFaces
 from avsal.models.parameters import fitted
 from avsal.render.reframe.boxes import sizes, usual_extent
+from avsal.vision.mouth_shape import shape_change
 
 # The other constants are chosen. A living face may rest too, but seldom so far below the level of a resting mouth.
-STILLEST_MOUTH = RestLevels(**fitted("rest")).with_synchrony / 2
+STILLEST_MOUTH = 0.36 * fitted("rest")["level"]
 FEWEST_STEPS = 40  # of 0.04 s, for which it must be that still
 BRISK_SPEED, MOVING_PERCENTILE = 0.02, 99  # long sides a second, in the fastest hundredth of the picture
 PORTRAIT_MARGIN = 0.75  # sides of the face, around it
@@ -22,7 +23,7 @@ def find_photographs(clip: Clip, faces: ClipFaces) -> np.ndarray:
     still = [
         mouth.track
         for mouth in mouths(clip, faces.tracks)
-        if len(mouth.steps) >= FEWEST_STEPS and mouth.shape_change.max() < STILLEST_MOUTH
+        if len(mouth.steps) >= FEWEST_STEPS and shape_change(mouth.patches).max() < STILLEST_MOUTH
     ]
     speaks = (faces.speaking > 0.5).any(1)  # as the user's table may say
     boxes = [usual_extent(faces.boxes[track, faces.tracks.present[track]]) for track in still if not speaks[track]]
