@@ -101,6 +101,11 @@ def test_a_logo_in_the_row_of_a_subtitle_does_not_hide_it():
     assert contains(panes_of(avsal.reframe(frames, model="center", fps=25, fit="auto"))[-1], words)
 
 
+def test_lettering_that_runs_off_the_picture_is_no_subtitle():
+    frames, words = subtitled()
+    assert not avsal.reframe(frames[:, : words[3] // 2 * 2], model="center", fps=25, fit="auto").panes.any()
+
+
 def test_one_short_credit_is_no_subtitle():
     credit = shot([(320, 1)], 3, subtitle=np.array([200, 300, 440, 320]))
     assert not planned(credit, shot([(320, 1)], start=3), fit="auto").panes.any()

@@ -109,8 +109,10 @@ def _subtitle_lines(lines: np.ndarray, luma: np.ndarray) -> np.ndarray:
 
 
 def _is_like_a_subtitle(line: np.ndarray, luma: np.ndarray) -> bool:
-    """Centred, light and not large."""
+    """Centred, light and not large. Lettering that runs off the picture is part of the scene."""
     (left, top, right, bottom), width = line.astype(int), luma.shape[1]
+    if top <= BORDER_BLUR or bottom >= len(luma) - BORDER_BLUR:
+        return False
     is_centred = abs(left + right - width) / 2 <= OFF_CENTRE * width and left >= SUBTITLE_SIDE_MARGIN * width
     ground, ink = np.percentile(luma[top:bottom, left:right], (50, INK_PERCENTILE))
     return bool(is_centred and ground < LIGHT_INK < ink and bottom - top <= TALLEST_SUBTITLE * max(luma.shape))
