@@ -1,4 +1,4 @@
-"""Who is who and who speaks, on drama/ and on all of it as one film; and which way heads face, on photographs."""
+"""Who is who and who speaks, on drama/, on all of it as one film and on vloggers/; and which way heads face."""
 
 import subprocess
 from collections import Counter, defaultdict
@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import cv2
+import hearing
 import numpy as np
 import pandas as pd
 import yardstick
@@ -102,8 +103,15 @@ def score_facing(data: Path, _: Path) -> None:
         print_table([title, *(f"Called {facing}" for facing in FACINGS), "Cases"], rows)
 
 
+def score_vloggers(data: Path, folder: Path) -> None:
+    scores = defaultdict(list)
+    hearing.score_vloggers(data, folder, scores)
+    rows = ([title, *(f"{value:.3f}" for value in pooled([[one] for one in own])[:2])] for title, own in scores.items())
+    print_table(["On vloggers/", "Mean", "Standard error"], rows)
+
+
 def main() -> None:
-    parts = {"drama": score_drama, "film": score_film, "facing": score_facing}
+    parts = {"drama": score_drama, "film": score_film, "facing": score_facing, "vloggers": score_vloggers}
     parser = yardstick.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()

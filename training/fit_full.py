@@ -4,6 +4,7 @@ Laboratories differ in where gaze falls on a face, so that is fitted on the vide
 photographs. The default lies midway between the videos' aim and the photographs', and is widened to cover both.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -94,12 +95,17 @@ def lingering_where_it_was(frame: SampledFrame) -> SampledFrame:
     return replace(frame, cues=cues, lingering_density=density)
 
 
-def photograph_frames(folder: Path) -> list[SampledFrame]:
-    """Photographs with a face that is large enough to aim at, each as a still."""
+def has_large_face(clip: Clip) -> bool:
+    """One that is large enough to aim at."""
+    return bool((face_tracks(clip).sizes >= AIMED_SIZES[0] * max(clip.shape)).any())
+
+
+def photograph_frames(folder: Path, is_wanted: Callable[[Clip], bool] = has_large_face) -> list[SampledFrame]:
+    """Each as a still."""
     fixations, model, frames = pd.read_csv(folder / "fixations.csv").query("order > 0"), Full(), []
     for name, looks in fixations.groupby("image"):
         (clip,) = split(open_source(folder / name))
-        if (face_tracks(clip).sizes >= AIMED_SIZES[0] * max(clip.shape)).any():
+        if is_wanted(clip):
             points = clip.from_display(looks[["x", "y"]].to_numpy())
             points = points[((points >= 0) & (points < clip.shape[::-1])).all(1)]
             (cues,) = FullLikelihood.read_cues(model, clip, np.array([0]), [points])
@@ -133,6 +139,15 @@ def for_all_viewers(values: dict, on_videos: dict, on_photographs: list[dict]) -
     return {name: round(float(value), 3) for name, value in general.items()}
 
 
+def back_weight(data: Path) -> float:
+    """From the crowds, since the videos show no back of a head."""
+    frames = photograph_frames(data / "images/crowd", lambda clip: face_tracks(clip).is_back.any())
+    print(len(frames), "crowds with a back", flush=True)
+    if not frames:
+        return START["face_back"]
+    return fit({"crowd": frames}, LOOKS * len(frames), {"shipped": set()})["shipped"]["face_back"]
+
+
 def main() -> None:
     data = corpus.data_folder(__doc__)
     shipped = {"shipped": set()}
@@ -145,8 +160,9 @@ def main() -> None:
     frames, folds = video_frames(data), corpus.watched_folds(data)
     video_aims = fit(frames, LOOKS, shipped | folds, FACES_ALONE)
     print("Videos", {name: round(video_aims["shipped"][name], 2) for name in AIM}, flush=True)
+    backs = {"face_back": back_weight(data)}
     fits = {
-        name: for_all_viewers(values, video_aims[name], aims)
+        name: for_all_viewers(values | backs, video_aims[name], aims)
         for name, values in fit(frames, LOOKS, shipped | folds).items()
     }
     by_fold, by_folder = (

@@ -36,14 +36,15 @@ def draw_sheet(portraits: Iterable[Portrait]) -> bytes:
     cards = (_card(person, seconds[person], [packed for _, packed in kept[person]]) for person in people[:MOST_PEOPLE])
     sheet = _in_rows(cards)
     if left_out := people[MOST_PEOPLE:]:
-        sheet = np.vstack([sheet, np.full((CAPTION, SHEET_WIDTH, 3), PAPER, np.uint8)])
+        sheet = cv2.copyMakeBorder(sheet, 0, CAPTION, 0, 0, cv2.BORDER_CONSTANT, value=PAPER)
         note = f"and {len(left_out)} more, each in view for at most {seconds[left_out[0]]:.1f} s"
         cv2.putText(sheet, note, (GAP, len(sheet) - GAP), cv2.FONT_HERSHEY_SIMPLEX, 0.7, INK, 1, cv2.LINE_AA)
     return cv2.imencode(".png", sheet)[1].tobytes()
 
 
 def _card(person: int | str, seconds: float, portraits: list[bytes]) -> np.ndarray:
-    strip = np.hstack([cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_COLOR) for packed in portraits])
+    decoded = (cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_COLOR) for packed in portraits)
+    strip = np.hstack([np.asarray(bgr) for bgr in decoded])
     (title_width, _), _ = cv2.getTextSize(str(person), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 2)
     room_for_title = max(title_width - strip.shape[1], 0)
     card = cv2.copyMakeBorder(strip, CAPTION, 0, 0, room_for_title, cv2.BORDER_CONSTANT, value=PAPER)
