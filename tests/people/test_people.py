@@ -56,6 +56,7 @@ def test_a_person_is_known_again_after_a_cut_by_every_model_and_on_any_threads(f
     ("text", "people"),
     [
         ("person,name\n0,Ann\n", ["Ann", 1, "Ann"]),
+        ("person,name\n1.0,Bo\n", [0, "Bo", 0]),
         ("Name;Person\n\nAnn;Person 0\nann;person_1\n", ["Ann"] * 3),
         ("person,name\n1,0\n0,\n", [0, 0, 0]),
         ("video,person,name\nother,0,Bo\nfilm.MP4,1,Ann\nelsewhere/film,0,Cy\n", [0, "Ann", 0]),

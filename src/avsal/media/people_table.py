@@ -77,6 +77,6 @@ def means_video(written: str, video: Path) -> bool:
 
 
 def _person(text: str) -> Label:
-    """3, `Person 3` as in the report and `person_3` as in RTTM are one."""
-    number = label_key(text).removeprefix("person").lstrip(" _")
+    """3, 3.0 as pandas may write it, `Person 3` as in the report and `person_3` as in RTTM are one."""
+    number = label_key(text).removeprefix("person").lstrip(" _").removesuffix(".0")
     return as_label(number) if isinstance(as_label(number), int) else text
