@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from avsal.core.errors import AvsalError
+from avsal.core.memory import raise_if_out_of_memory
 from avsal.store.stream import MapBlock, MapStream, stored_stream
 
 
@@ -30,7 +31,10 @@ def read(path: Path) -> MapStream:
         with suppress(ValueError, OSError):
             return _as_stack(np.lib.format.open_memmap(path, "r"), str(path))
         # Windows calls a short file a lack of memory. If memory really is short, mapping what is there fails too.
-        np.memmap(path, np.uint8, "r")
+        try:
+            np.memmap(path, np.uint8, "r")
+        except OSError as error:
+            raise_if_out_of_memory(error)
         raise AvsalError(f"{path}: is not a complete .npy file of numbers; save it again")
 
     # Mapping each block afresh keeps the pages already read out of this process's memory.
