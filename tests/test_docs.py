@@ -41,7 +41,7 @@ def roughly(word):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys, example_files):
-    monkeypatch.chdir(shutil.copytree(example_files, tmp_path / "examples"))
+    monkeypatch.chdir(shutil.copytree(example_files, tmp_path / "examples", copy_function=shutil.copy))
     for language, code, output in EXAMPLES[page]:
         if language == "python":
             exec(code, {"__name__": "__main__"})

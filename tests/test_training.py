@@ -97,7 +97,10 @@ def data(tmp_path_factory):
 
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_writes_shipped_and_held_out_values(script, data, tmp_path):
-    training, fitted = shutil.copytree(TRAINING, tmp_path / "training"), tmp_path / "src/avsal/models/fitted"
+    training, fitted = (
+        shutil.copytree(TRAINING, tmp_path / "training", copy_function=shutil.copy),
+        tmp_path / "src/avsal/models/fitted",
+    )
     fitted.mkdir(parents=True)
     subprocess.run([sys.executable, training / script, data, *OPTIONS.get(script, [])], check=True, cwd=data)
     (written,) = fitted.iterdir()
